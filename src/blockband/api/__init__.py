@@ -1,0 +1,1 @@
+"""The public functions: check the arguments, choose an engine, wrap the result."""

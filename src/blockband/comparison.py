@@ -1,0 +1,114 @@
+"""Comparison: the difference between two independent summaries on the same edges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+from blockband.arrays import Array, Floats
+from blockband.inputs.options import choice, probability
+from blockband.moments import Blocks
+from blockband.stats.bands import Band, mean_bounds
+from blockband.stats.hypothesis import FTest, welch_df
+from blockband.stats.means import Means, block_means
+from blockband.stats.shape import joint_test, least_variance
+from blockband.text import format_table, html_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Kind: TypeAlias = Literal["mean", "simultaneous"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison:
+    """Each block's difference of means, and one test that all the differences are 0.
+
+    A block takes part only if it has a standard error in both summaries.
+    """
+
+    x: Array
+    x_name: str
+    y_name: str
+    tz: str | None
+    _means: Means
+
+    @property
+    def difference(self) -> Floats:
+        return self._means.value.copy()
+
+    @property
+    def sem(self) -> Floats:
+        return np.sqrt(self._means.variance)
+
+    @cached_property
+    def test(self) -> FTest:
+        means, known = self._means, np.isfinite(self._means.variance)
+        covariance = None if means.covariance is None else means.covariance[np.ix_(known, known)]
+        each = (values[known] for values in (means.value, means.variance, means.df, means.skew))
+        means = Means(*each, covariance, means.clusters)  # type: ignore[call-arg]
+        return joint_test("Test that all the differences are 0", means, np.empty((known.sum(), 0)))
+
+    @property
+    def statistic(self) -> float:
+        return self.test.statistic
+
+    @property
+    def df(self) -> tuple[float, float]:
+        return self.test.df
+
+    @property
+    def pvalue(self) -> float:
+        return self.test.pvalue
+
+    def band(self, kind: Kind = "mean", level: float = 0.95) -> Band:
+        """Intervals for each difference alone ("mean"), or for all at once."""
+        choice(kind, "the band", ("mean", "simultaneous"))
+        bounds = mean_bounds(self._means, kind, probability(level))
+        return Band(self.x, self.difference, *bounds, kind, level)
+
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        band: Kind | Sequence[Kind] | None = ("simultaneous", "mean"),
+        level: float | Sequence[float] = 0.95,
+        **style: Any,
+    ) -> "Axes":
+        """Draw the differences and their bands against a line at 0."""
+        from blockband.plotting import draw_comparison
+
+        return draw_comparison(self, ax, band, level, **style)
+
+    def to_dict(self) -> dict[str, Array]:
+        """One row per block, with the pointwise 95% interval."""
+        band = self.band()
+        figures = {"difference": band.center, "sem": self.sem}
+        return {"x_mean": self.x, **figures, "lower": band.lower, "upper": band.upper}
+
+    def __repr__(self) -> str:
+        return f"{self.test!r}\n{format_table(self.to_dict())}"
+
+    def _repr_html_(self) -> str:
+        return html_table(repr(self.test), self.to_dict())
+
+
+def compare_blocks(first: Blocks, second: Blocks, x: Array) -> Comparison:
+    a, b = (_with_floor(blocks) for blocks in (first, second))
+    variance = a.variance + b.variance
+    if not np.isfinite(variance).any():
+        raise ValueError("no block has two or more rows in both summaries")
+    value = (a.value - b.value) + (first.states["y_offset"] - second.states["y_offset"])
+    scale = np.where(variance > 0, variance, np.inf)
+    skew = a.skew * (a.variance / scale) ** 1.5 - b.skew * (b.variance / scale) ** 1.5
+    df = welch_df(a.variance, a.df, b.variance, b.df)
+    covariance = a.matrix() + b.matrix() if first.errors or second.errors else None
+    clusters = int(np.nanmedian(df)) + 1 if a.clusters or b.clusters else 0
+    means = Means(value, variance, df, np.nan_to_num(skew), covariance, clusters)
+    return Comparison(x, first.x_name, first.y_name, first.axis.tz, means)
+
+
+def _with_floor(blocks: Blocks) -> Means:
+    means = block_means(blocks)
+    return means._replace(variance=least_variance(blocks, means.variance))

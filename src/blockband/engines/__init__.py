@@ -1,0 +1,1 @@
+"""The driver, and the ways that its passes are mapped over chunks."""

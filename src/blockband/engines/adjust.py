@@ -1,0 +1,189 @@
+"""Controls and clusters: one regression of y on the block indicators and controls, per group.
+
+One pass takes the controls' moments within blocks, which give γ. A second measures the adjusted y
+and adds up the residual scores that the sandwich estimate needs.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from blockband.arrays import Array, Floats
+from blockband.engines.grid import grouped
+from blockband.engines.layout import Layout
+from blockband.engines.measure import Measure, Measured, Totals, count_groups
+from blockband.engines.scores import ClusterScores, RowScores
+from blockband.engines.source import CHUNK, Job, Source
+from blockband.inputs.column import frozen
+from blockband.inputs.table import NO_CODES, Table
+from blockband.kernels.crossed import Crossed, add_crossed, empty_crossed, merge_crossed
+from blockband.kernels.rows import FIRST_SLOT, Rows
+from blockband.moments import Blocks, Errors
+from blockband.stats.controls import Fit, Term, fit_controls
+
+MOST_PRODUCTS = 25_000_000  # in blocks × controls², and in each group's blocks², added up
+
+
+def terms_of(table: Table) -> list[Term]:
+    """The columns of the design: numbers as they are, and an indicator for each label."""
+    terms = []
+    for source, control in enumerate(table.controls):
+        if control.vocabulary is None:
+            terms.append(Term(control.name, source, False))
+        else:
+            labels = control.vocabulary.labels
+            terms += [Term(f"{control.name}={label}", source, True) for label in labels]
+    return terms
+
+
+def design(chunk: Table, terms: int) -> Floats:
+    """Terms × rows, and one spare row."""
+    matrix, at = np.empty((terms + 1, len(chunk))), 0
+    for control in chunk.controls:
+        if control.vocabulary is None:
+            matrix[at], at = control.floats(), at + 1
+        else:
+            levels = np.arange(len(control.vocabulary))
+            matrix[at : at + len(levels)], at = control.values[:] == levels[:, None], at + len(levels)
+    return matrix
+
+
+def _slots_in_blocks(layout: Layout, rows: Rows) -> Array:
+    slots = layout.slots_of(rows)
+    slots[slots < FIRST_SLOT] = -1
+    return slots
+
+
+@dataclass
+class WithinBlocks(Job[Crossed]):
+    """Each slot's moments of the design and y."""
+
+    layout: Layout
+    y: int
+    terms: int
+
+    def start(self) -> Crossed:
+        return empty_crossed(self.layout.size, self.terms + 1)
+
+    def chunk_rows(self, table: Table) -> int:
+        return _rows_for(self.terms)
+
+    def add(self, state: Crossed, chunk: Table) -> None:
+        rows, matrix = chunk.rows(self.y), design(chunk, self.terms)
+        matrix[-1] = rows.y
+        order, bounds = grouped(_slots_in_blocks(self.layout, rows), self.layout.size)
+        add_crossed(state, empty_crossed(1, len(matrix)), matrix, rows.weights, order, bounds)
+
+    def merge(self, state: Crossed, later: Crossed) -> Crossed:
+        merge_crossed(state, later)
+        return state
+
+
+def _rows_for(terms: int) -> int:
+    return max(CHUNK // (terms // 4 + 2), 1024)
+
+
+@dataclass(slots=True)
+class Model:
+    """The fitted regression, by slot. Slots outside any block have a share of 0."""
+
+    unit: Floats  # 1 / the total weight of the slot's group
+    y_mean: Floats  # adjusted
+    x_mean: Floats
+    term_means: Floats  # terms × slots, as are the next two
+    centre: Floats  # the terms' means over the slot's group
+    gamma: Floats
+
+
+Scores = ClusterScores | RowScores
+
+
+@dataclass
+class Residuals(Job[tuple[Totals, Scores]]):
+    measure: Measure
+    model: Model
+    clustered: bool
+
+    def start(self) -> tuple[Totals, Scores]:
+        kind = ClusterScores if self.clustered else RowScores
+        return self.measure.start(), kind(self.model.term_means)
+
+    def chunk_rows(self, table: Table) -> int:
+        return _rows_for(len(self.model.gamma))
+
+    def add(self, state: tuple[Totals, Scores], chunk: Table) -> None:
+        (totals, scores), model = state, self.model
+        rows = chunk.rows(self.measure.ys[0])
+        slots = self.measure.layout.slots_of(rows)
+        at, matrix = slots.astype(np.intp), design(chunk, len(model.gamma))[:-1]
+        if len(matrix):
+            y = rows.y.astype(float)
+            for term, centre, gamma in zip(matrix, model.centre, model.gamma, strict=True):
+                y -= (term - centre[at]) * gamma[at]
+            rows = rows._replace(y=frozen(y, y.dtype))
+            self.measure.add_rows(totals, 0, rows, frozen(slots, NO_CODES.dtype))
+        share = model.unit[at] * rows.weights if len(rows.weights) else model.unit[at]
+        score = share * (rows.y - model.y_mean[at])
+        slots[~(share > 0)] = -1
+        if isinstance(scores, RowScores):
+            scores.add(slots, score, matrix)
+        elif chunk.clusters is not None:
+            x_score = share * (rows.x - model.x_mean[at])
+            scores.add(slots, chunk.clusters.values[:], score, x_score, matrix)
+
+    def merge(
+        self, state: tuple[Totals, Scores], later: tuple[Totals, Scores]
+    ) -> tuple[Totals, Scores]:
+        state[1].merge(later[1])  # type: ignore[arg-type]
+        return self.measure.merge(state[0], later[0]), state[1]
+
+
+def adjust(source: Source, measured: Measured, y: int) -> tuple[Measured, list[Errors]]:
+    """The moments of the adjusted y, and each group's errors over the blocks that hold rows."""
+    head, layout, states = source.head(), measured.layout, measured.states
+    terms = terms_of(head)
+    filled = [
+        start + np.flatnonzero(states["count"][start:stop])
+        for start, stop in zip(layout.starts, layout.stops, strict=True)
+    ]
+    _require_room(layout.size * len(terms) ** 2, "blocks × controls², counting each category")
+    _require_room(sum(len(slots) ** 2 for slots in filled), "blocks², with controls or clusters")
+    within = source.fold(WithinBlocks(layout, y, len(terms))) if terms else _only_y(states)
+    labels = head.groups.vocabulary.labels if head.groups and head.groups.vocabulary else None
+    fits = [
+        fit_controls(Crossed(*(part[slots] for part in within)), terms, labels and repr(labels[g]))
+        for g, slots in enumerate(filled)
+    ]
+    job = Measure(layout, [y], count_groups(head))
+    model = _model(states, within, filled, fits)
+    totals, scores = source.fold(Residuals(job, model, head.clusters is not None))
+    if terms:
+        states = totals.states[0]
+    errors = [
+        scores.errors(slots, Blocks(states[slots], head.x.axis, weighted=True), fit)
+        for slots, fit in zip(filled, fits, strict=True)
+    ]
+    return replace(measured, states=states), errors
+
+
+def _only_y(states: Array) -> Crossed:
+    crossed = empty_crossed(len(states), 1)
+    crossed.count[:], crossed.weight[:] = states["count"], states["weight"]
+    crossed.origin[:, 0] = states["y_origin"]
+    return crossed
+
+
+def _model(states: Array, within: Crossed, filled: list[Array], fits: list[Fit]) -> Model:
+    term_means = np.ascontiguousarray(within.origin[:, :-1].T)
+    unit, y_mean = np.zeros((2, len(states)))
+    centre, gamma = np.zeros((2, *term_means.shape))
+    for slots, fit in zip(filled, fits, strict=True):
+        if len(slots):
+            unit[slots], y_mean[slots] = 1 / within.weight[slots].sum(), fit.means
+            centre[:, slots], gamma[:, slots] = fit.centre[:, None], fit.gamma[:, None]
+    return Model(unit, y_mean, states["x_origin"].copy(), term_means, centre, gamma)
+
+
+def _require_room(products: int, what: str) -> None:
+    if products > MOST_PRODUCTS:
+        raise ValueError(f"{what} comes to {products:,}, and the limit is {MOST_PRODUCTS:,}")

@@ -1,0 +1,144 @@
+"""The tree of cells: shaping it to a sample, and dividing cells that prove crowded."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from blockband.arrays import Array
+from blockband.inputs.column import frozen
+from blockband.inputs.table import NO_CODES, NO_FLOATS, NO_NUMBERS
+from blockband.kernels.blocking import Cells, find_cells
+from blockband.kernels.cells import BY_KEY, BY_ROW, NODE, fit_nodes, span_nodes
+from blockband.kernels.ordering import arrange, group_rows
+from blockband.kernels.rows import FIRST_CELL, Rows
+
+_CROWD = 6  # sample rows in one cell; there are several cells to each sample row
+_FEW_TO_FIT = 8
+_NO_CHILDREN = np.empty(0, np.int32)
+
+
+@dataclass(slots=True)
+class Grid:
+    """Cells, and the order of the leaves, which are the cells that have no node of their own."""
+
+    cells: Cells
+    size: int
+    leaves: Array  # by group, then by x
+    bounds: Array  # group g has leaves[bounds[g]:bounds[g + 1]]
+
+    @classmethod
+    def fitted(cls, values: Array, starts: Array, stops: Array, sizes: Array) -> "Grid":
+        """One node to a group, shaped to the sorted values[start:stop]."""
+        nodes = np.zeros(len(sizes), NODE)
+        fit_nodes(nodes, values, starts, stops, sizes)
+        bounds = _number(nodes, FIRST_CELL)
+        size = int(bounds[-1])
+        cells = Cells(nodes, _NO_CHILDREN, len(nodes) == 1)
+        return cls(cells, size, np.arange(FIRST_CELL, size), bounds - FIRST_CELL)
+
+    def cells_of(self, rows: Rows) -> Array:
+        labels = np.empty(len(rows.x), np.int32)
+        find_cells(labels, self.cells, rows)
+        return labels
+
+    def divided(self, crowded: Array, nodes: Array) -> "Grid":
+        """With these nodes under these leaves, which are given in their order."""
+        bounds = _number(nodes, self.size)
+        children = np.zeros(bounds[-1], np.int32)
+        children[: len(self.cells.children)] = self.cells.children
+        children[crowded] = len(self.cells.nodes) + np.arange(len(nodes))
+        places = np.flatnonzero(children[self.leaves])
+        first, widths = self.leaves.copy(), np.ones(len(self.leaves), np.int64)
+        first[places], widths[places] = bounds[:-1], np.diff(bounds)
+        starts = running_total(widths)
+        leaves = np.repeat(first - starts[:-1], widths) + np.arange(starts[-1])
+        cells = Cells(np.concatenate([self.cells.nodes, nodes]), children, self.cells.shared)
+        return Grid(cells, len(children), leaves, starts[self.bounds])
+
+    def refined(self, crowded: Array, extents: Array, sizes: Array, n: int) -> "Grid":
+        """With crowded leaves divided by key or, where they hold one value, by row number."""
+        nodes = np.zeros(len(crowded), NODE)
+        low, high = extents[crowded].T
+        tied = low == high
+        nodes["knee"] = np.where(tied, BY_ROW, BY_KEY)
+        parent = self.cells.nodes[self.cells.nodes["base"].searchsorted(crowded, "right") - 1]
+        step = parent["first"] + crowded - parent["base"]
+        nested = parent["knee"] == BY_ROW
+        first_row = np.where(nested, step << parent["shift"], 0)
+        last_row = np.where(nested, ((step + 1) << parent["shift"]) - 1, n)
+        span_nodes(nodes, np.where(tied, first_row, low), np.where(tied, last_row, high), sizes)
+        return self.divided(crowded, nodes)
+
+
+def running_total(counts: Array) -> Array:
+    """0, then the cumulative sums."""
+    totals = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=totals[1:])
+    return totals
+
+
+def _number(nodes: Array, first_cell: int) -> Array:
+    bounds = first_cell + running_total(nodes["last"] - nodes["first"] + 1)
+    nodes["base"] = bounds[:-1]
+    return bounds
+
+
+def bare_rows(x: Array, groups: Array = NO_CODES) -> Rows:
+    x, groups = frozen(x, x.dtype), frozen(groups, NO_CODES.dtype)
+    return Rows(x, NO_FLOATS, NO_FLOATS, groups, NO_NUMBERS, 0, False)
+
+
+def grouped(labels: Array, size: int) -> tuple[Array, Array]:
+    """The rows in order of their labels 0 … size − 1, and where each label's begin."""
+    order, bounds = np.empty(len(labels), np.int64), np.empty(size + 1, np.int64)
+    group_rows(labels, order, bounds)
+    return order[: bounds[-1]], bounds
+
+
+def grid_for_sample(x: Array, groups: Array, sizes: Array) -> tuple[Grid, bool]:
+    """A grid with about sizes[g] cells for group g, and whether the sample shows many ties."""
+    if not len(x):
+        x, groups = np.zeros(1, x.dtype), np.zeros(1, np.int32)
+    values, bounds = _sorted_by_group(x, groups, len(sizes))
+    starts, stops, models = bounds[:-1], bounds[1:], values
+    if len(sizes) > 1 and (scant := stops - starts < _FEW_TO_FIT).any():
+        # A group that the sample barely met borrows the shape of all the groups together.
+        pooled, _ = _sorted_by_group(x[:: len(x) // 32 + 1], NO_CODES, 1)
+        models = np.concatenate([values, pooled])
+        starts, stops = np.where(scant, len(x), starts), np.where(scant, len(models), stops)
+    grid = Grid.fitted(models, starts, stops, sizes)
+    tied = bool(np.count_nonzero(values[1:] == values[:-1]) > len(values) // 8)
+    sample = bare_rows(values, np.repeat(np.arange(len(sizes)), np.diff(bounds)))
+    for _ in range(3):
+        finer = _divide_crowds(grid, sample, sizes.sum() / len(values))
+        if finer is None:
+            break
+        grid = finer
+    return grid, tied
+
+
+def _sorted_by_group(x: Array, groups: Array, size: int) -> tuple[Array, Array]:
+    order, bounds = grouped(groups if size > 1 else np.zeros(len(x), np.int32), size)
+    values = x[order]
+    arrange(values, order, bounds, np.arange(len(values)))
+    return values, bounds
+
+
+def _divide_crowds(grid: Grid, sample: Rows, cells_per_row: float) -> Grid | None:
+    """Give nodes to the cells where a sorted sample crowds, if that is much of it."""
+    cells, values = grid.cells_of(sample), sample.x
+    crowd = _CROWD * int(1 + 1 / cells_per_row)
+    if np.count_nonzero(cells[crowd:] == cells[:-crowd]) <= len(cells) // 100:
+        return None
+    starts = np.flatnonzero(np.diff(cells, prepend=-1))
+    stops = np.append(starts[1:], len(cells))
+    counts, mixed = stops - starts, values[starts] != values[stops - 1]
+    # Among lone values, a common one needs a cell to itself: unsampled neighbours would spoil it.
+    spike = (counts > len(cells) // 50) & (np.count_nonzero(counts == 1) > len(counts) // 4)
+    chosen = (counts > crowd) & (mixed | (spike & (len(grid.cells.children) == 0)))
+    if counts[chosen].sum() <= len(cells) // 50:
+        return None
+    nodes = np.zeros(np.count_nonzero(chosen), NODE)
+    sizes = np.maximum(counts[chosen] * cells_per_row, 16).astype(np.int64)
+    fit_nodes(nodes, values.copy(), starts[chosen], stops[chosen], sizes)
+    return grid.divided(cells[starts[chosen]], nodes)

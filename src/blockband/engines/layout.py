@@ -1,0 +1,143 @@
+"""Which slot each row goes to, for equal-count blocks and for given edges."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+import numpy as np
+
+from blockband.arrays import Array
+from blockband.engines.grid import Grid, bare_rows, running_total
+from blockband.engines.ranks import Found, Search, Targets, View, Wanted, narrow
+from blockband.engines.source import Source
+from blockband.inputs.axis import Axis
+from blockband.inputs.edges import place_edges
+from blockband.kernels.blocking import Blocking, find_slots
+from blockband.kernels.direct import block_of_run, first_rank
+from blockband.kernels.numbers import HIGHEST_KEY, fill_keys
+from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, Rows
+
+MOST_BLOCKS = 5_000_000  # over all groups
+BlockRule = Callable[[Array], Array]  # each group's number of blocks, from its number of rows
+
+_UNKNOWN = np.empty(0, np.int64)
+_PAST_ALL_ROWS = HIGHEST_KEY  # as a cut's row: the slot begins after every row of that key
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """A blocking and its slots. Group g's blocks are slots starts[g] … stops[g] − 1."""
+
+    blocking: Blocking
+    starts: Array
+    stops: Array
+    size: int
+
+    def slots_of(self, rows: Rows) -> Array:
+        slots = np.empty(len(rows.x), np.int32)
+        find_slots(slots, self.blocking, rows)
+        return slots
+
+
+def require_room(blocks: int) -> None:
+    if blocks > MOST_BLOCKS:
+        raise ValueError(
+            f"this asks for {blocks:,} blocks in all, and the limit is {MOST_BLOCKS:,}; "
+            "use fewer blocks or fewer groups"
+        )
+
+
+def _blocking(grid: Grid, begins: Array, divides: Array, stride: int = 0) -> Blocking:
+    """Slot i begins at leaf begins[i]: somewhere inside it if divides[i], or else at its start."""
+    slots = np.arange(FIRST_SLOT, FIRST_SLOT + len(begins), dtype=np.int32)
+    last = np.zeros(grid.size, np.int32)
+    last[REFUSED], last[DROPPED] = REFUSED, DROPPED
+    last[grid.leaves] = np.repeat(slots, np.diff(begins, append=len(grid.leaves)))
+    first = last.copy()
+    cells = grid.leaves[begins[divides]]
+    leading = np.diff(cells, prepend=-1) != 0
+    first[cells[leading]] = ~(slots[divides][leading] - 1)
+    return Blocking(grid.cells, first, last, _UNKNOWN, _UNKNOWN, stride)
+
+
+def _with_cuts(blocking: Blocking, slots: Array, keys: Array, rows: Array, size: int) -> Blocking:
+    cuts = np.zeros((2, size), np.int64)
+    cuts[0, slots], cuts[1, slots] = keys, rows
+    return blocking._replace(cut_keys=cuts[0], cut_rows=cuts[1])
+
+
+class EqualCounts:
+    """Equal-count blocks, first with some rows left undecided and then, given those, in full."""
+
+    def __init__(
+        self, source: Source, view: View, groups: int, rule: BlockRule, guess: BlockRule, split: bool
+    ) -> None:
+        self.search: Search = narrow(
+            source, Wanted(view, groups, guess, partial(_cut_ranks, rule), by_row=split)
+        )
+        search = self.search
+        self._split = split
+        self._blocks = rule(search.sizes)
+        bounds = running_total(self._blocks)
+        group = search.targets.groups
+        cuts = np.arange(len(group)) + group + 1  # the slot that each target begins
+        self._cuts, self._block = cuts, cuts - bounds[group]
+        begins, divides = np.empty(bounds[-1], np.int64), np.zeros(bounds[-1], bool)
+        begins[bounds[:-1]] = search.grid.bounds[:-1]
+        begins[cuts] = search.places + ~(search.open | self._joins(search.without_rows()))
+        divides[cuts] = search.open
+        bounds += FIRST_SLOT
+        blocking = _blocking(search.grid, begins, divides)
+        self.draft = Layout(blocking, bounds[:-1], bounds[1:], int(bounds[-1]))
+
+    def _joins(self, found: Found) -> Array:
+        """Whether the run of equal x at each cut goes to the block that the cut begins, or later."""
+        group = self.search.targets.groups
+        blocks, n = self._blocks[group], self.search.sizes[group]
+        return np.asarray(block_of_run(found.first, found.last, blocks, n) >= self._block)
+
+    def settle(self, aside: Rows) -> Layout:
+        found, draft = self.search.finish(aside), self.draft
+        rows = found.rows if self._split else np.where(self._joins(found), 0, _PAST_ALL_ROWS)
+        blocking = _with_cuts(draft.blocking, self._cuts + FIRST_SLOT, found.keys, rows, draft.size)
+        return Layout(blocking, draft.starts, draft.stops, draft.size)
+
+
+def _cut_ranks(rule: BlockRule, sizes: Array) -> Targets:
+    blocks = rule(sizes)
+    require_room(int(blocks.sum()))
+    groups = np.repeat(np.arange(len(sizes)), blocks - 1)
+    block = np.arange(len(groups)) - running_total(blocks - 1)[groups] + 1
+    return Targets(groups, first_rank(block, blocks[groups], sizes[groups]))
+
+
+def on_edges(edges: Array, axis: Axis, groups: int) -> Layout:
+    """Given edges, shared by all groups. Each group also has a slot below them and one above."""
+    require_room((len(edges) - 1) * groups)
+    if edges.dtype.kind == "O" or len(edges) > 4096:
+        return _on_edges(edges, axis, groups)
+    return _on_known_edges(edges.tobytes(), edges.dtype, axis, groups)
+
+
+@lru_cache(maxsize=8)  # a stream of small chunks brings the same edges again and again
+def _on_known_edges(content: bytes, dtype: np.dtype[Any], axis: Axis, groups: int) -> Layout:
+    return _on_edges(np.frombuffer(content, dtype), axis, groups)
+
+
+def _on_edges(edges: Array, axis: Axis, groups: int) -> Layout:
+    values, short = place_edges(edges, axis)
+    keys = np.empty(len(values), np.int64)
+    fill_keys(keys, values)
+    finite = np.nan_to_num(values)
+    inner = finite[1:-1] if len(finite) > 3 else finite  # the ends may be open, or far away
+    cells = np.array([min(max(256 * len(edges), 4096), max(1 << 16, 4 * len(edges)))])
+    grid = Grid.fitted(inner, np.array([0]), np.array([len(inner)]), cells)
+    begins = np.append(0, grid.cells_of(bare_rows(finite)) - grid.leaves[0])
+    width = len(begins)
+    blocking = _blocking(grid, begins, np.arange(width) > 0, width if groups > 1 else 0)
+    rows = np.where(short, _PAST_ALL_ROWS, 0)
+    cuts = np.arange(1, width) + FIRST_SLOT
+    starts = FIRST_SLOT + 1 + width * np.arange(groups)
+    blocking = _with_cuts(blocking, cuts, keys, rows, FIRST_SLOT + width)
+    return Layout(blocking, starts, starts + width - 2, FIRST_SLOT + width * groups)

@@ -1,0 +1,220 @@
+"""Exact order statistics in a few passes, for block cuts and quantiles alike.
+
+Rows are counted into cells until the cells that hold the wanted ranks are small or one-valued.
+Only the rows of those open cells are then set aside and ordered.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from blockband.arrays import Array
+from blockband.engines.grid import Grid, grid_for_sample, grouped
+from blockband.engines.memory import InMemory
+from blockband.engines.source import Job, Source
+from blockband.inputs.table import Table, changed_error
+from blockband.kernels.blocking import Cells, count_cells
+from blockband.kernels.direct import usable_rows
+from blockband.kernels.numbers import HIGHEST_KEY, LOWEST_KEY
+from blockband.kernels.ordering import arrange, find_positions, find_runs
+from blockband.kernels.rows import REFUSED, Rows
+
+_MOST_CELLS = 1 << 21
+_MOST_SAMPLED = 1 << 17
+_LEAST_BUDGET, _MOST_BUDGET = 1 << 16, 1 << 22  # rows set aside
+
+
+class View(Protocol):
+    """Which values are ranked, within which groups."""
+
+    @property
+    def x_only(self) -> bool: ...
+
+    def __call__(self, chunk: Table) -> Rows: ...
+
+
+class Tally(NamedTuple):
+    counts: Array
+    extents: Array  # each cell's lowest and highest key, or empty
+    mass: Array  # each cell's weight, or empty
+
+
+@dataclass
+class Count(Job[Tally]):
+    view: View
+    cells: Cells
+    size: int
+    with_extents: bool
+    with_mass: bool
+
+    def __post_init__(self) -> None:
+        self.least_rows, self.x_only = 4 * self.size, self.view.x_only
+
+    def start(self) -> Tally:
+        extents = np.empty((self.size if self.with_extents else 0, 2), np.int64)
+        extents[:, 0], extents[:, 1] = HIGHEST_KEY, LOWEST_KEY
+        mass = np.zeros(self.size if self.with_mass else 0)
+        return Tally(np.zeros(self.size, np.uint32), extents, mass)
+
+    def add(self, state: Tally, chunk: Table) -> None:
+        count_cells(*state, self.cells, self.view(chunk))
+        if state.counts[REFUSED]:
+            chunk.refuse()
+
+    def merge(self, state: Tally, later: Tally) -> Tally:
+        counts = state.counts.astype(np.int64, copy=False)
+        counts += later.counts
+        np.minimum(state.extents[:, 0], later.extents[:, 0], out=state.extents[:, 0])
+        np.maximum(state.extents[:, 1], later.extents[:, 1], out=state.extents[:, 1])
+        return Tally(counts, state.extents, state.mass + later.mass)
+
+
+class Targets(NamedTuple):
+    """Ranks within groups, sorted by both. With weights, a rank is the weight ahead of a row."""
+
+    groups: Array
+    ranks: Array
+
+
+class Found(NamedTuple):
+    """For each target: the key there, the first and last rank of its equals, and its row."""
+
+    keys: Array
+    first: Array
+    last: Array
+    rows: Array
+
+
+@dataclass(slots=True)
+class Search:
+    """Targets, each traced to the leaf that holds it."""
+
+    grid: Grid
+    tally: Tally
+    sizes: Array  # rows in each group
+    targets: Targets
+    places: Array  # in grid.leaves
+    before: Array  # the rank at which that leaf begins
+    open: Array  # whether its rows must be seen
+
+    @property
+    def cells(self) -> Array:
+        return np.asarray(self.grid.leaves[self.places])
+
+    def open_cells(self) -> tuple[Array, Array]:
+        """The open cells in order, and how many targets each holds."""
+        cells = self.cells[self.open]
+        starts = np.flatnonzero(np.diff(cells, prepend=-1))
+        return cells[starts], np.diff(starts, append=len(cells))
+
+    def without_rows(self) -> Found:
+        """The answers for the targets that are not open."""
+        cells, first = self.cells, self.before.astype(np.int64)
+        keys = self.tally.extents[cells, 0] if len(self.tally.extents) else np.zeros_like(first)
+        return Found(keys, first, first + self.tally.counts[cells] - 1, np.zeros_like(first))
+
+    def finish(self, aside: Rows) -> Found:
+        """All the answers, given the rows of the open cells."""
+        found = self.without_rows()
+        cells, held = self.open_cells()
+        segment_of = np.full(self.grid.size, -1, np.int32)
+        segment_of[cells] = np.arange(len(cells))
+        order, bounds = grouped(segment_of[self.grid.cells_of(aside)], len(cells))
+        if not np.array_equal(np.diff(bounds), self.tally.counts[cells]):
+            raise changed_error()
+        values, segments = aside.x[order], np.repeat(np.arange(len(cells)), held)
+        within = (self.targets.ranks - self.before)[self.open]
+        if len(self.tally.mass):
+            arrange(values, order, bounds, np.arange(len(order)))
+            places, _ = _cover(aside.weights[order], bounds, Targets(segments, within))
+        else:
+            places = bounds[segments] + within.astype(np.int64)
+            arrange(values, order, bounds, places)
+        runs = np.empty((3, len(places)), np.int64)
+        find_runs(values, bounds, places, runs)
+        to_rank = found.first[self.open] - bounds[segments]
+        found.keys[self.open] = runs[0]
+        found.first[self.open], found.last[self.open] = runs[1:] + to_rank
+        if len(aside.numbers):
+            found.rows[self.open] = aside.numbers[order[places]]
+        return found
+
+
+@dataclass(slots=True)
+class Wanted:
+    """What to search for."""
+
+    view: View
+    groups: int
+    per_group: Callable[[Array], Array]  # about how many targets groups of these sizes have
+    targets: Callable[[Array], Targets]  # from the groups' exact sizes, or weights if `weighted`
+    weighted: bool = False
+    by_row: bool = False  # whether equal values rank by row number
+
+
+def narrow(source: Source, wanted: Wanted) -> Search:
+    """Count, and count again with finer cells, until few enough rows are left to set aside."""
+    n = len(source)
+    grid, tied, budget = _first_grid(source, wanted)
+    with_extents = tied or len(grid.cells.children) > 0 or not isinstance(source, InMemory)
+    while True:
+        job = Count(wanted.view, grid.cells, grid.size, with_extents, wanted.weighted)
+        search = _trace(grid, source.fold(job), wanted)
+        cells, held = search.open_cells()
+        counts = search.tally.counts[cells]
+        allowed = max(budget, 16 * len(search.places))
+        if counts.sum() <= allowed:
+            return search
+        if with_extents:
+            goal = allowed / 2 / len(search.places)
+            crowded = counts > goal * held
+            sizes = np.clip(8 * counts[crowded] / goal, 16, 1 << 16).astype(np.int64)
+            grid = grid.refined(cells[crowded], search.tally.extents, sizes, n)
+        with_extents = True
+
+
+def _first_grid(source: Source, wanted: Wanted) -> tuple[Grid, bool, int]:
+    # More cells cost time in each pass, and fewer leave more rows to order: √(rows · targets)
+    # of them balances the two.
+    n = len(source)
+    typical = np.array([n // wanted.groups + 1])
+    balance = math.isqrt(n * wanted.groups * int(wanted.per_group(typical)[0]))
+    sample = source.sample(min(balance // 8 + 64, _MOST_SAMPLED))
+    x, groups = _usable(wanted.view(sample))
+    share = np.bincount(groups, minlength=wanted.groups) + 0.5
+    rows = (share * (n / share.sum())).astype(np.int64) + 1
+    cells = 2 * np.sqrt(rows * wanted.per_group(rows).astype(float))
+    sizes = np.maximum(cells * min(1, _MOST_CELLS / cells.sum()), 2).astype(np.int64)
+    return *grid_for_sample(x, groups, sizes), min(max(6 * balance, _LEAST_BUDGET), _MOST_BUDGET)
+
+
+def _usable(rows: Rows) -> tuple[Array, Array]:
+    """The values and groups of a sample's rows that have nothing missing."""
+    order = np.empty(len(rows.x), np.int64)
+    order = order[: max(usable_rows(order, rows.x, rows.y, rows.weights, rows.timed), 0)]
+    if not len(rows.groups):
+        return rows.x[order], np.zeros(len(order), np.int32)
+    order = order[rows.groups[order] >= 0]
+    return rows.x[order], rows.groups[order]
+
+
+def _trace(grid: Grid, tally: Tally, wanted: Wanted) -> Search:
+    counts = tally.counts[grid.leaves].astype(float)
+    sizes = np.add.reduceat(counts, grid.bounds[:-1]).astype(np.int64)
+    mass = tally.mass[grid.leaves] if wanted.weighted else counts
+    targets = wanted.targets(np.add.reduceat(mass, grid.bounds[:-1]) if wanted.weighted else sizes)
+    places, before = _cover(mass, grid.bounds, targets)
+    is_open = np.ones(len(places), bool)
+    if len(tally.extents) and not wanted.by_row:
+        low, high = tally.extents[grid.leaves[places]].T
+        is_open = low != high
+    return Search(grid, tally, sizes, targets, places, before, is_open)
+
+
+def _cover(mass: Array, bounds: Array, targets: Targets) -> tuple[Array, Array]:
+    places, before = np.empty(len(targets.ranks), np.int64), np.empty(len(targets.ranks))
+    find_positions(mass, bounds, targets.groups, targets.ranks.astype(float), places, before)
+    return places, before

@@ -1,0 +1,65 @@
+"""What the driver asks of an engine: a sample, and passes over the rows."""
+
+from abc import ABC, abstractmethod
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from blockband.arrays import Array
+from blockband.inputs.table import Table
+
+S = TypeVar("S")
+
+CHUNK = 1 << 17  # rows converted at a time
+
+
+class Job(ABC, Generic[S]):
+    """One pass. Its results for separate stretches of rows merge, in the rows' order."""
+
+    least_rows = 0  # the fewest rows that repay a state of their own
+    x_only = False  # whether x and the groups are all that it reads
+
+    @abstractmethod
+    def start(self) -> S: ...
+
+    @abstractmethod
+    def add(self, state: S, chunk: Table) -> None: ...
+
+    @abstractmethod
+    def merge(self, state: S, later: S) -> S:
+        """Combine two results; the first may be overwritten."""
+
+    def run(self, table: Table) -> S:
+        state = self.start()
+        for chunk in table.chunks(self.chunk_rows(table)):
+            self.add(state, chunk)
+        return state
+
+    def chunk_rows(self, table: Table) -> int:
+        return max(CHUNK, min(self.least_rows, 16 * CHUNK))
+
+
+class Source(Protocol):
+    """Rows that can be read many times."""
+
+    threads: int
+    x_alone_is_cheaper: bool  # whether a pass gains by not reading y
+
+    def __len__(self) -> int: ...
+
+    def head(self) -> Table:
+        """Any rows, for the columns' names, types and labels."""
+
+    def sample(self, size: int) -> Table:
+        """Roughly that many rows. They shape the cells, so they affect only the speed."""
+
+    def fold(self, job: Job[S]) -> S: ...
+
+
+def sample_rows(n: int, size: int) -> Array:
+    """Sorted indexes, one from each of `size` stretches, jittered to escape periodic data."""
+    if size >= n:
+        return np.arange(n)
+    steps = np.arange(size)
+    jitter = (steps * steps * 0.6180339887498949) % 1
+    return np.minimum((steps + jitter) * (n / size), n - 1).astype(np.int64)

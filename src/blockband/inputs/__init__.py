@@ -1,0 +1,1 @@
+"""From arrays, dataframes and files to checked columns."""

@@ -1,0 +1,152 @@
+"""One named column, converted only a chunk at a time."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Any
+
+import numpy as np
+
+from blockband.arrays import Array, Floats
+from blockband.inputs.axis import Axis, axis_of
+
+_EXACT_IN_FLOAT = 2**53
+
+
+class Pieces:
+    """Arrays that read as one, such as the chunks of an Arrow column, without being copied."""
+
+    def __init__(self, pieces: Sequence[Array]) -> None:
+        self._pieces = pieces
+        self.dtype = pieces[0].dtype
+        self.breaks = np.cumsum([0, *map(len, pieces)])
+
+    def __len__(self) -> int:
+        return int(self.breaks[-1])
+
+    def __getitem__(self, rows: slice | Array) -> Array:
+        """A slice, or the rows at sorted indexes."""
+        if isinstance(rows, slice):
+            start, stop, _ = rows.indices(len(self))
+            first = min(self.breaks.searchsorted(start, "right"), len(self._pieces)) - 1
+            last = max(self.breaks.searchsorted(stop), first + 1)
+            parts = [
+                self._pieces[i][max(start - self.breaks[i], 0) : stop - self.breaks[i]]
+                for i in range(first, last)
+            ]
+        else:
+            shares = np.split(rows, rows.searchsorted(self.breaks[1:-1]))
+            parts = [p[s - at] for p, s, at in zip(self._pieces, shares, self.breaks, strict=False)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The labels that a column's codes stand for."""
+
+    labels: Sequence[Hashable]
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @cached_property
+    def codes(self) -> dict[Hashable, int]:
+        return {label: code for code, label in enumerate(self.labels)}
+
+    def joined(self, other: "Vocabulary") -> "Vocabulary":
+        new = [] if other is self else [label for label in other.labels if label not in self.codes]
+        return Vocabulary(in_order([*self.labels, *new])) if new else self
+
+
+def in_order(labels: list[Any]) -> list[Any]:
+    """Sorted, or as they came if they cannot be compared."""
+    try:
+        return sorted(labels)
+    except TypeError:
+        return labels
+
+
+@dataclass(slots=True)
+class Column:
+    """Numbers, times or, with a vocabulary, int32 codes that are negative where missing."""
+
+    name: str
+    values: Array | Pieces
+    mask: Array | None = None  # True where missing, beyond any NaN or NaT
+    tz: str | None = None
+    vocabulary: Vocabulary | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, rows: slice | Array) -> "Column":
+        mask = None if self.mask is None else self.mask[rows]
+        return Column(self.name, self.values[rows], mask, self.tz, self.vocabulary)
+
+    @property
+    def axis(self) -> Axis:
+        return axis_of(self.values.dtype, self.tz)
+
+    def exact(self) -> Array:
+        """As the axis stores it. Masked integers keep whatever lies under the mask."""
+        dtype = self.axis.dtype
+        if dtype.kind == "f":
+            return self.floats()
+        values = frozen(self.values[:], dtype)
+        return values.view(np.int64) if dtype.kind in "mM" else values
+
+    def floats(self) -> Floats:
+        """As float64, with NaN where masked."""
+        values = self.values[:]
+        return frozen(values if self.mask is None else np.where(self.mask, np.nan, values), _FLOAT)
+
+    def needs_integers(self) -> bool:
+        """Whether `floats` would round some value."""
+        if self.values.dtype.kind not in "iu" or self.values.dtype.itemsize < 8 or not len(self):
+            return False
+        values = self.values[:]
+        return max(int(values.max()), -int(values.min())) > _EXACT_IN_FLOAT
+
+    def missing(self) -> Array:
+        values = self.values[:]
+        found = values < 0 if self.vocabulary is not None else values != values
+        return np.asarray(found if self.mask is None else found | self.mask)
+
+    def like(self, model: "Column") -> "Column":
+        """Recoded or converted to match another part of the same column."""
+        if (self.vocabulary is None) != (model.vocabulary is None):
+            raise TypeError(f"{self.name} holds numbers in one chunk and labels in another")
+        values = self.values[:]
+        if self.vocabulary is not None and model.vocabulary is not None:
+            if self.vocabulary is not model.vocabulary:
+                known = model.vocabulary.codes
+                codes = [known.get(label, -1) for label in self.vocabulary.labels]
+                values = np.array([*codes, -1], np.int32)[values]
+        elif self.axis.dtype != model.axis.dtype:
+            values = values.astype(model.axis.dtype)
+        return Column(self.name, values, self.mask, model.tz, model.vocabulary)
+
+
+def concatenate(parts: Sequence[Column]) -> Column:
+    """Parts of one column as one, in a type and with a vocabulary that hold them all."""
+    model = parts[0]
+    if vocabularies := [part.vocabulary for part in parts if part.vocabulary is not None]:
+        model = Column(model.name, model.values, vocabulary=reduce(Vocabulary.joined, vocabularies))
+    elif len(axes := {part.axis for part in parts}) > 1:
+        axis = reduce(Axis.joined, axes, model.axis)
+        model = Column(model.name, np.empty(0, axis.dtype), tz=axis.tz)
+    values = np.concatenate([part.like(model).values[:] for part in parts])
+    masked = any(part.mask is not None for part in parts)
+    mask = np.concatenate([part.missing() for part in parts]) if masked else None
+    return Column(model.name, values, mask, model.tz, model.vocabulary)
+
+
+_FLOAT = np.dtype(np.float64)
+
+
+def frozen(values: Array, dtype: np.dtype[Any]) -> Array:
+    """Contiguous and read-only, the one layout that the kernels are compiled for."""
+    result = np.ascontiguousarray(values, dtype)
+    result = result.view() if result.flags.aligned else result.copy()
+    result.setflags(write=False)
+    return result

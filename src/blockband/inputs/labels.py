@@ -1,0 +1,97 @@
+"""Turning labels of any kind into a Column of codes."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from blockband.arrays import Array
+from blockband.inputs.column import Column, Vocabulary, in_order
+from blockband.inputs.frames import is_series, series_codes, series_name
+from blockband.inputs.values import is_missing, raw_column
+
+_PROBE = 1 << 16
+
+
+def as_labels(values: Any, name: str) -> Column:
+    """Codes for labels, which are in sorted order unless they are declared categories."""
+    if is_series(values) and (encoded := series_codes(values)):
+        codes, labels, ordered = encoded
+        column = _coded(series_name(values) or name, codes, labels)
+        return column if ordered else _sorted(column, labels)
+    column = raw_column(values, name)
+    array = column.values[:]
+    if array.dtype.kind in "OT":
+        return _from_objects(column)
+    missing = None if array.dtype.kind in "iubSU" and column.mask is None else column.missing()
+    if missing is None or not missing.any():
+        return _coded(column.name, *_encode(array))
+    codes = np.full(len(array), -1, np.int32)
+    codes[~missing], distinct = _encode(array[~missing])
+    return _coded(column.name, codes, distinct)
+
+
+def crossed_labels(keys: Sequence[Column]) -> Column:
+    """One column whose labels are tuples, from several. A row that lacks any key has no label."""
+    codes = np.zeros(len(keys[0]), np.int64)
+    labels: list[tuple[Hashable, ...]] = [()]
+    for key in keys:
+        own = key.vocabulary.labels if key.vocabulary else ()
+        values = key.values[:]
+        pairs = np.ma.masked_array(codes * len(own) + values, (codes < 0) | (values < 0))
+        column = as_labels(pairs, key.name)
+        found: Any = column.vocabulary.labels if column.vocabulary else ()
+        labels = [(*labels[pair // len(own)], own[pair % len(own)]) for pair in found]
+        codes = column.values[:].astype(np.int64)
+    return _coded(", ".join(key.name for key in keys), codes, labels)
+
+
+def _coded(name: str, codes: Array, labels: Sequence[Hashable]) -> Column:
+    return Column(name, codes.astype(np.int32, copy=False), vocabulary=Vocabulary(labels))
+
+
+def _sorted(column: Column, labels: Sequence[Hashable]) -> Column:
+    distinct = [label for label in dict.fromkeys(labels) if label is not None]
+    return column.like(_coded(column.name, np.empty(0), in_order(distinct)))
+
+
+def _from_objects(column: Column) -> Column:
+    objects = column.values[:].tolist()
+    try:
+        labels = [label for label in dict.fromkeys(objects) if not is_missing(label)]
+    except TypeError as error:
+        raise TypeError(f"the labels in {column.name} must be hashable: {error}") from None
+    vocabulary = Vocabulary(in_order(labels))
+    find = vocabulary.codes.get
+    codes = np.array([find(label, -1) for label in objects], np.int32)
+    if column.mask is not None:
+        codes[column.mask] = -1
+    return Column(column.name, codes, vocabulary=vocabulary)
+
+
+def _encode(values: Array) -> tuple[Array, Sequence[Hashable]]:
+    """Codes and sorted labels, among which may be some that no row has."""
+    if values.dtype.kind == "b":
+        return values, [False, True]
+    if values.dtype.kind in "iu" and len(values):
+        low, high = values.min(), values.max()
+        if (size := int(high) - int(low) + 1) <= min(4 * len(values), 2**30):
+            codes = np.empty(len(values), np.int32)
+            np.subtract(values, low, out=codes, dtype=np.int32, casting="unsafe")
+            if np.count_nonzero(np.bincount(codes[:: len(codes) // _PROBE + 1])) > size // 2:
+                return codes, range(int(low), int(high) + 1)
+            present = np.bincount(codes) > 0
+            labels = [int(low) + step for step in np.flatnonzero(present).tolist()]
+            return (np.cumsum(present, dtype=np.int32) - 1)[codes], labels
+    return _by_search(values)
+
+
+def _by_search(values: Array) -> tuple[Array, Sequence[Hashable]]:
+    # Looking labels up among a sample's is quicker than sorting them all, when there are few.
+    distinct = np.unique(values[:: len(values) // _PROBE + 1])
+    codes = distinct.searchsorted(values)
+    unseen = distinct.take(codes, mode="clip") != values if len(values) else codes > 0
+    if unseen.any():
+        distinct = np.union1d(distinct, values[unseen])
+        codes = distinct.searchsorted(values)
+    return codes, list(distinct) if values.dtype.kind in "mM" else distinct.tolist()

@@ -1,0 +1,143 @@
+"""The columns of one job, by the part that each plays."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import NoReturn
+
+import numpy as np
+
+from blockband.arrays import Array
+from blockband.inputs.column import Column, Pieces, concatenate, frozen
+from blockband.kernels.rows import Rows
+
+_INT32, _INT64, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
+NO_FLOATS, NO_CODES, NO_NUMBERS = (frozen(np.empty(0), kind) for kind in (_FLOAT, _INT32, _INT64))
+
+
+@dataclass(slots=True)
+class Table:
+    """Columns of equal length: all the input, a chunk of it, or chosen rows."""
+
+    x: Column
+    ys: Sequence[Column] = ()
+    weights: Column | None = None
+    groups: Column | None = None
+    clusters: Column | None = None
+    controls: Sequence[Column] = ()
+    first_row: int = 0
+    numbers: Array | None = None  # each row's place in the input, when they are not adjacent
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, rows: slice | Array) -> "Table":
+        """Adjacent rows, or those at sorted indexes."""
+        table = self.mapped(lambda column: column[rows])
+        if self.numbers is not None:
+            table.numbers = self.numbers[rows]
+        elif isinstance(rows, slice):
+            table.first_row += rows.start or 0
+        else:
+            table.numbers = rows + self.first_row
+        return table
+
+    def columns(self) -> list[Column]:
+        optional = (self.weights, self.groups, self.clusters)
+        return [self.x, *self.ys, *(c for c in optional if c is not None), *self.controls]
+
+    def mapped(self, change: Callable[[Column], Column]) -> "Table":
+        """With each column changed, in the order of `columns`."""
+        return Table(
+            change(self.x),
+            [change(y) for y in self.ys],
+            None if self.weights is None else change(self.weights),
+            None if self.groups is None else change(self.groups),
+            None if self.clusters is None else change(self.clusters),
+            [change(control) for control in self.controls],
+            self.first_row,
+            self.numbers,
+        )
+
+    def like(self, model: "Table") -> "Table":
+        """With the types and label codes of another part of the same input."""
+        models = iter(model.columns())
+        return self.mapped(lambda column: column.like(next(models)))
+
+    def chunks(self, size: int) -> Iterator["Table"]:
+        """In parts of at most `size` rows, which end where x's own pieces do."""
+        n = len(self)
+        breaks = self.x.values.breaks.tolist() if isinstance(self.x.values, Pieces) else [0, n]
+        for start, stop in pairwise(breaks):
+            parts = -(-(stop - start) // size)
+            for i in range(parts):
+                low, high = (start + (stop - start) * j // parts for j in (i, i + 1))
+                yield self if high - low == n else self[low:high]
+
+    def x_rows(self) -> Rows:
+        """x and the groups alone, which is all that blocking needs if nothing else is missing."""
+        return self._rows(NO_FLOATS, NO_FLOATS)
+
+    def rows(self, y: int | None = 0) -> Rows:
+        """With one of the ys, or none. Rows that lack something else the job needs weigh 0."""
+        weights = NO_FLOATS if self.weights is None else self.weights.floats()
+        absent = [self.x.mask] if self.x.mask is not None else []
+        values = NO_FLOATS
+        if y is not None:
+            column = self.ys[y]
+            values = column.exact() if column.needs_integers() else column.floats()
+            if column.mask is not None and values.dtype.kind != "f":
+                absent.append(column.mask)
+        if self.controls or self.clusters is not None:
+            absent += self._lacking_controls()
+        if absent and (lacking := np.logical_or.reduce(absent)).any():
+            weights = frozen(np.where(lacking, 0.0, weights if len(weights) else 1.0), _FLOAT)
+        return self._rows(values, weights)
+
+    def _lacking_controls(self) -> list[Array]:
+        if any(_infinite(control).any() for control in self.controls):
+            self.refuse()
+        clusters = [] if self.clusters is None else [self.clusters]
+        return [column.missing() for column in (*self.controls, *clusters)]
+
+    def _rows(self, y: Array, weights: Array) -> Rows:
+        groups = NO_CODES if self.groups is None else frozen(self.groups.values[:], _INT32)
+        numbers = NO_NUMBERS if self.numbers is None else frozen(self.numbers, _INT64)
+        timed = self.x.values.dtype.kind in "mM"
+        return Rows(self.x.exact(), y, weights, groups, numbers, self.first_row, timed)
+
+    def refuse(self) -> NoReturn:
+        """Raise the error for rows that a kernel refused."""
+        self.refuse_if_wrong()
+        raise changed_error()
+
+    def refuse_if_wrong(self) -> None:
+        for column in self.columns():
+            self.forbid(_infinite(column), column, "is infinite", "drop it or make it NaN")
+        if self.weights is not None:
+            self.forbid(self.weights.floats() < 0, self.weights, "is negative", "use weights ≥ 0")
+
+    def forbid(self, wrong: Array, column: Column, fault: str, remedy: str) -> None:
+        if wrong.any():
+            index = int(wrong.argmax())
+            row = self.first_row + index if self.numbers is None else self.numbers[index]
+            raise ValueError(f"{column.name} {fault} at row {row} (counting from 0); {remedy}")
+
+
+def _infinite(column: Column) -> Array:
+    if column.values.dtype.kind != "f":
+        return np.zeros(0, bool)
+    return np.asarray(np.isinf(column.floats()))
+
+
+def changed_error() -> ValueError:
+    return ValueError("the data changed between two passes; it must be the same on every read")
+
+
+def stack(tables: Sequence[Table]) -> Table:
+    """Tables as one: adjacent chunks, or chosen rows with their numbers."""
+    parts = zip(*(table.columns() for table in tables), strict=True)
+    stacked = tables[0].mapped(lambda _: concatenate(next(parts)))
+    if stacked.numbers is not None:
+        stacked.numbers = np.concatenate([t.numbers for t in tables if t.numbers is not None])
+    return stacked

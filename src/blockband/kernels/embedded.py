@@ -1,0 +1,101 @@
+"""`block_moments`, for use inside other people's compiled functions."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.extending import overload, register_jitable
+
+from blockband.arrays import Array
+from blockband.kernels.direct import measure_blocks, usable_rows
+from blockband.kernels.intrinsics import readonly
+from blockband.kernels.jit import kernel
+from blockband.kernels.state import FITS, STATE, overflow_in
+
+
+class BlockMoments(NamedTuple):
+    """One value per block in each field, as in a `Summary`."""
+
+    count: Array  # type: ignore[assignment]
+    x_mean: Array
+    y_mean: Array
+    x_var: Array
+    y_var: Array
+    xy_cov: Array
+
+
+def block_moments(x: Array, y: Array, blocks: int) -> BlockMoments:
+    """The moments of equal-count blocks, on one thread; callable inside an @njit function.
+
+    x and y are 1-D arrays of floats, integers or booleans. Ties are kept together, rows with NaN
+    are dropped, and inf is refused.
+    """
+    x, y = (np.asanyarray(values) for values in (x, y))
+    if not all(type(a) is not np.ma.MaskedArray and a.dtype.kind in "fiub" for a in (x, y)):
+        raise TypeError("block_moments takes plain numeric arrays; summarize takes other kinds")
+    if x.ndim != 1 or y.ndim != 1:
+        raise ValueError("x and y must be one-dimensional")
+    if isinstance(blocks, bool) or not isinstance(blocks, int | np.integer):
+        raise TypeError(f"blocks must be an integer, not {blocks!r}")
+    return _measure(_widened(x), _widened(y), int(blocks))
+
+
+@overload(block_moments)  # type: ignore[untyped-decorator]
+def _block_moments_compiled(x: Any, y: Any, blocks: Any) -> Any:
+    def implementation(x: Any, y: Any, blocks: Any) -> Any:
+        return _measure(_widened(x), _widened(y), np.int64(blocks))
+
+    columns = all(isinstance(a, types.Array) and a.ndim == 1 for a in (x, y))
+    return implementation if columns and isinstance(blocks, types.Integer) else None
+
+
+def _widened(values: Array) -> Array:
+    """A contiguous read-only column of a type that the kernels are compiled for."""
+    wide = values.dtype.kind in "iu" and values.itemsize == 8
+    result = np.ascontiguousarray(values, values.dtype.kind + "8" if wide else "f8").view()
+    result.setflags(write=False)
+    return result
+
+
+@overload(_widened)  # type: ignore[untyped-decorator]
+def _widened_compiled(values: Any) -> Any:
+    if values.dtype in (types.float64, types.int64, types.uint64):
+        return lambda values: readonly(np.ascontiguousarray(values))
+    if isinstance(values.dtype, types.Float | types.Integer | types.Boolean):
+        return lambda values: readonly(np.ascontiguousarray(values.astype(np.float64)))
+    return None
+
+
+@register_jitable  # type: ignore[untyped-decorator]
+def _measure(x: Array, y: Array, blocks: int) -> BlockMoments:
+    # The tuple is built out here because a kernel that returns one cannot be interrupted cleanly.
+    room = max(min(blocks, len(x)), 0)
+    count, fields = np.empty(room, np.int64), np.empty((5, room))
+    n = _fill(count, fields, x, y, blocks)
+    return BlockMoments(
+        count[:n], fields[0][:n], fields[1][:n], fields[2][:n], fields[3][:n], fields[4][:n]
+    )
+
+
+@kernel
+def _fill(count: Array, fields: Array, x: Array, y: Array, blocks: int) -> int:
+    if len(x) != len(y):
+        raise ValueError("x and y must have the same length")
+    order, weights = np.empty(len(x), np.int64), readonly(np.empty(0))
+    n = usable_rows(order, x, y, weights, False)
+    if n < 0:
+        raise ValueError("x or y holds inf; remove those rows or make them NaN")
+    if not 1 <= blocks <= n // 2:
+        raise ValueError("blocks must be between 1 and half the number of rows without NaN")
+    states = np.empty(blocks, STATE)
+    states.view(np.uint8)[:] = 0
+    filled = measure_blocks(states, order[:n], x, y, weights, False)
+    if overflow_in(states) != FITS:
+        raise ValueError("the square of x's or y's spread does not fit float64; rescale it")
+    for i in range(filled):
+        state = states[i]
+        unbiased = state.count / (state.count - 1) if state.count > 1 else np.nan
+        count[i], fields[0, i], fields[1, i] = state.count, state.x_origin, state.y_origin
+        fields[2, i], fields[3, i] = state.xx * unbiased, state.yy * unbiased
+        fields[4, i] = state.xy * unbiased
+    return filled

@@ -1,0 +1,52 @@
+"""The compile options that all kernels share."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+from blockband.kernels.cache import enable_cache
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Every option is explicit, since a helper inherits whatever is left unset from its first caller.
+_COMMON = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": False,
+    "forceinline": False,
+    "no_cfunc_wrapper": True,
+    "_nrt": True,
+}
+_INTERNAL = {**_COMMON, "no_cpython_wrapper": True}
+_UNCOUNTED = {**_INTERNAL, "_nrt": False}
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls, on first use, and cache it on disk."""
+    dispatcher = njit(**_COMMON)(function)
+    enable_cache(dispatcher)
+    return cast(F, dispatcher)
+
+
+def routine(function: F) -> F:
+    """Compile a function that only kernels call."""
+    return cast(F, njit(**_INTERNAL)(function))
+
+
+def loop(function: F) -> F:
+    """Compile a routine that neither makes nor returns arrays, so needs no reference counts."""
+    return cast(F, njit(**_UNCOUNTED)(function))
+
+
+def inline(function: F) -> F:
+    """Compile a `loop` that must be merged into its caller."""
+    return cast(F, njit(**{**_UNCOUNTED, "forceinline": True})(function))
+
+
+def summing(function: F) -> F:
+    """Compile a `loop` whose sums may be reordered, so that they vectorise.
+
+    Differences that must stay exact go through `deviation`, which this freedom does not reach.
+    """
+    return cast(F, njit(**{**_UNCOUNTED, "fastmath": {"reassoc", "contract"}})(function))

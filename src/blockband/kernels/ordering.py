@@ -1,0 +1,197 @@
+"""A stable bucket argsort that orders only as much as the wanted ranks need."""
+
+import numpy as np
+
+from blockband.arrays import Array, Record
+from blockband.kernels.cells import BY_KEY, NODE, cell_of, fill_cells, span, warp
+from blockband.kernels.intrinsics import blank, readonly
+from blockband.kernels.jit import inline, kernel, loop
+from blockband.kernels.numbers import key_of
+
+_FEW = 12  # rows that an insertion sort orders faster than another deal
+_MOST_BUCKETS = 1 << 13
+_WARPED_LEVELS = 2  # deeper levels go by key, which bounds their number for any x
+
+
+@kernel
+def group_rows(labels: Array, order: Array, bounds: Array) -> None:
+    """Counting sort: the rows of label i become order[bounds[i]:bounds[i + 1]], in their order.
+
+    Rows whose label is not below len(bounds) − 1 are left out.
+    """
+    _open_buckets(bounds, labels)
+    for row in range(len(labels)):
+        if _has_bucket(bounds, labels[row]):
+            order[_next_place(bounds, labels[row])] = row
+
+
+@inline
+def _has_bucket(bounds: Array, label: int) -> bool:
+    return bool(np.uint64(label) < np.uint64(len(bounds) - 1))
+
+
+@inline
+def _open_buckets(bounds: Array, labels: Array) -> None:
+    """Put bucket i's start in bounds[i + 1], where filling the bucket moves it on to its end."""
+    for i in range(len(bounds)):
+        bounds[i] = 0
+    for i in range(len(labels)):
+        if _has_bucket(bounds, labels[i]):
+            bounds[np.uint64(labels[i] + 1)] += 1
+    start = 0
+    for i in range(len(bounds)):
+        start, bounds[i] = start + bounds[i], start
+
+
+@inline
+def _next_place(bounds: Array, label: int) -> np.uint64:
+    place = bounds[np.uint64(label + 1)]
+    bounds[np.uint64(label + 1)] = place + 1
+    return np.uint64(place)
+
+
+@kernel
+def arrange(x: Array, order: Array, bounds: Array, ranks: Array) -> None:
+    """Reorder x within each of its segments, and `order` with it, to settle the sorted `ranks`.
+
+    Each such position then holds what a stable sort would put there, beside all its equals, with
+    smaller values before and larger ones after.
+    """
+    longest = 0
+    for i in range(len(bounds) - 1):
+        longest = max(longest, bounds[i + 1] - bounds[i])
+    spare_x, spare_order = np.empty(longest, x.dtype), np.empty(longest, order.dtype)
+    cells = np.empty(longest, np.int32)
+    ends = np.empty(min(longest, _MOST_BUCKETS) + 2, np.int64)
+    # Segments still to divide. They are disjoint, and each holds a rank.
+    stack = np.empty((min(len(ranks), longest // _FEW) + 1, 4), np.int64)
+    rank = 0
+    for i in range(len(bounds) - 1):
+        depth = _settle_or_push(stack, 0, x, order, bounds[i], bounds[i + 1], rank, 0)
+        while rank < len(ranks) and ranks[rank] < bounds[i + 1]:
+            rank += 1
+        while depth:
+            depth = _divide(stack, depth, x, order, ranks, spare_x, spare_order, cells, ends)
+
+
+@inline
+def _settle_or_push(
+    stack: Array, depth: int, x: Array, order: Array, start: int, stop: int, rank: int, level: int
+) -> int:
+    if stop - start <= _FEW:
+        _insertion_sort(x[start:stop], order[start:stop])
+        return depth
+    stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3] = start, stop, rank, level
+    return depth + 1
+
+
+@loop
+def _divide(
+    stack: Array,
+    depth: int,
+    x: Array,
+    order: Array,
+    ranks: Array,
+    spare_x: Array,
+    spare_order: Array,
+    cells: Array,
+    ends: Array,
+) -> int:
+    """Deal the top segment into buckets, and go on with those that hold a rank."""
+    depth -= 1
+    start, stop, rank, level = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3]
+    values = x[start:stop]
+    node = blank(NODE)
+    if not _shape(node, values, level < _WARPED_LEVELS):
+        return depth
+    fill_cells(cells, node, readonly(values))
+    ends = ends[: node.last - node.first + 2]
+    _deal(values, order[start:stop], cells, ends, spare_x, spare_order)
+    done = start
+    while rank < len(ranks) and ranks[rank] < stop:
+        if ranks[rank] >= done:
+            cell = cell_of(node, warp(x[ranks[rank]], node.centre, node.knee))
+            first, done = start + ends[cell], start + ends[cell + 1]
+            depth = _settle_or_push(stack, depth, x, order, first, done, rank, level + 1)
+        rank += 1
+    return depth
+
+
+@inline
+def _shape(node: Record, x: Array, warped: bool) -> bool:
+    """Fit a node to unsorted values, or return False if they are all equal."""
+    n = len(x)
+    if warped:
+        a, b, c = float(x[n // 4]), float(x[n // 2]), float(x[n - 1])
+        knee = max(a, b, c) - min(a, b, c)
+        if 0 < knee < np.inf:
+            node.centre, node.knee = max(min(a, b), min(max(a, b), c)), knee
+    centre, knee = node.centre, node.knee
+    low = high = warp(x[0], centre, knee)
+    for i in range(n):
+        low, high = min(low, warp(x[i], centre, knee)), max(high, warp(x[i], centre, knee))
+    span(node, low, high, min(n, _MOST_BUCKETS))
+    return bool(low < high or knee != BY_KEY)
+
+
+@inline
+def _deal(
+    x: Array, order: Array, cells: Array, ends: Array, spare_x: Array, spare_order: Array
+) -> None:
+    n = len(x)
+    for i in range(n):
+        spare_x[i] = x[i]
+    for i in range(n):
+        spare_order[i] = order[i]
+    _open_buckets(ends, cells[:n])
+    for i in range(n):
+        place = _next_place(ends, cells[i])
+        x[place], order[place] = spare_x[i], spare_order[i]
+
+
+@inline
+def _insertion_sort(x: Array, order: Array) -> None:
+    one = np.uint64(1)
+    for i in range(1, len(x)):
+        value, row, place = x[i], order[i], np.uint64(i)
+        while place and x[place - one] > value:
+            x[place], order[place] = x[place - one], order[place - one]
+            place -= one
+        x[place], order[place] = value, row
+
+
+@kernel
+def find_runs(x: Array, bounds: Array, ranks: Array, runs: Array) -> None:
+    """After `arrange`, write each rank's key and the first and last position of its equals."""
+    segment, first, last = 0, 0, -1
+    for i in range(len(ranks)):
+        while bounds[segment + 1] <= ranks[i]:
+            segment += 1
+        if ranks[i] > last:
+            first = last = ranks[i]
+            while first > bounds[segment] and x[first - 1] == x[last]:
+                first -= 1
+            while last + 1 < bounds[segment + 1] and x[last + 1] == x[first]:
+                last += 1
+        runs[0, i], runs[1, i], runs[2, i] = key_of(x[ranks[i]]), first, last
+
+
+@kernel
+def find_positions(
+    mass: Array, bounds: Array, segments: Array, positions: Array, found: Array, before: Array
+) -> None:
+    """For positions along segments of `mass`, sorted by both, find the item that covers each.
+
+    `before` gets the segment's mass ahead of that item. A position past the end finds the last.
+    """
+    item, passed = 0, 0.0
+    for i in range(len(positions)):
+        if i == 0 or segments[i] != segments[i - 1]:
+            item, passed = bounds[segments[i]], 0.0
+        ahead, total = item, passed
+        while ahead < bounds[segments[i] + 1] and total <= positions[i]:
+            if mass[ahead] > 0:
+                item, passed = ahead, total
+                total += mass[ahead]
+            ahead += 1
+        found[i], before[i] = item, passed

@@ -1,0 +1,149 @@
+"""The mergeable moments of one block of (x, y) rows, and the one rule that merges them."""
+
+import numpy as np
+
+from blockband.arrays import Array, Record
+from blockband.kernels.intrinsics import blank
+from blockband.kernels.jit import inline, kernel, loop
+from blockband.kernels.numbers import shifted
+
+# All zeros is the empty state. Moments are averages over p = weight / total weight rather than
+# sums, so that no scale of weights can overflow them. d is a deviation from the mean.
+STATE = np.dtype(
+    [
+        ("count", "i8"),
+        ("weight", "f8"),
+        # A mean is origin + offset, which holds about twice the digits of one float.
+        ("x_origin", "f8"),
+        ("x_offset", "f8"),
+        ("y_origin", "f8"),
+        ("y_offset", "f8"),
+        ("xx", "f8"),  # Σ p·dx²
+        ("xy", "f8"),  # Σ p·dx·dy
+        ("yy", "f8"),  # Σ p·dy²
+        ("residual", "f8"),  # Σ p·(dy − slope·dx)², carried because yy − xy²/xx cancels
+        ("squares", "f8", 3),  # Σ p²·dyⁱ, for the effective size and the standard error
+        ("cubes", "f8", 4),  # Σ p³·dyⁱ, for the skew of the mean
+        ("x_min", "i8"),  # as keys
+        ("x_max", "i8"),
+        ("y_varies", "?"),  # known even where yy underflows
+        ("y_graded", "?"),  # some y is neither 0 nor 1
+    ],
+    align=True,
+)
+
+
+@inline
+def slope_of(xy: float, xx: float) -> float:
+    """The least-squares slope, or 0 where x is constant."""
+    return xy / xx if xx > 0 else 0.0
+
+
+@inline
+def add_powers(into: Record, part: Record, share: float, shift: float) -> None:
+    """Add a part's higher sums, where its p shrink by `share` and its dy grow by `shift`."""
+    s0, s1, s2 = part.squares[0], part.squares[1], part.squares[2]
+    c0, c1, c2, c3 = part.cubes[0], part.cubes[1], part.cubes[2], part.cubes[3]
+    square, cube = share * share, share * share * share
+    into.squares[0] += square * s0
+    into.squares[1] += square * (s1 + shift * s0)
+    into.squares[2] += square * (s2 + shift * (2 * s1 + shift * s0))
+    into.cubes[0] += cube * c0
+    into.cubes[1] += cube * (c1 + shift * c0)
+    into.cubes[2] += cube * (c2 + shift * (2 * c1 + shift * c0))
+    into.cubes[3] += cube * (c3 + shift * (3 * c2 + shift * (3 * c1 + shift * c0)))
+
+
+@inline
+def merged_mean(
+    a_origin: float, a_offset: float, b_origin: float, b_offset: float, a: float, b: float
+) -> tuple[float, float, float]:
+    """The origin and offset of two means with shares a and b, and the gap between the two."""
+    gap = (b_origin - a_origin) + (b_offset - a_offset)
+    # Step from the heavier side, so that a light outlier costs no digits.
+    if a >= b:
+        origin, offset = shifted(a_origin, a_offset, b * gap)
+    else:
+        origin, offset = shifted(b_origin, b_offset, -a * gap)
+    return origin, offset, gap
+
+
+@loop
+def combine(into: Record, one: Record, other: Record) -> None:
+    """Fill a blank state with two others that hold rows: Chan's form of Welford's update."""
+    into.count = one.count + other.count
+    into.weight = one.weight + other.weight
+    a, b = one.weight / into.weight, other.weight / into.weight
+    into.x_origin, into.x_offset, dx = merged_mean(
+        one.x_origin, one.x_offset, other.x_origin, other.x_offset, a, b
+    )
+    into.y_origin, into.y_offset, dy = merged_mean(
+        one.y_origin, one.y_offset, other.y_origin, other.y_offset, a, b
+    )
+    into.xx = a * one.xx + b * other.xx + a * b * dx * dx
+    into.xy = a * one.xy + b * other.xy + a * b * dx * dy
+    into.yy = a * one.yy + b * other.yy + a * b * dy * dy
+    # Each term is a square, so a near-perfect line loses nothing to cancellation.
+    slope = slope_of(into.xy, into.xx)
+    into.residual = (
+        a * _residual_about(one, slope)
+        + b * _residual_about(other, slope)
+        + a * b * (dy - slope * dx) ** 2
+    )
+    add_powers(into, one, a, -b * dy)
+    add_powers(into, other, b, a * dy)
+    into.x_min, into.x_max = min(one.x_min, other.x_min), max(one.x_max, other.x_max)
+    into.y_varies = one.y_varies or other.y_varies or dy != 0
+    into.y_graded = one.y_graded or other.y_graded
+
+
+@inline
+def _residual_about(state: Record, slope: float) -> float:
+    turn = slope_of(state.xy, state.xx) - slope
+    return float(state.residual + state.xx * turn * turn)
+
+
+@loop
+def absorb(states: Array, index: int, part: Record) -> None:
+    """Merge a part into states[index]."""
+    if states[index].count == 0:
+        states[index] = part
+    elif part.count > 0:
+        both = blank(STATE)
+        combine(both, states[index], part)
+        states[index] = both
+
+
+@kernel
+def merge_states(into: Array, parts: Array) -> None:
+    """Merge parts[i] into into[i]; or all of them into into[0], if that is the only one."""
+    for i in range(len(parts)):
+        absorb(into, i if len(into) > 1 else 0, parts[i])
+
+
+FITS, X_SPREAD, Y_SPREAD, WEIGHT_SUM = range(4)
+_TINY = 1e-290
+
+
+@kernel
+def overflow_in(states: Array) -> int:
+    """Which quantity, if any, float64 cannot hold over all these states together."""
+    weight = xx = yy = x_gap = y_gap = 0.0
+    x_varies = y_varies = False
+    first = -1
+    for i in range(len(states)):
+        state = states[i]
+        if state.count > 0:
+            first = i if first < 0 else first
+            x_gap = max(x_gap, abs(state.x_origin - states[first].x_origin))
+            y_gap = max(y_gap, abs(state.y_origin - states[first].y_origin))
+            weight, xx, yy = weight + state.weight, xx + state.xx, yy + state.yy
+            x_varies |= state.x_max != states[first].x_min
+            y_varies |= state.y_varies or y_gap > 0
+    if not weight < np.inf:
+        return WEIGHT_SUM
+    if not (_TINY if x_varies else 0.0) <= xx + x_gap * x_gap < 1 / _TINY:
+        return X_SPREAD
+    if not (_TINY if y_varies else 0.0) <= yy + y_gap * y_gap < 1 / _TINY:
+        return Y_SPREAD
+    return FITS

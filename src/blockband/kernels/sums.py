@@ -1,0 +1,64 @@
+"""Plain sums about a pivot, which are quick to add to, and their conversion to a state."""
+
+import numpy as np
+
+from blockband.arrays import Number, Record
+from blockband.kernels.intrinsics import blank, from_bits, vector_adder
+from blockband.kernels.jit import loop
+from blockband.kernels.numbers import exact_parts, shifted
+from blockband.kernels.state import STATE, add_powers, slope_of
+
+# Three cache lines, of which unweighted rows touch two. dx and dy are deviations from the pivot.
+SUMS = np.dtype(
+    [
+        ("plain", "f8", 8),  # Σ w·(1, dx, dy, dx², dx·dy, dy², dy³), and one idle lane
+        ("x_pivot", "i8"),  # pivots and extremes hold the bits of the column's own type
+        ("y_pivot", "i8"),
+        ("x_min", "i8"),
+        ("x_max", "i8"),
+        ("scale", "f8"),  # w is the row's weight times this, which keeps w³ in range
+        ("seeded", "i8"),
+        ("padding", "i8", 2),
+        ("higher", "f8", 8),  # with weights only: the count, Σ w²·dyⁱ and Σ w³·dyⁱ
+    ],
+    align=True,
+)
+
+add_plain = vector_adder("", "a", "b", "aa", "ab", "bb", "bbb", "")  # a = dx, b = dy
+add_higher = vector_adder("", "aa", "ab", "bb", "aaa", "aab", "abb", "bbb")  # a = w, b = w·dy
+
+_ROUNDING = 1e-14
+
+
+@loop
+def centre(part: Record, sums: Record, weighted: bool, x: Number, y: Number) -> None:
+    """Fill a blank state's moments from sums. x and y only give their columns' types."""
+    plain = sums.plain
+    unit = 1 / plain[0]
+    dx, dy = plain[1] * unit, plain[2] * unit
+    part.count = int(sums.higher[0] if weighted else plain[0])
+    part.weight = plain[0] / sums.scale
+    origin, offset = exact_parts(from_bits(sums.x_pivot, x))
+    part.x_origin, part.x_offset = shifted(origin, offset, dx)
+    origin, offset = exact_parts(from_bits(sums.y_pivot, y))
+    part.y_origin, part.y_offset = shifted(origin, offset, dy)
+    part.xx = _variance(plain[3] * unit, dx)
+    part.yy = _variance(plain[5] * unit, dy)
+    part.xy = 0.0 if part.xx == 0 or part.yy == 0 else plain[4] * unit - dx * dy
+    part.residual = max(part.yy - part.xy * slope_of(part.xy, part.xx), 0.0)
+
+    raw = blank(STATE)
+    for i in range(3):
+        raw.squares[i] = sums.higher[1 + i] if weighted else plain[_Y_POWERS[i]]
+    for i in range(4):
+        raw.cubes[i] = sums.higher[4 + i] if weighted else plain[_Y_POWERS[i]]
+    add_powers(part, raw, unit, -dy)
+
+
+_Y_POWERS = (0, 2, 5, 6)  # the lanes of `plain` that hold Σ w·dyⁱ
+
+
+@loop
+def _variance(mean_square: float, mean: float) -> float:
+    variance = mean_square - mean * mean
+    return 0.0 if variance < _ROUNDING * mean_square else variance

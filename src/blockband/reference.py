@@ -1,0 +1,176 @@
+"""The definition of a summary, in plain NumPy: slow, short, and sharing no code with the rest.
+
+The tests hold the kernels to it. It checks little of its input.
+"""
+
+import math
+from itertools import pairwise
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+FIELDS = (
+    *("count", "x_mean", "y_mean", "x_var", "y_var"),
+    *("xy_cov", "x_min", "x_max", "slope", "y_sem"),
+)
+
+
+class Reference(SimpleNamespace):
+    """The per-block fields of a `Summary`, with `edges`, `dropped`, `outside` and `quantiles`."""
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    def spread(self, slope: str = "local") -> Any:
+        return {"local": self.local_spread, "global": self.global_spread}[slope]
+
+
+def summarize(
+    x: Any,
+    y: Any,
+    blocks: int | str | None = None,
+    *,
+    edges: Any = None,
+    ties: str = "keep",
+    weights: Any = None,
+    quantiles: Any = None,
+    controls: Any = None,
+    clusters: Any = None,
+) -> Reference:
+    """As `blockband.summarize`, for arrays. `controls` is numeric: rows × controls."""
+    x, y = np.asarray(x), np.asarray(y, float)
+    x = x.astype({"f": float, "b": int}.get(x.dtype.kind, x.dtype))
+    w = np.ones(len(x)) if weights is None else np.asarray(weights, float)
+    z = np.empty((len(x), 0)) if controls is None else np.column_stack([controls]).astype(float)
+    usable = np.flatnonzero((x == x) & (y == y) & (w > 0) & (z == z).all(axis=1))
+    rows = usable[np.argsort(x[usable], kind="stable")]
+    if edges is None:
+        bounds = _equal_counts(x[rows], blocks, ties)
+    else:
+        bounds = _between_edges(x[rows], edges)
+    members = [rows[start:stop] for start, stop in pairwise(bounds)]
+    inside = rows[bounds[0] : bounds[-1]]
+    errors = None
+    if controls is not None or clusters is not None:
+        y, errors = _regress(y, w, z, members, clusters)
+    overall = _block(x[inside], y[inside], w[inside], math.nan)["slope"]
+    figures = [_block(x[m], y[m], w[m], overall) for m in members]
+    result = Reference(**{name: np.array([f[name] for f in figures]) for name in figures[0]})
+    result.y_sem = result.y_sem if errors is None else errors
+    result.dropped, result.outside = len(x) - len(rows), len(rows) - len(inside)
+    result.edges = np.append(result.x_min, result.x_max[-1]) if edges is None else np.array(edges)
+    if quantiles is not None:
+        given = [None if weights is None else w[m] for m in members]
+        pairs = zip(members, given, strict=True)
+        result.quantiles = np.array([_quantiles(y[m], own, quantiles) for m, own in pairs])
+    return result
+
+
+def summarize_groups(
+    x: Any, y: Any, by: Any, blocks: int | str | None = None, **options: Any
+) -> dict[Any, Reference]:
+    """`summarize` on each label's rows, with no more blocks than half the usable ones."""
+    results = {}
+    for label in np.unique(by).tolist():
+        rows = np.asarray(by) == label
+        own = {
+            name: np.asarray(value)[rows] if name in ("weights", "controls", "clusters") else value
+            for name, value in options.items()
+        }
+        pair, count = (np.asarray(x)[rows], np.asarray(y)[rows]), blocks
+        if isinstance(blocks, int):
+            count = max(1, min(blocks, summarize(*pair, 1, **own).count[0] // 2))
+        results[label] = summarize(*pair, count, **own)
+    return results
+
+
+def _equal_counts(x: Any, blocks: int | str | None, ties: str) -> Any:
+    """Where each block begins and the last one ends, among sorted x."""
+    n = len(x)
+    first, last = np.searchsorted(x, x, "left"), np.searchsorted(x, x, "right") - 1
+    k = min(150, math.isqrt(n)) if blocks is None else blocks
+    if k == "unique":
+        block = first
+    elif ties == "split":
+        block = k * np.arange(n) // n
+    else:
+        block = k * (first + last) // (2 * n)
+    return np.concatenate([[0], np.flatnonzero(np.diff(block)) + 1, [n]])
+
+
+def _between_edges(x: Any, edges: Any) -> Any:
+    *lefts, right = edges
+    starts = [0 if left is None else np.searchsorted(x, left, "left") for left in lefts]
+    return [*starts, len(x) if right is None else np.searchsorted(x, right, "right")]
+
+
+def _block(x: Any, y: Any, w: Any, global_slope: float) -> dict[str, Any]:
+    nan, timed = math.nan, x.dtype.kind in "mM"
+    figures: dict[str, Any] = dict.fromkeys((*FIELDS, "local_spread", "global_spread"), nan)
+    figures |= dict.fromkeys(("x_mean", "x_min", "x_max"), np.array("NaT", x.dtype) if timed else nan)
+    figures["count"] = len(x)
+    if not len(x):
+        return figures
+    share = w / w.sum()
+    if timed:
+        dx = (x - x[0]) / np.timedelta64(1, "s")
+    else:  # x is sorted, so a difference of integers fits an unsigned one
+        dx = x - x[0] if x.dtype.kind == "f" else (x.astype("u8") - x[:1].astype("u8")).astype(float)
+    dy = y - np.median(y)
+    x_step, y_step = share @ dx, share @ dy
+    x_mean = x[0] + (np.timedelta64(round(x_step * 1e9), "ns") if timed else x_step)
+    figures |= {"x_mean": x_mean, "y_mean": np.median(y) + y_step, "x_min": x[0], "x_max": x[-1]}
+    if len(x) == 1:
+        return figures
+    dx, dy, unbiased = dx - x_step, dy - y_step, 1 / (1 - share @ share)
+
+    def covariance(a: Any, b: Any) -> float:
+        return float(unbiased * (share @ (a * b)))
+
+    def spread(slope: float) -> float:
+        error = dy - np.nan_to_num(slope) * dx
+        return math.sqrt(covariance(error, error))
+
+    slope = covariance(dx, dy) / covariance(dx, dx) if x[0] != x[-1] else nan
+    return figures | {
+        "x_var": covariance(dx, dx),
+        "y_var": covariance(dy, dy),
+        "xy_cov": covariance(dx, dy),
+        "slope": slope,
+        "y_sem": math.sqrt(unbiased * np.sum((share * dy) ** 2)),
+        "local_spread": nan if len(x) == 2 and x[0] != x[-1] else spread(slope),
+        "global_spread": spread(global_slope),
+    }
+
+
+def _quantiles(y: Any, weights: Any, levels: Any) -> Any:
+    if not len(y):
+        return np.full(len(levels), math.nan)
+    if weights is None:
+        return np.quantile(y, levels)
+    return np.quantile(y, levels, weights=weights, method="inverted_cdf")
+
+
+def _regress(y: Any, w: Any, z: Any, members: list[Any], clusters: Any) -> tuple[Any, Any]:
+    """Adjusted y and the blocks' sandwich errors, from a dense dummy-variable regression."""
+    rows, filled = np.concatenate(members), [m for m in members if len(m)]
+    z = z - np.average(z[rows], axis=0, weights=w[rows])
+    dummies = np.repeat(np.eye(len(filled)), [len(m) for m in filled], axis=0)
+    design = np.hstack([dummies, z[rows]])
+    influence = np.linalg.solve(design.T * w[rows] @ design, design.T * w[rows])
+    coefficients = influence @ y[rows]
+    scores = influence * (y[rows] - design @ coefficients)
+    if clusters is None:
+        size = np.array([w[m].sum() ** 2 / (w[m] @ w[m]) for m in filled])
+        known = np.array([len(m) > 1 for m in filled])
+        variance = scores**2 @ dummies @ (size / np.where(known, size - 1, np.inf))
+    else:
+        ids = np.unique(np.asarray(clusters)[rows], return_inverse=True)[1]
+        n, groups = len(rows), ids.max() + 1
+        known = np.array([len(set(np.asarray(clusters)[m])) > 1 for m in filled])
+        factor = groups / (groups - 1) * (n - 1) / (n - design.shape[1])
+        variance = factor * np.array([np.sum(np.bincount(ids, row) ** 2) for row in scores])
+    errors = np.full(len(members), math.nan)
+    errors[[len(m) > 0 for m in members]] = np.where(known, variance[: len(filled)], math.nan) ** 0.5
+    return y - z @ coefficients[len(filled) :], errors

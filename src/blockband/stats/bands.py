@@ -1,0 +1,101 @@
+"""The bands around block means."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from blockband.arrays import Array, Floats
+from blockband.inputs.options import choice, probability
+from blockband.moments import Blocks
+from blockband.stats.distributions import special, t_limit, z_limit
+from blockband.stats.means import Means, block_means
+
+BandKind: TypeAlias = Literal["spread", "prediction", "mean", "simultaneous", "quantile"]
+Slope: TypeAlias = Literal["local", "global"]
+KINDS = ("spread", "prediction", "mean", "simultaneous", "quantile")
+
+Bounds = tuple[Floats, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """A line and its bounds, which are NaN where there are too few rows to give them."""
+
+    x: Array
+    center: Floats
+    lower: Floats
+    upper: Floats
+    kind: str
+    level: float
+
+
+def block_band(blocks: Blocks, x: Array, kind: str, level: float, slope: str) -> Band:
+    choice(kind, "the band", KINDS)
+    level, local = probability(level), is_local(slope)
+    center, tail = blocks.field("y_origin"), (1 - level) / 2
+    if kind == "quantile":
+        lower, center, upper = (_quantile(blocks, q, level) for q in quantile_levels(level))
+    elif kind == "spread":
+        lower, upper = around(center, z_limit(tail) * spread(blocks, local))
+    elif kind == "prediction":
+        lower, upper = around(center, _prediction_width(blocks, tail, local))
+    elif blocks.binary:
+        proportion = _wilson if kind == "mean" else _clopper_pearson
+        lower, upper = proportion(center, blocks.df + 1, level)
+    else:
+        lower, upper = mean_bounds(block_means(blocks), kind, level)
+    return Band(x, center, lower, upper, kind, level)
+
+
+def is_local(slope: str) -> bool:
+    return choice(slope, "slope", ("local", "global")) == "local"
+
+
+def spread(blocks: Blocks, local: bool) -> Floats:
+    return np.sqrt(blocks.scatter(None if local else blocks.pooled().slope[0]))
+
+
+def around(center: Floats, width: Floats) -> Bounds:
+    return center - width, center + width
+
+
+def mean_bounds(means: Means, kind: str, level: float) -> Bounds:
+    if kind == "simultaneous":
+        return means.simultaneous(level)
+    return around(means.value, t_limit((1 - level) / 2, means.df) * np.sqrt(means.variance))
+
+
+def quantile_levels(level: float) -> list[float]:
+    """The quantiles that a quantile band needs."""
+    return [round((1 - level) / 2, 15), 0.5, round((1 + level) / 2, 15)]
+
+
+def _quantile(blocks: Blocks, wanted: float, level: float) -> Floats:
+    if blocks.levels is not None and blocks.quantiles is not None:
+        for column in np.flatnonzero(np.abs(blocks.levels - wanted) < 1e-12):
+            values = blocks.quantiles[:, column]
+            return values if wanted == 0.5 else np.where(np.isnan(blocks.df), np.nan, values)
+    raise ValueError(f"this quantile band needs summarize(..., quantiles={quantile_levels(level)})")
+
+
+def _prediction_width(blocks: Blocks, tail: float, local: bool) -> Floats:
+    df = blocks.df - (local & (blocks.states["xx"] > 0))  # a fitted slope costs one more
+    df[~(df > 0)] = np.nan
+    inflation = np.sqrt(blocks.df / df * (1 + 1 / blocks.size))
+    return np.asarray(t_limit(tail, df) * spread(blocks, local) * inflation)
+
+
+def _wilson(share: Floats, n: Floats, level: float) -> Bounds:
+    pull = z_limit((1 - level) / 2) ** 2 / n
+    width = np.sqrt(pull * share * (1 - share) + pull * pull / 4)
+    lower, upper = around((share + pull / 2) / (1 + pull), width / (1 + pull))
+    return np.clip(lower, 0, share), np.clip(upper, share, 1)
+
+
+def _clopper_pearson(share: Floats, n: Floats, level: float) -> Bounds:
+    tail = -np.expm1(np.log(level) / max(np.isfinite(n).sum(), 1)) / 2
+    ones = np.round(share * n)
+    lower = np.where(ones == 0, 0, special().betaincinv(ones, n - ones + 1, tail))
+    upper = np.where(ones == n, 1, special().betaincinv(ones + 1, n - ones, 1 - tail))
+    return lower, upper

@@ -1,0 +1,87 @@
+"""The regression of y on block indicators and controls, from moments within blocks."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from blockband.arrays import Array, Floats
+from blockband.kernels.crossed import Crossed
+
+_COLLINEAR = 1e-11  # of a term's variance, the least that the others must leave unexplained
+
+
+class Term(NamedTuple):
+    name: str
+    source: int  # which control it comes from
+    indicator: bool
+
+
+class Fit(NamedTuple):
+    share: Floats  # each block's share of the weight
+    means: Floats  # adjusted
+    centre: Floats  # the terms' overall means
+    gamma: Floats
+    leverage: Floats  # blocks × terms: how each adjusted mean moves with the terms' scores
+    rank: int
+
+
+def fit_controls(within: Crossed, terms: Sequence[Term], group: str | None) -> Fit:
+    """Solve γ = (Σ Sww)⁻¹ Σ Swy. `within` has the terms and then y, for blocks that hold rows."""
+    share = within.weight / (within.weight.sum() or 1)
+    term_means, y_means = within.origin[:, :-1], within.origin[:, -1]
+    centre = share @ term_means
+    apart = (term_means - centre) + within.offset[:, :-1]
+    apart -= share @ apart
+    pooled = np.tensordot(share, within.covariance, 1)
+    used = _estimable(terms, centre)
+    gamma, leverage = np.zeros(len(terms)), np.zeros(apart.shape)
+    if len(used) and within.count.sum() - len(share) <= len(used):
+        if group is None:
+            raise ValueError(f"too few rows for {len(share)} blocks and {len(used)} control terms")
+        leverage[:] = np.nan  # a small group keeps its plain means, and has no errors
+    elif len(used):
+        products = pooled[np.ix_(used, used)]
+        scale = np.sqrt(np.diag(products) + share @ apart[:, used] ** 2)
+        scale[scale == 0] = 1
+        products = products / np.outer(scale, scale)
+        _require_independent(products, [terms[j].name for j in used], group)
+        sides = np.vstack([pooled[used, -1], apart[:, used]]) / scale
+        solved = np.linalg.solve(products, sides.T).T / scale
+        gamma[used], leverage[:, used] = solved[0], solved[1:]
+    return Fit(share, y_means - apart @ gamma, centre, gamma, leverage, len(used))
+
+
+def _estimable(terms: Sequence[Term], centre: Floats) -> Array:
+    """All terms but the labels that no row has, and the first of each control's other labels."""
+    used, based = [], set()
+    for j, term in enumerate(terms):
+        if not term.indicator or (centre[j] > 0 and term.source in based):
+            used.append(j)
+        elif centre[j] > 0:
+            based.add(term.source)
+    return np.array(used, np.intp)
+
+
+def _require_independent(products: Floats, names: list[str], group: str | None) -> None:
+    if not np.isfinite(products).all():
+        raise ValueError("the square of a control's spread does not fit float64; rescale it")
+    values, vectors = np.linalg.eigh(products)
+    if values[0] < _COLLINEAR:
+        involved = np.abs(vectors[:, values < _COLLINEAR]).max(axis=1) > 1e-4
+        listed = ", ".join(name for name, bad in zip(names, involved, strict=True) if bad)
+        fault = "are collinear" if involved.sum() > 1 else "is constant, so collinear with them,"
+        where = f" of group {group}" if group else ""
+        raise ValueError(f"controls: {listed} {fault} within the blocks{where}; leave one out")
+
+
+def sandwich(own: Floats, mixed: Floats, terms: Floats, fit: Fit, known: Array) -> Floats:
+    """The covariance of the adjusted means, with NaN for blocks whose error is not `known`.
+
+    The arguments are the sums of products of the scores: blocks × blocks, blocks × terms and
+    terms × terms.
+    """
+    through_gamma = (mixed / fit.share[:, None]) @ fit.leverage.T
+    covariance = own / np.outer(fit.share, fit.share) - through_gamma - through_gamma.T
+    covariance += fit.leverage @ terms @ fit.leverage.T
+    return np.where(np.outer(known, known), covariance, np.nan)

@@ -1,0 +1,107 @@
+"""Estimated means with their joint uncertainty, and the band that holds them all at once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from blockband.arrays import Floats
+from blockband.moments import Blocks
+from blockband.stats.distributions import special, t_limit, z_limit
+
+_DRAWS = 20_000
+_SKEW_ROWS = 4000  # rows, from a block and its neighbours, that its skew is measured on
+_MOST_TILT = 1.0  # skew of a mean × z, beyond which Hall's correction no longer holds the level
+
+
+class Means(NamedTuple):
+    value: Floats
+    variance: Floats
+    df: Floats
+    skew: Floats  # of each mean's sampling distribution
+    covariance: Floats | None = None  # unless they are independent
+    clusters: int = 0
+
+    def matrix(self) -> Floats:
+        return np.diag(self.variance) if self.covariance is None else self.covariance
+
+    def simultaneous(self, level: float) -> tuple[Floats, Floats]:
+        known = np.isfinite(self.variance)
+        tail = self._tail(level)
+        skew = np.where(known, self.skew, 0)
+        _require_mild(skew, level, tail, int(known.sum()))
+        limit, error = t_limit(tail, self.df), np.sqrt(self.variance)
+        return self.value - error * _hall(limit, skew), self.value - error * _hall(-limit, skew)
+
+    def _tail(self, level: float) -> float:
+        """The chance that each mean may fall beyond each of its limits."""
+        varying = self.variance > 0
+        if self.covariance is None or not varying.any():
+            return _independent_tail(level, int(np.isfinite(self.variance).sum()))
+        error = np.sqrt(self.variance[varying])
+        correlation = self.covariance[np.ix_(varying, varying)] / np.outer(error, error)
+        values, vectors = np.linalg.eigh(correlation)
+        root, rng = (vectors * np.sqrt(values.clip(0))) @ vectors.T, np.random.default_rng(0)
+        batches = (rng.standard_normal((1000, len(root))) @ root for _ in range(_DRAWS // 1000))
+        widest = np.concatenate([np.abs(batch).max(axis=1) for batch in batches])
+        # Independence is the worst case (Šidák), and the right answer for levels beyond the draws.
+        simulated = special().ndtr(-np.quantile(widest, level)) if level < 0.999 else 0
+        return float(max(simulated, _independent_tail(level, len(root))))
+
+
+def _independent_tail(level: float, count: int) -> float:
+    return float(-np.expm1(np.log(level) / max(count, 1)) / 2)
+
+
+def _hall(limit: Floats, skew: Floats) -> Floats:
+    """The t statistic that Hall's (1992) cubic, which removes its skew, carries to `limit`."""
+    shifted = limit - skew / 6
+    root = np.cbrt(1 + skew * shifted)
+    return np.asarray(3 * shifted / (root * root + root + 1))
+
+
+def _require_mild(skew: Floats, level: float, tail: float, count: int) -> None:
+    worst = float(np.abs(skew).max(initial=0))
+    if worst * z_limit(tail) <= _MOST_TILT:
+        return
+    # Larger blocks show more of a heavy tail, so leave room for the measured skew to grow.
+    fewer = np.arange(1, count)
+    tilt = worst * np.sqrt(fewer / count) * z_limit(-np.expm1(np.log(level) / fewer) / 2)
+    enough = fewer[tilt <= 0.75 * _MOST_TILT]
+    remedy = f"use blocks={enough[-1]} or fewer" if len(enough) else "use more rows, or transform y"
+    raise ValueError(f"y is too skewed for a simultaneous band on blocks this small; {remedy}")
+
+
+def block_means(blocks: Blocks) -> Means:
+    value, errors = blocks.field("y_origin"), blocks.errors
+    if errors is None:
+        return Means(value, blocks.mean_variance, blocks.df, _skew(blocks))
+    variance = np.diag(errors.covariance).clip(0)
+    if errors.skew is None:
+        return Means(value, variance, blocks.df, _skew(blocks), errors.covariance)
+    df = np.full(len(value), errors.clusters - 1.0)
+    skew = _with_neighbours(errors.skew, np.isfinite(variance) * 1.0, len(value))
+    return Means(value, variance, df, skew, errors.covariance, errors.clusters)
+
+
+def _skew(blocks: Blocks) -> Floats:
+    """The skew of each mean.
+
+    A block that missed its tail shows both a low mean and little skew, just when the correction
+    matters. So the skew of rows is measured together with the neighbouring blocks'.
+    """
+    states, size = blocks.states, np.nan_to_num(blocks.size, nan=1)
+    squares = states["squares"][:, 2]
+    usable = (states["count"] > 2) & (squares > 0)
+    with np.errstate(all="ignore"):
+        own = states["cubes"][:, 3] / squares**1.5 * np.sqrt(size)
+    reach = int(_SKEW_ROWS / size.mean() / 2) if len(size) else 0
+    return np.asarray(_with_neighbours(own, size * usable, reach) / np.sqrt(size))
+
+
+def _with_neighbours(values: Floats, weights: Floats, reach: int) -> Floats:
+    """Weighted means over windows of 2·reach + 1 values, which slide inward at the ends."""
+    n, width = len(values), min(2 * reach + 1, len(values))
+    starts = np.clip(np.arange(n) - reach, 0, n - width)
+    totals = np.cumsum([np.append(0, np.nan_to_num(values) * weights), np.append(0, weights)], 1)
+    top, bottom = totals[:, starts + width] - totals[:, starts]
+    return np.asarray(top / np.where(bottom > 0, bottom, np.inf))

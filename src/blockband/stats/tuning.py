@@ -1,0 +1,41 @@
+"""The number of blocks whose step function has the least integrated squared error."""
+
+import math
+
+import numpy as np
+
+from blockband.arrays import Array
+from blockband.moments import Blocks
+
+MOST_AUTO_BLOCKS = 1000
+_LEAST_ROWS = 5  # in each block
+
+
+def pilot_counts(sizes: Array) -> Array:
+    """Coarse enough that neighbouring means give slopes, and not mostly noise."""
+    return np.asarray(np.clip(np.minimum(2 * sizes**0.25, sizes // 4), 1, 200).astype(np.int64))
+
+
+def best_count(pilot: Blocks) -> int:
+    """J = ⌈(2B/V)^⅓⌉, where the error with J blocks is about B/J² + V·J."""
+    states, n = pilot.states, int(pilot.states["count"].sum())
+    most = max(min(n // _LEAST_ROWS, MOST_AUTO_BLOCKS), 1)
+    count = len(states)
+    if count < 2:
+        return min(2, most)
+    x, y = pilot.relative("x"), pilot.relative("y")
+    low, high = np.maximum(np.arange(count) - 1, 0), np.minimum(np.arange(count) + 1, count - 1)
+    run = x[high] - x[low]
+    slopes = (y[high] - y[low]) / np.where(run > 0, run, np.inf)
+    share = states["weight"] / states["weight"].sum()
+    bias = count**2 * float(share @ (slopes**2 * states["xx"]))
+    noise = np.diag(pilot.errors.covariance) if pilot.errors else pilot.mean_variance
+    # The trend within a pilot block is bias, which finer blocks remove; it is not noise.
+    noise = noise * states["residual"] / np.where(states["yy"] > 0, states["yy"], 1)
+    variance = float(share @ np.nan_to_num(noise)) / count
+    if not states["y_varies"].any() and not y.any():
+        return min(2, most)
+    best = (2 * bias / variance) ** (1 / 3) if variance > 0 else math.inf
+    # Tied x has no spread within its blocks to measure bias by, so it keeps its distinct values.
+    least = 2 if states["xx"].any() else int(pilot_counts(np.array([n]))[0])
+    return min(max(math.ceil(min(best, most) - 1e-9), least), most)

@@ -1,0 +1,115 @@
+"""Summaries: one Summary for each group or each column."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, Literal
+
+import numpy as np
+
+from blockband.arrays import Array
+from blockband.inputs.column import in_order
+from blockband.stats.bands import BandKind
+from blockband.summary import FIELDS, Summary
+from blockband.text import format_table, html_table
+
+
+class Summaries(Mapping[Any, Summary]):
+    """A mapping from label to Summary. With several keys, a label is a tuple.
+
+    `dropped` counts the rows that had no label; each Summary counts its own missing rows.
+    """
+
+    def __init__(
+        self,
+        items: Mapping[Hashable, Summary],
+        key_names: Sequence[str],
+        of_columns: bool = False,
+        dropped: int = 0,
+    ) -> None:
+        self._items = dict(items)
+        self.key_names = tuple(key_names)
+        self.of_columns = of_columns  # if so, the first key says which column
+        self.dropped = dropped
+
+    def __getitem__(self, label: Any) -> Summary:
+        return self._items[label]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def to_dict(self) -> dict[str, Array]:
+        """One long table: the keys, then the columns of `Summary.to_dict`."""
+        tables = [summary.to_dict() for summary in self.values()]
+        names = tables[0] if tables else (*FIELDS, "left", "right", "spread")
+        figures = {name: _stacked([table[name] for table in tables]) for name in names}
+        repeats = [len(summary) for summary in self.values()]
+        keys = {
+            name + "_label" * (name in figures): np.repeat(labels, repeats)
+            for name, labels in self._key_columns().items()
+        }
+        return keys | figures
+
+    def _key_columns(self) -> dict[str, Array]:
+        rows = list(self) if len(self.key_names) > 1 else [(label,) for label in self]
+        return {name: _as_array([row[j] for row in rows]) for j, name in enumerate(self.key_names)}
+
+    def plot(
+        self,
+        ax: Any = None,
+        band: BandKind | Sequence[BandKind] | None = "spread",
+        level: float | Sequence[float] = 0.95,
+        **style: Any,
+    ) -> Any:
+        """Overlay groups on one Axes, or draw columns as an array of small multiples."""
+        from blockband.plotting import draw_summaries
+
+        return draw_summaries(self, ax, band, level, **style)
+
+    def __add__(self, other: "Summaries") -> "Summaries":
+        if not isinstance(other, Summaries):
+            return NotImplemented
+        if (len(self.key_names), self.of_columns) != (len(other.key_names), other.of_columns):
+            raise ValueError(f"cannot merge by {self.key_names} with by {other.key_names}")
+        merged = {**self, **other}
+        if merged:
+            first, *rest = merged.values()
+            for summary in [] if self.of_columns else [*list(self.values())[:1], *rest]:
+                first._require_same_edges(summary, "merge")
+        merged |= {label: self[label] + other[label] for label in self if label in other}
+        if len(merged) > len(self) and not self.of_columns:
+            merged = {label: merged[label] for label in in_order(list(merged))}
+        return Summaries(merged, self.key_names, self.of_columns, self.dropped + other.dropped)
+
+    def __radd__(self, other: Literal[0]) -> "Summaries":
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def _caption(self) -> str:
+        unlabelled = f", {self.dropped:,} rows without a label" if self.dropped else ""
+        return f"{len(self):,} Summaries by {', '.join(self.key_names)}{unlabelled}"
+
+    def _outline(self) -> dict[str, Array]:
+        figures = [(s.count.sum(), len(s), s.dropped) for s in self.values()]
+        rows, blocks, dropped = np.array(figures, np.int64).reshape(-1, 3).T
+        return {**self._key_columns(), " rows": rows, " blocks": blocks, " dropped": dropped}
+
+    def __repr__(self) -> str:
+        return f"{self._caption()}\n{format_table(self._outline())}"
+
+    def _repr_html_(self) -> str:
+        return html_table(self._caption(), self._outline())
+
+
+def _as_array(labels: list[Any]) -> Array:
+    """In NumPy's own type where all the labels are of one simple kind."""
+    if len(set(map(type, labels))) == 1 and np.isscalar(labels[0]):
+        return np.array(labels)
+    return np.fromiter(labels, object, len(labels))
+
+
+def _stacked(parts: list[Array]) -> Array:
+    mixed = len({part.dtype.kind in "mM" for part in parts}) > 1
+    if mixed:  # times among numbers
+        return np.fromiter((value for part in parts for value in part), object)
+    return np.concatenate(parts) if parts else np.empty(0)
