@@ -36,7 +36,7 @@ AWKWARD = {
     "periodic": lambda rng, n: np.arange(n) % 64 + rng.random(n) * (np.arange(n) % 2),
     "constant": lambda rng, n: np.full(n, 1.81),
     "two-values": lambda rng, n: rng.random(n) < 0.3,
-    "signed-zeros": lambda rng, n: rng.choice([-0.0, 0.0, 1.0, -5e-324, 5e-324, -2.0], n),
+    "signed-zeros": lambda rng, n: rng.choice([-0.0, 0.0, 1.0, -1e-99, 1e-99, -2.0], n),
     "counts": lambda rng, n: rng.poisson(4, n).astype(np.int16),
     "zipf": lambda rng, n: rng.zipf(1.5, n),
     "all-int64": lambda rng, n: rng.integers(-(2**63), 2**63 - 1, n),

@@ -132,14 +132,15 @@ def _block(x: Any, y: Any, w: Any, global_slope: float) -> dict[str, Any]:
         error = dy - np.nan_to_num(slope) * dx
         return math.sqrt(covariance(error, error))
 
-    slope = covariance(dx, dy) / covariance(dx, dx) if x[0] != x[-1] else nan
+    x_var = covariance(dx, dx)
+    slope = covariance(dx, dy) / x_var if x_var else nan
     return figures | {
-        "x_var": covariance(dx, dx),
+        "x_var": x_var,
         "y_var": covariance(dy, dy),
         "xy_cov": covariance(dx, dy),
         "slope": slope,
         "y_sem": math.sqrt(unbiased * np.sum((share * dy) ** 2)),
-        "local_spread": nan if len(x) == 2 and x[0] != x[-1] else spread(slope),
+        "local_spread": nan if len(x) == 2 and x_var else spread(slope),
         "global_spread": spread(global_slope),
     }
 

@@ -20,7 +20,7 @@ from blockband.kernels.state import STATE
 from blockband.moments import Blocks, Errors, require_in_range
 
 DEFAULT_BLOCKS = 150
-SMALL = 60_000  # rows, up to which one argsort beats the passes
+SMALL = 120_000  # rows, up to which one argsort beats the passes
 
 
 def compute(source: Source, options: Options) -> list[list[Blocks]]:
@@ -62,8 +62,9 @@ def _equal_counts(
 
 
 def _by_argsort(table: Table, y: int, blocks: int | Array | None, split: bool) -> Blocks:
-    rows, size = table.rows(y), len(table)
-    order = np.empty(size, np.int64)
+    rows = table.rows(y)
+    size = len(rows.x)
+    order = np.empty(size, np.int32)
     n = usable_rows(order, rows.x, rows.y, rows.weights, rows.timed)
     if n < 0:
         table.refuse()

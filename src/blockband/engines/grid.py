@@ -30,10 +30,10 @@ class Grid:
     def fitted(cls, values: Array, starts: Array, stops: Array, sizes: Array) -> "Grid":
         """One node to a group, shaped to the sorted values[start:stop]."""
         nodes = np.zeros(len(sizes), NODE)
-        fit_nodes(nodes, values, starts, stops, sizes)
+        straight = fit_nodes(nodes, values, starts, stops, sizes)
         bounds = _number(nodes, FIRST_CELL)
         size = int(bounds[-1])
-        cells = Cells(nodes, _NO_CHILDREN, len(nodes) == 1)
+        cells = Cells(nodes, len(nodes) == 1, straight, _NO_CHILDREN, 0, False)
         return cls(cells, size, np.arange(FIRST_CELL, size), bounds - FIRST_CELL)
 
     def cells_of(self, rows: Rows) -> Array:
@@ -41,33 +41,38 @@ class Grid:
         find_cells(labels, self.cells, rows)
         return labels
 
-    def divided(self, crowded: Array, nodes: Array) -> "Grid":
+    def divided(self, crowded: Array, nodes: Array, zoom: bool) -> "Grid":
         """With these nodes under these leaves, which are given in their order."""
         bounds = _number(nodes, self.size)
         children = np.zeros(bounds[-1], np.int32)
         children[: len(self.cells.children)] = self.cells.children
-        children[crowded] = len(self.cells.nodes) + np.arange(len(nodes))
+        children[crowded] = (len(self.cells.nodes) + np.arange(len(nodes))) * (1 if zoom else -1)
         places = np.flatnonzero(children[self.leaves])
         first, widths = self.leaves.copy(), np.ones(len(self.leaves), np.int64)
         first[places], widths[places] = bounds[:-1], np.diff(bounds)
         starts = running_total(widths)
         leaves = np.repeat(first - starts[:-1], widths) + np.arange(starts[-1])
-        cells = Cells(np.concatenate([self.cells.nodes, nodes]), children, self.cells.shared)
+        cells = self.cells._replace(
+            nodes=np.concatenate([self.cells.nodes, nodes]),
+            children=children,
+            zooms=self.cells.zooms + zoom,
+            refined=not zoom,
+        )
         return Grid(cells, len(children), leaves, starts[self.bounds])
 
     def refined(self, crowded: Array, extents: Array, sizes: Array, n: int) -> "Grid":
         """With crowded leaves divided by key or, where they hold one value, by row number."""
         nodes = np.zeros(len(crowded), NODE)
-        low, high = extents[crowded].T
+        low, high = extents[crowded, 0], ~extents[crowded, 1]
         tied = low == high
         nodes["knee"] = np.where(tied, BY_ROW, BY_KEY)
         parent = self.cells.nodes[self.cells.nodes["base"].searchsorted(crowded, "right") - 1]
-        step = parent["first"] + crowded - parent["base"]
+        step = parent["first"] + crowded - parent["base"] - 1
         nested = parent["knee"] == BY_ROW
         first_row = np.where(nested, step << parent["shift"], 0)
         last_row = np.where(nested, ((step + 1) << parent["shift"]) - 1, n)
         span_nodes(nodes, np.where(tied, first_row, low), np.where(tied, last_row, high), sizes)
-        return self.divided(crowded, nodes)
+        return self.divided(crowded, nodes, zoom=False)
 
 
 def running_total(counts: Array) -> Array:
@@ -77,9 +82,17 @@ def running_total(counts: Array) -> Array:
     return totals
 
 
+def run_bounds(values: Array) -> Array:
+    """Where each run of equal values begins, and where the last one ends."""
+    changes = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
+    return changes.nonzero()[0]
+
+
 def _number(nodes: Array, first_cell: int) -> Array:
-    bounds = first_cell + running_total(nodes["last"] - nodes["first"] + 1)
-    nodes["base"] = bounds[:-1]
+    bounds = first_cell + running_total(nodes["last"] - nodes["first"] + 2)
+    nodes["base"] = nodes["floor"] = bounds[:-1]
+    nodes["ceiling"] = bounds[1:] - 1
     return bounds
 
 
@@ -90,7 +103,7 @@ def bare_rows(x: Array, groups: Array = NO_CODES) -> Rows:
 
 def grouped(labels: Array, size: int) -> tuple[Array, Array]:
     """The rows in order of their labels 0 … size − 1, and where each label's begin."""
-    order, bounds = np.empty(len(labels), np.int64), np.empty(size + 1, np.int64)
+    order, bounds = np.empty(len(labels), np.int32), np.empty(size + 1, np.int64)
     group_rows(labels, order, bounds)
     return order[: bounds[-1]], bounds
 
@@ -130,15 +143,13 @@ def _divide_crowds(grid: Grid, sample: Rows, cells_per_row: float) -> Grid | Non
     crowd = _CROWD * int(1 + 1 / cells_per_row)
     if np.count_nonzero(cells[crowd:] == cells[:-crowd]) <= len(cells) // 100:
         return None
-    starts = np.flatnonzero(np.diff(cells, prepend=-1))
-    stops = np.append(starts[1:], len(cells))
+    bounds = run_bounds(cells)
+    starts, stops = bounds[:-1], bounds[1:]
     counts, mixed = stops - starts, values[starts] != values[stops - 1]
-    # Among lone values, a common one needs a cell to itself: unsampled neighbours would spoil it.
-    spike = (counts > len(cells) // 50) & (np.count_nonzero(counts == 1) > len(counts) // 4)
-    chosen = (counts > crowd) & (mixed | (spike & (len(grid.cells.children) == 0)))
+    chosen = (counts > crowd) & mixed
     if counts[chosen].sum() <= len(cells) // 50:
         return None
     nodes = np.zeros(np.count_nonzero(chosen), NODE)
     sizes = np.maximum(counts[chosen] * cells_per_row, 16).astype(np.int64)
     fit_nodes(nodes, values.copy(), starts[chosen], stops[chosen], sizes)
-    return grid.divided(cells[starts[chosen]], nodes)
+    return grid.divided(cells[starts[chosen]], nodes, zoom=True)

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.engines.grid import Grid, bare_rows, running_total
+from blockband.engines.grid import Grid, bare_rows, run_bounds, running_total
 from blockband.engines.ranks import Found, Search, Targets, View, Wanted, narrow
 from blockband.engines.source import Source
 from blockband.inputs.axis import Axis
 from blockband.inputs.edges import place_edges
-from blockband.kernels.blocking import Blocking, find_slots
+from blockband.kernels.blocking import DIVIDED, Blocking, find_slots
 from blockband.kernels.direct import block_of_run, first_rank
 from blockband.kernels.numbers import HIGHEST_KEY, fill_keys
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, Rows
@@ -53,12 +53,14 @@ def _blocking(grid: Grid, begins: Array, divides: Array, stride: int = 0) -> Blo
     slots = np.arange(FIRST_SLOT, FIRST_SLOT + len(begins), dtype=np.int32)
     last = np.zeros(grid.size, np.int32)
     last[REFUSED], last[DROPPED] = REFUSED, DROPPED
-    last[grid.leaves] = np.repeat(slots, np.diff(begins, append=len(grid.leaves)))
+    last[grid.leaves] = np.repeat(slots, np.diff(np.append(begins, len(grid.leaves))))
     first = last.copy()
     cells = grid.leaves[begins[divides]]
-    leading = np.diff(cells, prepend=-1) != 0
+    leading = run_bounds(cells)[:-1]
     first[cells[leading]] = ~(slots[divides][leading] - 1)
-    return Blocking(grid.cells, first, last, _UNKNOWN, _UNKNOWN, stride)
+    few = slots[-1] < DIVIDED
+    short = np.minimum(first.view(np.uint32), DIVIDED)[: None if few else 0].astype(np.uint8)
+    return Blocking(grid.cells, first, short, last, _UNKNOWN, _UNKNOWN, stride)
 
 
 def _with_cuts(blocking: Blocking, slots: Array, keys: Array, rows: Array, size: int) -> Blocking:

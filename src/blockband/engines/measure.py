@@ -31,7 +31,7 @@ class Measure(Job[Totals]):
     groups: int  # 0 without a group column
 
     def __post_init__(self) -> None:
-        self.least_rows = 16 * self.layout.size
+        self.least_rows = 64 * self.layout.size
 
     def start(self) -> Totals:
         states = [np.zeros(self.layout.size, STATE) for _ in self.ys]

@@ -12,13 +12,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.engines.grid import Grid, grid_for_sample, grouped
+from blockband.engines.grid import Grid, grid_for_sample, grouped, run_bounds
 from blockband.engines.memory import InMemory
 from blockband.engines.source import Job, Source
 from blockband.inputs.table import Table, changed_error
-from blockband.kernels.blocking import Cells, count_cells
+from blockband.kernels.blocking import COPIES, Cells, count_cells
 from blockband.kernels.direct import usable_rows
-from blockband.kernels.numbers import HIGHEST_KEY, LOWEST_KEY
+from blockband.kernels.numbers import HIGHEST_KEY
 from blockband.kernels.ordering import arrange, find_positions, find_runs
 from blockband.kernels.rows import REFUSED, Rows
 
@@ -38,7 +38,7 @@ class View(Protocol):
 
 class Tally(NamedTuple):
     counts: Array
-    extents: Array  # each cell's lowest and highest key, or empty
+    extents: Array  # each cell's least key and least ~key, or empty
     mass: Array  # each cell's weight, or empty
 
 
@@ -49,26 +49,26 @@ class Count(Job[Tally]):
     size: int
     with_extents: bool
     with_mass: bool
+    count_type: type
 
     def __post_init__(self) -> None:
         self.least_rows, self.x_only = 4 * self.size, self.view.x_only
 
     def start(self) -> Tally:
-        extents = np.empty((self.size if self.with_extents else 0, 2), np.int64)
-        extents[:, 0], extents[:, 1] = HIGHEST_KEY, LOWEST_KEY
+        extents = np.full((self.size if self.with_extents else 0, 2), HIGHEST_KEY)
         mass = np.zeros(self.size if self.with_mass else 0)
-        return Tally(np.zeros(self.size, np.uint32), extents, mass)
+        copies = COPIES if self.with_extents and self.size < 1 << 18 else 1
+        return Tally(np.zeros((copies, self.size), np.uint32), extents, mass)
 
     def add(self, state: Tally, chunk: Table) -> None:
         count_cells(*state, self.cells, self.view(chunk))
-        if state.counts[REFUSED]:
+        if state.counts[:, REFUSED].any():
             chunk.refuse()
 
     def merge(self, state: Tally, later: Tally) -> Tally:
-        counts = state.counts.astype(np.int64, copy=False)
+        counts = state.counts.astype(self.count_type, copy=False)
         counts += later.counts
-        np.minimum(state.extents[:, 0], later.extents[:, 0], out=state.extents[:, 0])
-        np.maximum(state.extents[:, 1], later.extents[:, 1], out=state.extents[:, 1])
+        np.minimum(state.extents, later.extents, out=state.extents)
         return Tally(counts, state.extents, state.mass + later.mass)
 
 
@@ -107,8 +107,8 @@ class Search:
     def open_cells(self) -> tuple[Array, Array]:
         """The open cells in order, and how many targets each holds."""
         cells = self.cells[self.open]
-        starts = np.flatnonzero(np.diff(cells, prepend=-1))
-        return cells[starts], np.diff(starts, append=len(cells))
+        bounds = run_bounds(cells)
+        return cells[bounds[:-1]], np.diff(bounds)
 
     def without_rows(self) -> Found:
         """The answers for the targets that are not open."""
@@ -159,10 +159,12 @@ def narrow(source: Source, wanted: Wanted) -> Search:
     """Count, and count again with finer cells, until few enough rows are left to set aside."""
     n = len(source)
     grid, tied, budget = _first_grid(source, wanted)
-    with_extents = tied or len(grid.cells.children) > 0 or not isinstance(source, InMemory)
+    with_extents = tied or not isinstance(source, InMemory)
+    count_type = np.uint32 if n < 2**32 else np.int64
     while True:
-        job = Count(wanted.view, grid.cells, grid.size, with_extents, wanted.weighted)
-        search = _trace(grid, source.fold(job), wanted)
+        job = Count(wanted.view, grid.cells, grid.size, with_extents, wanted.weighted, count_type)
+        tally = source.fold(job)
+        search = _trace(grid, tally._replace(counts=tally.counts.sum(axis=0, dtype=np.int64)), wanted)
         cells, held = search.open_cells()
         counts = search.tally.counts[cells]
         allowed = max(budget, 16 * len(search.places))
@@ -186,14 +188,14 @@ def _first_grid(source: Source, wanted: Wanted) -> tuple[Grid, bool, int]:
     x, groups = _usable(wanted.view(sample))
     share = np.bincount(groups, minlength=wanted.groups) + 0.5
     rows = (share * (n / share.sum())).astype(np.int64) + 1
-    cells = 2 * np.sqrt(rows * wanted.per_group(rows).astype(float))
+    cells = 3 * np.sqrt(rows * wanted.per_group(rows).astype(float))
     sizes = np.maximum(cells * min(1, _MOST_CELLS / cells.sum()), 2).astype(np.int64)
     return *grid_for_sample(x, groups, sizes), min(max(6 * balance, _LEAST_BUDGET), _MOST_BUDGET)
 
 
 def _usable(rows: Rows) -> tuple[Array, Array]:
     """The values and groups of a sample's rows that have nothing missing."""
-    order = np.empty(len(rows.x), np.int64)
+    order = np.empty(len(rows.x), np.int32)
     order = order[: max(usable_rows(order, rows.x, rows.y, rows.weights, rows.timed), 0)]
     if not len(rows.groups):
         return rows.x[order], np.zeros(len(order), np.int32)
@@ -210,7 +212,7 @@ def _trace(grid: Grid, tally: Tally, wanted: Wanted) -> Search:
     is_open = np.ones(len(places), bool)
     if len(tally.extents) and not wanted.by_row:
         low, high = tally.extents[grid.leaves[places]].T
-        is_open = low != high
+        is_open = low != ~high
     return Search(grid, tally, sizes, targets, places, before, is_open)
 
 

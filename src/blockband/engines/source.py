@@ -36,7 +36,8 @@ class Job(ABC, Generic[S]):
         return state
 
     def chunk_rows(self, table: Table) -> int:
-        return max(CHUNK, min(self.least_rows, 16 * CHUNK))
+        usual = CHUNK if table.needs_copies() else 8 * CHUNK
+        return max(usual, min(self.least_rows, 16 * CHUNK))
 
 
 class Source(Protocol):

@@ -1,15 +1,58 @@
-"""Work on threads that last for one pass, so that nothing is shared or left to a forked child."""
+"""Work on a pool of threads, merged in a fixed order."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future
-from functools import reduce
+from functools import lru_cache, reduce
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
+from weakref import finalize
 
 S = TypeVar("S")
 T = TypeVar("T")
+
+_MOST_THREADS = 256
+
+
+class _Pool:
+    """Unlike a ThreadPoolExecutor, this still works once the main thread has finished."""
+
+    def __init__(self, threads: int) -> None:
+        self._inbox: SimpleQueue[Any] = SimpleQueue()
+        for _ in range(threads):
+            Thread(target=_serve, args=[self._inbox], name="blockband", daemon=True).start()
+            finalize(self, self._inbox.put, None).atexit = False
+
+    def submit(self, work: Callable[[T], S], task: T) -> Future[S]:
+        future: Future[S] = Future()
+        self._inbox.put((future, work, task))
+        return future
+
+
+def _serve(inbox: SimpleQueue[Any]) -> None:
+    while _run(inbox.get()):
+        pass
+
+
+def _run(order: Any) -> bool:
+    # A function of its own, so that an idle thread holds on to nobody's data.
+    if order is None:
+        return False
+    future, work, task = order
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work(task))
+        except BaseException as error:
+            future.set_exception(error)
+    return True
+
+
+@lru_cache(maxsize=2)
+def _pool(threads: int, process: int) -> _Pool:
+    """Keyed by process, because a forked child inherits the pool but not its threads."""
+    return _Pool(threads)
 
 
 def fold_in_order(
@@ -21,38 +64,19 @@ def fold_in_order(
     """
     if threads == 1:
         return reduce(merge, map(work, tasks))
-    inbox: SimpleQueue[tuple[Future[S], T] | None] = SimpleQueue()
+    pool = _pool(min(threads, _MOST_THREADS), os.getpid())
     pending: deque[Future[S]] = deque()
-    workers: list[Thread] = []
 
     def results() -> Iterable[S]:
         for task in tasks:
-            pending.append(Future())
-            inbox.put((pending[-1], task))
-            if len(workers) < threads:
-                workers.append(Thread(target=_serve, args=(work, inbox), name="blockband"))
-                workers[-1].start()
+            pending.append(pool.submit(work, task))
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
 
     try:
-        total = reduce(merge, results())
+        return reduce(merge, results())
     finally:
         for future in pending:
             future.cancel()
-        for _ in workers:
-            inbox.put(None)
-    for worker in workers:
-        worker.join()
-    return total
-
-
-def _serve(work: Callable[[Any], Any], inbox: SimpleQueue[Any]) -> None:
-    for future, task in iter(inbox.get, None):
-        if future.set_running_or_notify_cancel():
-            try:
-                future.set_result(work(task))
-            except BaseException as error:
-                future.set_exception(error)

@@ -13,7 +13,7 @@ from blockband.kernels.direct import measure_all
 from blockband.kernels.state import STATE, merge_states
 from blockband.moments import Blocks, require_in_range, spread_error
 
-_IN_PLACE = np.empty(0, np.int64)
+_IN_PLACE = np.empty(0, np.int32)
 
 
 @dataclass(slots=True)

@@ -87,11 +87,17 @@ class Column:
     def axis(self) -> Axis:
         return axis_of(self.values.dtype, self.tz)
 
+    def is_ready(self) -> bool:
+        """Whether `exact` makes no copy."""
+        values = self.values
+        plain = isinstance(values, np.ndarray) and values.flags.c_contiguous and self.mask is None
+        return plain and values.dtype == self.axis.dtype
+
     def exact(self) -> Array:
         """As the axis stores it. Masked integers keep whatever lies under the mask."""
-        dtype = self.axis.dtype
-        if dtype.kind == "f":
+        if self.values.dtype.kind == "f":
             return self.floats()
+        dtype = self.axis.dtype
         values = frozen(self.values[:], dtype)
         return values.view(np.int64) if dtype.kind in "mM" else values
 
@@ -148,5 +154,5 @@ def frozen(values: Array, dtype: np.dtype[Any]) -> Array:
     """Contiguous and read-only, the one layout that the kernels are compiled for."""
     result = np.ascontiguousarray(values, dtype)
     result = result.view() if result.flags.aligned else result.copy()
-    result.setflags(write=False)
+    result.setflags(False)
     return result

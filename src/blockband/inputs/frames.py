@@ -129,16 +129,3 @@ def unknown_name(name: Any, names: Iterable[Any]) -> ValueError:
     listed = ", ".join(map(repr, near or known[:20])) + (", …" if not near and known[20:] else "")
     hint = f"did you mean {listed}?" if near else f"the columns are {listed}"
     return ValueError(f"no column is named {name!r}; {hint}")
-
-
-def require_same_index(columns: Iterable[Any]) -> None:
-    """Refuse pandas Series that would pair up differently by position and by index."""
-    first = None
-    for column in columns:
-        if hasattr(column, "iloc"):
-            first = column if first is None else first
-            if not column.index.equals(first.index):
-                raise ValueError(
-                    "these pandas Series have different indexes; align them, "
-                    "or pass .to_numpy() to pair their rows by position"
-                )

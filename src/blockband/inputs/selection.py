@@ -11,7 +11,6 @@ from blockband.inputs.frames import (
     column_names,
     is_series,
     is_table,
-    require_same_index,
     series_codes,
     unknown_name,
 )
@@ -39,28 +38,31 @@ class Selection:
 
     def table(self, data: Any = None) -> Table:
         """Look names up in `data`, and check that the columns belong together."""
-        found: list[Any] = []
-
-        def find(name: str, value: Any) -> tuple[Any, str]:
-            if data is not None and is_name(value):
-                value, name = look_up(data, value), value if isinstance(value, str) else name
-            if type(value) is not np.ndarray:
-                found.append(value)
-            return value, name
-
-        table = Table(as_column(*find(*self.x), times=True), [as_column(*find(*y)) for y in self.ys])
+        x, ys = _find(data, *self.x), [_find(data, *y) for y in self.ys]
+        table = Table(as_column(*x, times=True), [as_column(*y) for y in ys])
+        found, keys = [x, *ys], []
         if self.weights is not None:
-            table.weights = as_column(*find("weights", self.weights))
+            found.append(_find(data, "weights", self.weights))
+            table.weights = as_column(*found[-1])
         if self.clusters is not None:
-            table.clusters = as_labels(*find("clusters", self.clusters))
-        if self.controls:
-            table.controls = [_as_control(*find(*control)) for control in self.controls]
-        keys = [as_labels(*find(*key)) for key in self.by]
-        require_same_index(found)
-        _require_same_length(table.columns() + keys)
+            found.append(_find(data, "clusters", self.clusters))
+            table.clusters = as_labels(*found[-1])
+        for control in self.controls:
+            found.append(_find(data, *control))
+            table.controls = [*table.controls, _as_control(*found[-1])]
+        for key in self.by:
+            found.append(_find(data, *key))
+            keys.append(as_labels(*found[-1]))
+        _require_aligned(found)
         if keys:
             table.groups = keys[0] if len(keys) == 1 else crossed_labels(keys)
         return table
+
+
+def _find(data: Any, name: str, value: Any) -> tuple[Any, str]:
+    if data is None or not is_name(value):
+        return value, name
+    return look_up(data, value), value if isinstance(value, str) else name
 
 
 def is_name(value: Any) -> bool:
@@ -112,11 +114,18 @@ def _as_control(values: Any, name: str) -> Column:
     return as_labels(values, name) if textual else as_column(values, name)
 
 
-def _require_same_length(columns: Sequence[Column]) -> None:
-    first = columns[0]
-    for column in columns:
-        if len(column.values) != len(first.values):
+def _require_aligned(columns: Sequence[tuple[Any, str]]) -> None:
+    (first, first_name), indexed = columns[0], None
+    for values, name in columns:
+        if len(values) != len(first):
             raise ValueError(
-                f"{first.name} has {len(first)} rows but {column.name} has {len(column)}; "
+                f"{first_name} has {len(first)} rows but {name} has {len(values)}; "
                 "they must have the same length"
             )
+        if hasattr(values, "iloc"):
+            indexed = values if indexed is None else indexed
+            if not values.index.equals(indexed.index):
+                raise ValueError(
+                    "these pandas Series have different indexes; align them, "
+                    "or pass .to_numpy() to pair their rows by position"
+                )

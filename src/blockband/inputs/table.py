@@ -29,7 +29,7 @@ class Table:
     numbers: Array | None = None  # each row's place in the input, when they are not adjacent
 
     def __len__(self) -> int:
-        return len(self.x)
+        return len(self.x.values)
 
     def __getitem__(self, rows: slice | Array) -> "Table":
         """Adjacent rows, or those at sorted indexes."""
@@ -73,6 +73,12 @@ class Table:
             for i in range(parts):
                 low, high = (start + (stop - start) * j // parts for j in (i, i + 1))
                 yield self if high - low == n else self[low:high]
+
+    def needs_copies(self) -> bool:
+        """Whether `rows` must convert some column, and so is best called on cache-sized chunks."""
+        if len(self.ys) != 1 or self.groups is not None or self.controls:
+            return True
+        return not all(column.is_ready() for column in self.columns()) or self.ys[0].values.dtype != _FLOAT
 
     def x_rows(self) -> Rows:
         """x and the groups alone, which is all that blocking needs if nothing else is missing."""

@@ -14,6 +14,8 @@ from blockband.inputs.frames import is_series, series_column, series_name
 
 def as_column(values: Any, name: str, *, times: bool = False) -> Column:
     """A column of numbers or, if `times`, also of dates or durations."""
+    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
+        return Column(name, values)
     column = raw_column(values, name)
     if column.values.dtype.kind == "O":
         column = _from_objects(column)
@@ -26,8 +28,6 @@ def as_column(values: Any, name: str, *, times: bool = False) -> Column:
 
 def raw_column(values: Any, name: str) -> Column:
     """A one-dimensional column of any type. A Series' own name wins over `name`."""
-    if type(values) is np.ndarray and values.ndim == 1:
-        return Column(name, values)
     if is_series(values):
         return series_column(values, series_name(values) or name)
     if hasattr(values, "__cuda_array_interface__"):

@@ -5,22 +5,27 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.arrays import Array, Number
-from blockband.kernels.cells import BY_ROW, cell_of, fill_cells, warp
-from blockband.kernels.intrinsics import prefetch
+from blockband.kernels.cells import BY_ROW, cell_of, fill_cells, straight_cell, warp
+from blockband.kernels.intrinsics import prefetch, rarely
 from blockband.kernels.jit import inline, kernel, loop
 from blockband.kernels.numbers import key_of
 from blockband.kernels.rows import ASIDE, DROPPED, FIRST_SLOT, Rows, row_number, screen
 
-TILE = 256  # rows labelled at a time, in loops of their own that vectorise
-AHEAD = 3 * TILE  # how far ahead columns are fetched
+TILE = 1024  # rows labelled at a time, in loops of their own that vectorise
+COPIES = 4  # of a running total, taken in turn where rows would queue for it
+DIVIDED = 255
+AHEAD = TILE + 256  # how far ahead columns are fetched
 
 
 class Cells(NamedTuple):
     """A tree of nodes. Group g starts at nodes[g], or all groups at nodes[0] if it is `shared`."""
 
     nodes: Array
-    children: Array  # for each cell, its own node or 0; empty if no cell has one
     shared: bool
+    straight: bool  # which of their maps the roots use
+    children: Array  # for each cell: 0, a node to zoom into, or minus a node that refines it
+    zooms: int  # levels of straight maps below the roots, for clusters that the sample showed
+    refined: bool  # whether, below those, any node goes BY_KEY or BY_ROW
 
 
 class Blocking(NamedTuple):
@@ -28,24 +33,25 @@ class Blocking(NamedTuple):
 
     cells: Cells
     slots: Array  # for each cell, its slot; or ~s if it is divided among slots s … last[cell]
+    short: Array  # the same in a byte each, with DIVIDED, if there are few slots; else empty
     last: Array
     cut_keys: Array  # where each slot begins; while empty, rows of divided cells are set ASIDE
     cut_rows: Array  # for split ties, the first row of that key that belongs to the slot
     stride: int  # with shared cells, how far each group's slots lie from the last group's
 
 
-@loop
+@inline
 def label_cells(labels: Array, cells: Cells, rows: Rows, start: int) -> None:
     """Write the cells of rows start … start + len(labels)."""
     tile = slice(start, start + len(labels))
     x, groups = rows.x[tile], rows.groups[tile]
     if cells.shared:
-        fill_cells(labels, cells.nodes[0], x)
+        fill_cells(labels, cells.nodes[0], x, cells.straight)
     else:
-        for i in range(len(x)):
-            node = cells.nodes[np.uint64(max(groups[i], 0))]
-            labels[i] = cell_of(node, warp(x[i], node.centre, node.knee))
-    if len(cells.children):
+        _enter_groups(labels, cells.nodes, x, groups, cells.straight)
+    for _ in range(cells.zooms):
+        _zoom(labels, cells.nodes, cells.children, x)
+    if cells.refined:
         for i in range(len(x)):
             labels[i] = _descend(cells, labels[i], x[i], row_number(rows, start + i))
     for i in range(len(groups)):
@@ -53,32 +59,70 @@ def label_cells(labels: Array, cells: Cells, rows: Rows, start: int) -> None:
     screen(labels, x, rows.y[tile], rows.weights[tile], rows.timed)
 
 
-@inline
-def _descend(cells: Cells, cell: int, value: Number, row: int) -> int:
-    while cells.children[np.uint64(cell)]:
-        node = cells.nodes[np.uint64(cells.children[np.uint64(cell)])]
-        cell = cell_of(node, row if node.knee == BY_ROW else warp(value, node.centre, node.knee))
-    return cell
+@loop
+def _enter_groups(labels: Array, nodes: Array, x: Array, groups: Array, straight: bool) -> None:
+    if straight:
+        for i in range(len(x)):
+            labels[i] = straight_cell(nodes[np.uint32(max(groups[i], 0))], x[i])
+    else:
+        for i in range(len(x)):
+            node = nodes[np.uint32(max(groups[i], 0))]
+            labels[i] = cell_of(node, warp(x[i], node.centre, node.knee))
 
 
 @loop
-def label_slots(labels: Array, blocking: Blocking, rows: Rows, start: int) -> bool:
-    """Write the slots of rows start … start + len(labels); say whether any is ASIDE."""
+def _zoom(labels: Array, nodes: Array, children: Array, x: Array) -> None:
+    """Go down one level of straight maps. Mapping every row is quicker than branching on each."""
+    for i in range(len(x)):
+        child = children[np.uint32(labels[i])]
+        step = straight_cell(nodes[np.uint32(max(child, 0))], x[i]) - labels[i]
+        labels[i] += step & -np.int32(child > 0)
+
+
+@inline
+def _descend(cells: Cells, cell: int, value: Number, row: int) -> int:
+    while cells.children[np.uint32(cell)]:
+        node = cells.nodes[np.uint32(-cells.children[np.uint32(cell)])]
+        cell = cell_of(node, row if node.knee == BY_ROW else key_of(value))
+    return cell
+
+
+@inline
+def label_slots(labels: Array, aside: Array, blocking: Blocking, rows: Rows, start: int) -> int:
+    """Write the slots of rows start … start + len(labels); list and count those set `aside`."""
     label_cells(labels, blocking.cells, rows, start)
-    any_aside = False
-    for i in range(len(labels)):
-        slot = blocking.slots[np.uint64(labels[i])]
-        if slot < 0:
-            if len(blocking.cut_keys):
-                slot = _search(blocking, ~slot, blocking.last[labels[i]], rows, start + i)
-            else:
-                slot, any_aside = ASIDE, True
-        labels[i] = slot
+    divided = _look_up(labels, aside, blocking.slots, blocking.short, start)
+    settled = len(blocking.cut_keys) > 0
+    for index in aside[:divided]:
+        cell = labels[index - start]
+        first, last = ~blocking.slots[cell], blocking.last[cell]
+        labels[index - start] = _search(blocking, first, last, rows, index) if settled else ASIDE
     if blocking.stride:
         groups = rows.groups[start : start + len(labels)]
         for i in range(len(labels)):
             labels[i] += groups[i] * blocking.stride if labels[i] >= FIRST_SLOT else 0
-    return any_aside
+    return 0 if settled else divided
+
+
+@loop
+def _look_up(labels: Array, divided: Array, slots: Array, short: Array, start: int) -> int:
+    """Turn cells into slots, but for the divided ones, whose rows are listed and counted."""
+    n, whole = 0, len(labels) // 8 * 8 if len(short) else 0
+    for first in range(0, whole, 8):
+        for step in range(8):
+            i = np.uint64(first + step)
+            slot = short[np.uint32(labels[i])]
+            if rarely(slot == DIVIDED):
+                divided[np.uint64(n)], n = start + first + step, n + 1
+            else:
+                labels[i] = slot
+    for row in range(whole, len(labels)):
+        slot = slots[np.uint32(labels[np.uint64(row)])]
+        if rarely(slot < 0):
+            divided[np.uint64(n)], n = start + row, n + 1
+        else:
+            labels[np.uint64(row)] = slot
+    return n
 
 
 @inline
@@ -103,10 +147,11 @@ def find_cells(labels: Array, cells: Cells, rows: Rows) -> None:
 @kernel
 def find_slots(labels: Array, blocking: Blocking, rows: Rows) -> None:
     """Write every row's slot."""
+    aside = np.empty(TILE, np.int64)
     for start in range(0, len(labels), TILE):
         for i in range(0, TILE, 8):
             fetch_ahead(rows, start + i)
-        label_slots(labels[start : start + TILE], blocking, rows, start)
+        label_slots(labels[start : start + TILE], aside, blocking, rows, start)
 
 
 @inline
@@ -119,36 +164,53 @@ def fetch_ahead(rows: Rows, index: int) -> None:
         prefetch(rows.weights, index + AHEAD)
 
 
+@inline
+def often_repeats(labels: Array) -> bool:
+    """Whether rows would queue to update the same place, each waiting for the one before."""
+    repeats = 0
+    for i in range(len(labels) - 1):
+        repeats += labels[i] == labels[i + 1]
+    return repeats > len(labels) // 20
+
+
 @kernel
 def count_cells(counts: Array, extents: Array, mass: Array, cells: Cells, rows: Rows) -> None:
-    """Add up each cell's rows and, where those arrays are not empty, its key range and weight."""
+    """Add up each cell's rows and, where those arrays are not empty, its key range and weight.
+
+    `counts` has one row of cells or COPIES of them, which are to be summed.
+    """
     tile = np.empty(TILE, np.int32)
     for start in range(0, len(rows.x), TILE):
         labels = tile[: len(rows.x) - start]
         label_cells(labels, cells, rows, start)
-        _count(counts, extents, mass, labels, rows, start)
+        if len(counts) > 1 and often_repeats(labels[:64]):
+            _count(counts, labels, rows, start, COPIES)
+        else:
+            _count(counts, labels, rows, start, 1)
+        if len(extents):
+            _widen(extents, labels, rows.x[start:])
+        if len(mass):
+            weights = rows.weights[start:]
+            for i in range(len(labels)):
+                mass[np.uint32(labels[i])] += weights[i]
 
 
-@loop
-def _count(
-    counts: Array, extents: Array, mass: Array, labels: Array, rows: Rows, start: int
-) -> None:
+@inline
+def _count(counts: Array, labels: Array, rows: Rows, start: int, copies: int) -> None:
     whole = len(labels) // 8 * 8
     for first in range(0, whole, 8):
         fetch_ahead(rows, start + first)
         for i in range(8):
-            counts[np.uint64(labels[np.uint64(first + i)])] += 1
+            counts[i & (copies - 1), np.uint32(labels[np.uint64(first + i)])] += 1
     for i in range(whole, len(labels)):
-        counts[labels[i]] += 1
-    if len(extents):
-        x = rows.x[start:]
-        for i in range(len(labels)):
-            cell, key = np.uint64(labels[i]), key_of(x[i])
-            if key < extents[cell, 0]:
-                extents[cell, 0] = key
-            if key > extents[cell, 1]:
-                extents[cell, 1] = key
-    if len(mass):
-        weights = rows.weights[start:]
-        for i in range(len(labels)):
-            mass[np.uint64(labels[i])] += weights[i]
+        counts[0, labels[i]] += 1
+
+
+@loop
+def _widen(extents: Array, labels: Array, x: Array) -> None:
+    for i in range(len(labels)):
+        cell = np.uint32(labels[i])
+        key = key_of(x[i])
+        if rarely((key < extents[cell, 0]) | (~key < extents[cell, 1])):
+            extents[cell, 0] = min(extents[cell, 0], key)
+            extents[cell, 1] = min(extents[cell, 1], ~key)

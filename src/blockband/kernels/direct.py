@@ -53,7 +53,7 @@ def measure_blocks(
     n, blocks = len(order), len(states)
     values = np.empty(n, x.dtype)
     for i in range(n):
-        values[i] = x[np.uint64(order[i])]
+        values[i] = x[np.uint32(order[i])]
     ranks = np.empty(blocks, np.int64)
     for block in range(blocks):
         ranks[block] = first_rank(block, blocks, n)
@@ -84,7 +84,7 @@ def _block_bounds(values: Array, whole: Array, ranks: Array, split_ties: bool) -
 @kernel
 def measure_all(state: Array, x: Array, y: Array, weights: Array, timed: bool) -> bool:
     """Merge every usable row into state[0]; return False if any is refused."""
-    order = np.empty(PIECE, np.int64)
+    order = np.empty(PIECE, np.int32)
     for start in range(0, len(x), PIECE):
         piece = slice(start, start + PIECE)
         xs, ys, ws = readonly(x[piece]), readonly(y[piece]), readonly(weights[piece])

@@ -81,7 +81,9 @@ def _measure(x: Array, y: Array, blocks: int) -> BlockMoments:
 def _fill(count: Array, fields: Array, x: Array, y: Array, blocks: int) -> int:
     if len(x) != len(y):
         raise ValueError("x and y must have the same length")
-    order, weights = np.empty(len(x), np.int64), readonly(np.empty(0))
+    if len(x) >= 2**31:
+        raise ValueError("block_moments takes fewer than 2**31 rows; summarize has no such limit")
+    order, weights = np.empty(len(x), np.int32), readonly(np.empty(0))
     n = usable_rows(order, x, y, weights, False)
     if n < 0:
         raise ValueError("x or y holds inf; remove those rows or make them NaN")

@@ -9,7 +9,6 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _numba_intrinsic
 
 _I32 = ir.IntType(32)
-_F64 = ir.DoubleType()
 
 
 def _intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -62,6 +61,19 @@ def high_product(_: Any, a: Any, b: Any) -> Any:
 
 
 @_intrinsic
+def rarely(_: Any, condition: Any) -> Any:
+    """The condition, with a hint to lay its branch out of the way."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flag = ir.IntType(1)
+        shape = ir.FunctionType(flag, [flag, flag])
+        expect = cgutils.get_or_insert_function(builder.module, shape, "llvm.expect.i1")
+        return builder.call(expect, [args[0], flag(0)])
+
+    return types.boolean(types.boolean), generate
+
+
+@_intrinsic
 def readonly(_: Any, array: Any) -> Any:
     """The same array typed as read-only, so that both sorts share one compiled routine."""
 
@@ -86,6 +98,16 @@ def blank(_: Any, dtype: Any) -> Any:
     return dtype.dtype(dtype), generate
 
 
+@_intrinsic
+def copy_record(_: Any, into: Any, record: Any) -> Any:
+    """into = record. Numba's own assignment moves one byte at a time."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        cgutils.raw_memcpy(builder, *args, ir.IntType(64)(record.size), 1)
+
+    return types.void(into, record), generate
+
+
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.make_array(signature.args[0])(context, builder, args[0]).data
 
@@ -103,30 +125,61 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
-def vector_adder(*terms: str) -> Callable[..., Any]:
-    """Make `add(sums, a, b, scale)`, which adds scale·term to each of `sums` in one vector step.
+def _pair(builder: Any, first: Any, second: Any) -> Any:
+    both = builder.insert_element(ir.VectorType(first.type, 2)(None), first, _I32(0))
+    return builder.insert_element(both, second, _I32(1))
 
-    A term is a product of up to three letters: "abb" is a·b², and "" is 1.
+
+@_intrinsic
+def lower_pair(_: Any, least: Any, a: Any, b: Any) -> Any:
+    """Lower the two numbers whose bits are in `least` to a and b, in one vector step.
+
+    After a NaN they mean nothing.
     """
-    pair, vector = ir.VectorType(_F64, 2), ir.VectorType(_F64, len(terms))
-    lanes = ir.VectorType(_I32, len(terms))
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        def spread(first: Any, second: Any, picks: list[int]) -> Any:
-            both = builder.insert_element(pair(None), first, _I32(0))
-            both = builder.insert_element(both, second, _I32(1))
-            return builder.shuffle_vector(both, pair([1.0, 1.0]), lanes(picks))
+        values = _pair(builder, args[1], args[2])
+        data = _address(context, builder, signature, args)
+        place = builder.bitcast(data, values.type.as_pointer())
+        stored = builder.load(place, align=8)
+        floats = a == types.float64
+        shape = ir.FunctionType(values.type, [values.type] * 2)
+        name = "llvm.minnum.v2f64" if floats else "llvm.smin.v2i64"
+        minimum = cgutils.get_or_insert_function(builder.module, shape, name)
+        flags = ["nnan", "nsz"] if floats else []
+        builder.store(builder.call(minimum, [values, stored], fastmath=flags), place, align=8)
 
-        product = spread(args[3], args[3], [0] * len(terms))
-        for place in range(3):
-            picks = ["ab1".index(term.ljust(3, "1")[place]) for term in terms]
-            product = builder.fmul(product, spread(args[1], args[2], picks), flags=["contract"])
-        sums = builder.bitcast(_address(context, builder, signature, args), vector.as_pointer())
+    return types.void(least, a, a), generate
+
+
+def vector_adder(*terms: str) -> Callable[..., Any]:
+    """Make `add(sums, a, b, pivots, scale)`, which adds scale·term to each sum in one vector step.
+
+    `pivots` points at the floats (a₀, b₀, −1, any). A term is a product of up to three letters:
+    "abb" is (a − a₀)·(b − b₀)², and "" is 1.
+    """
+    lanes, four = ir.VectorType(_I32, len(terms)), ir.VectorType(ir.DoubleType(), 4)
+    picks = [["ab1".index(term.ljust(3, "1")[place]) for term in terms] for place in range(3)]
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        def vector(position: int, kind: Any) -> Any:
+            array = context.make_array(signature.args[position])(context, builder, args[position])
+            return builder.bitcast(array.data, kind.as_pointer())
+
+        both = _pair(builder, args[1], args[2])
+        padded = builder.shuffle_vector(both, both.type(None), ir.VectorType(_I32, 4)([0, 1, 2, 2]))
+        factors = builder.fsub(padded, builder.load(vector(3, four), align=8))
+        scale = _pair(builder, args[4], args[4])
+        product = builder.shuffle_vector(scale, scale, lanes(None))
+        for each in picks:
+            factor = builder.shuffle_vector(factors, factors, lanes(each))
+            product = builder.fmul(product, factor, flags=["contract"])
+        sums = vector(0, product.type)
         total = builder.fadd(builder.load(sums, align=8), product, flags=["contract"])
         builder.store(total, sums, align=8)
 
     @_intrinsic
-    def add(_: Any, sums: Any, a: Any, b: Any, scale: Any) -> Any:
-        return types.void(sums, types.float64, types.float64, types.float64), generate
+    def add(_: Any, sums: Any, a: Any, b: Any, pivots: Any, scale: Any) -> Any:
+        return types.void(sums, types.float64, types.float64, pivots, types.float64), generate
 
     return add

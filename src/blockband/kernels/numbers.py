@@ -75,6 +75,22 @@ moved = by_type(float64=_float_moved, other=_integer_moved)
 
 
 @inline
+def _nearest_float(like: float, origin: float, offset: float) -> float:
+    return origin
+
+
+@inline
+def _nearest_integer(like: int, origin: float, offset: float) -> Number:
+    half = moved(from_bits(0, like), origin / 2)  # which fits an int64 even if the whole does not
+    whole = from_bits(2 * bits(half), like)
+    return moved(whole, (origin - float(whole)) + offset)
+
+
+nearest = by_type(float64=_nearest_float, other=_nearest_integer)
+"""A number of the same type as `like`, near origin + offset."""
+
+
+@inline
 def _float_parts(value: float) -> tuple[float, float]:
     return value, 0.0
 

@@ -1,4 +1,9 @@
-"""A stable bucket argsort that orders only as much as the wanted ranks need."""
+"""A stable bucket argsort that orders only as much as the wanted ranks need.
+
+Row indexes are int32 here.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +16,14 @@ from blockband.kernels.numbers import key_of
 _FEW = 12  # rows that an insertion sort orders faster than another deal
 _MOST_BUCKETS = 1 << 13
 _WARPED_LEVELS = 2  # deeper levels go by key, which bounds their number for any x
+
+
+class _Scratch(NamedTuple):
+    x: Array
+    order: Array
+    cells: Array
+    ends: Array
+    stack: Array
 
 
 @kernel
@@ -60,18 +73,25 @@ def arrange(x: Array, order: Array, bounds: Array, ranks: Array) -> None:
     longest = 0
     for i in range(len(bounds) - 1):
         longest = max(longest, bounds[i + 1] - bounds[i])
-    spare_x, spare_order = np.empty(longest, x.dtype), np.empty(longest, order.dtype)
-    cells = np.empty(longest, np.int32)
-    ends = np.empty(min(longest, _MOST_BUCKETS) + 2, np.int64)
+    # One allocation, which the allocator keeps for the next call; several it would hand back.
+    space = np.empty(2 * longest, x.dtype)
+    indexes = space[longest:].view(np.int32)
+    ends = np.empty(min(longest, _MOST_BUCKETS) + 3, np.int32)
     # Segments still to divide. They are disjoint, and each holds a rank.
     stack = np.empty((min(len(ranks), longest // _FEW) + 1, 4), np.int64)
+    scratch = _Scratch(space[:longest], indexes[:longest], indexes[longest:], ends, stack)
+    _arrange(x, order, bounds, ranks, scratch)
+
+
+@loop
+def _arrange(x: Array, order: Array, bounds: Array, ranks: Array, scratch: _Scratch) -> None:
     rank = 0
     for i in range(len(bounds) - 1):
-        depth = _settle_or_push(stack, 0, x, order, bounds[i], bounds[i + 1], rank, 0)
+        depth = _settle_or_push(scratch.stack, 0, x, order, bounds[i], bounds[i + 1], rank, 0)
         while rank < len(ranks) and ranks[rank] < bounds[i + 1]:
             rank += 1
         while depth:
-            depth = _divide(stack, depth, x, order, ranks, spare_x, spare_order, cells, ends)
+            depth = _divide(depth, x, order, ranks, scratch)
 
 
 @inline
@@ -85,28 +105,18 @@ def _settle_or_push(
     return depth + 1
 
 
-@loop
-def _divide(
-    stack: Array,
-    depth: int,
-    x: Array,
-    order: Array,
-    ranks: Array,
-    spare_x: Array,
-    spare_order: Array,
-    cells: Array,
-    ends: Array,
-) -> int:
+@inline
+def _divide(depth: int, x: Array, order: Array, ranks: Array, scratch: _Scratch) -> int:
     """Deal the top segment into buckets, and go on with those that hold a rank."""
-    depth -= 1
+    stack, depth = scratch.stack, depth - 1
     start, stop, rank, level = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3]
     values = x[start:stop]
     node = blank(NODE)
     if not _shape(node, values, level < _WARPED_LEVELS):
         return depth
-    fill_cells(cells, node, readonly(values))
-    ends = ends[: node.last - node.first + 2]
-    _deal(values, order[start:stop], cells, ends, spare_x, spare_order)
+    fill_cells(scratch.cells, node, readonly(values), False)
+    ends = scratch.ends[: node.last - node.first + 3]
+    _deal(values, order[start:stop], ends, scratch)
     done = start
     while rank < len(ranks) and ranks[rank] < stop:
         if ranks[rank] >= done:
@@ -135,10 +145,8 @@ def _shape(node: Record, x: Array, warped: bool) -> bool:
 
 
 @inline
-def _deal(
-    x: Array, order: Array, cells: Array, ends: Array, spare_x: Array, spare_order: Array
-) -> None:
-    n = len(x)
+def _deal(x: Array, order: Array, ends: Array, scratch: _Scratch) -> None:
+    n, spare_x, spare_order, cells = len(x), scratch.x, scratch.order, scratch.cells
     for i in range(n):
         spare_x[i] = x[i]
     for i in range(n):

@@ -1,5 +1,7 @@
 """The exact accumulator: moments of adjacent rows, in vectorised passes over cached pieces."""
 
+from typing import Any
+
 import numpy as np
 
 from blockband.arrays import Array, Number, Record
@@ -29,8 +31,13 @@ def add_ordered(
 ) -> None:
     """Merge rows order[bounds[i]:bounds[i + 1]] into each states[i]."""
     size = min(PIECE, len(order))
-    xs, ys = np.empty(size, x.dtype), np.empty(size, y.dtype)
-    ws = np.empty(size if len(weights) else 0)
+    pieces = np.empty(size, x.dtype), np.empty(size, y.dtype), np.empty(size if len(weights) else 0)
+    _add_gathered(states, order, bounds, (x, y, weights), pieces)
+
+
+@loop
+def _add_gathered(states: Array, order: Array, bounds: Array, columns: Any, pieces: Any) -> None:
+    (x, y, weights), (xs, ys, ws) = columns, pieces
     for slot in range(len(states)):
         for start in range(bounds[slot], bounds[slot + 1], PIECE):
             rows = order[start : min(start + PIECE, bounds[slot + 1])]
@@ -45,14 +52,14 @@ def add_ordered(
 @inline
 def gather(into: Array, values: Array, rows: Array) -> None:
     for i in range(len(rows)):
-        into[i] = values[np.uint64(rows[i])]
+        into[i] = values[np.uint32(rows[i])]
 
 
 @inline
 def _measure(part: Record, x: Array, y: Array, weights: Array) -> None:
     sums = blank(SUMS)
     _find_pivots(sums, part, x, y, weights)
-    x_pivot, y_pivot = from_bits(sums.x_pivot, x[0]), from_bits(sums.y_pivot, y[0])
+    x_pivot, y_pivot = from_bits(sums.pivots[0], x[0]), from_bits(sums.pivots[1], y[0])
     if len(weights):
         _sum_weighted(sums, x, y, weights, x_pivot, y_pivot)
     else:
@@ -79,8 +86,8 @@ def _find_pivots(sums: Record, part: Record, x: Array, y: Array, weights: Array)
         dx += w * deviation(x[i], x_start)
         dy += w * deviation(y[i], y_start)
         low, high = min(low, key_of(x[i])), max(high, key_of(x[i]))
-    sums.x_pivot = bits(moved(x_start, dx / total))
-    sums.y_pivot = bits(moved(y_start, dy / total))
+    sums.pivots[0] = bits(moved(x_start, dx / total))
+    sums.pivots[1] = bits(moved(y_start, dy / total))
     sums.scale = scale
     part.x_min, part.x_max = low, high
 

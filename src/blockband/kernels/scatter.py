@@ -7,17 +7,17 @@ rows of that batch measured again by the exact accumulator.
 import numpy as np
 
 from blockband.arrays import Array, Number, Record
-from blockband.kernels.blocking import TILE, Blocking, fetch_ahead, label_slots
-from blockband.kernels.intrinsics import bits, blank, from_bits
+from blockband.kernels.blocking import AHEAD, COPIES, TILE, Blocking, label_slots, often_repeats
+from blockband.kernels.intrinsics import bits, blank, from_bits, lower_pair, prefetch
 from blockband.kernels.jit import inline, kernel, loop, routine
-from blockband.kernels.numbers import deviation, key_of
+from blockband.kernels.numbers import HIGHEST_KEY, deviation, key_of, nearest
 from blockband.kernels.ordering import group_rows
-from blockband.kernels.rows import ASIDE, DROPPED, FIRST_SLOT, Rows, screen
+from blockband.kernels.rows import DROPPED, FIRST_SLOT, Rows, screen
 from blockband.kernels.runs import TIGHT_LINE, add_ordered, is_graded, unit_scale
 from blockband.kernels.state import STATE, absorb
-from blockband.kernels.sums import SUMS, add_higher, add_plain, centre
+from blockband.kernels.sums import NO_PIVOTS, SUMS, add_higher, add_plain, centre
 
-_BATCH_PER_SLOT = 256  # rows between checks: enough to repay one, too few for rounding to build up
+_BATCH_PER_SLOT = 512  # rows between checks: enough to repay one, too few for rounding to build up
 _LEAST_PER_SLOT = 8  # with fewer rows than this the exact accumulator is quicker
 _CANCELLATION = 32  # the most that a sum of squares may exceed the variance it ends up in
 _SUMS_BYTES = SUMS.itemsize
@@ -32,24 +32,41 @@ def accumulate(
     The slots are found here unless they are `given`. Rows set aside are listed in `aside`, and
     their number is returned. `dropped`, unless empty, counts each group's dropped rows.
     """
-    n = len(rows.x)
-    tuned = n >= _LEAST_PER_SLOT * len(states)
-    batch = min(n, _BATCH_PER_SLOT * len(states)) if tuned else n
-    buffer = np.empty(batch, np.int32)
-    sums = _aligned_sums(len(states) if tuned else 0)
-    redo = np.ones(len(states), np.bool_)
-    for slot in range(len(sums)):
-        _unseed(sums[slot])
-    n_aside = 0
-    for start in range(0, n, max(batch, 1)):
-        slots = buffer[: n - start]
-        n_aside += _add_batch(sums, slots, aside[n_aside:], given, blocking, rows, start)
-        part = slice(start, start + batch)
+    n, size = len(rows.x), len(states)
+    sums = _aligned_sums(size * _most_copies(size) if n >= 4 * _LEAST_PER_SLOT * size else 0)
+    buffer = np.empty(min(n, _BATCH_PER_SLOT * size) if len(sums) else n, np.int32)
+    redo = np.empty(size, np.bool_)
+    start, n_aside, copies = 0, 0, _most_copies(size)
+    while start < n:
+        tuned = len(sums) > 0 and (start > 0 or _has_rows(states))
+        # The means of a few first rows, taken exactly, serve as pivots for those that follow.
+        slots = buffer[: n - start if tuned or not len(sums) else _LEAST_PER_SLOT * size]
+        part = slice(start, start + len(slots))
+        x, y, weights = rows.x[part], rows.y[part], rows.weights[part]
+        used = sums[: size * copies if tuned else 0]
+        _reset(used, states, x[0], y[0], weights[0] if len(weights) else 1.0)
+        n_aside += _add_batch(used, size if copies > 1 else 0, slots, aside[n_aside:], given, blocking, rows, start)
         if len(dropped):
             _count_dropped(dropped, slots, rows.groups[part])
-        if not tuned or not _fold(states, sums, redo, rows, rows.y[part]):
-            _redo(states, redo, slots, rows.x[part], rows.y[part], rows.weights[part])
+        redo[:] = not tuned
+        copies = _most_copies(size) if often_repeats(slots[:TILE]) else 1
+        if not tuned or not _fold(states, used, redo, x, y, len(weights) > 0):
+            _redo(states, redo, slots, x, y, weights)
+        start += len(slots)
     return n_aside
+
+
+@inline
+def _most_copies(slots: int) -> int:
+    return COPIES if slots < 1024 else 1
+
+
+@inline
+def _has_rows(states: Array) -> bool:
+    for slot in range(FIRST_SLOT, len(states)):  # noqa: SIM110 (Numba has no any() of a generator)
+        if states[slot].count:
+            return True
+    return False
 
 
 @routine
@@ -61,7 +78,7 @@ def _aligned_sums(size: int) -> Array:
 
 @loop
 def _add_batch(
-    sums: Array, slots: Array, aside: Array, given: Array, blocking: Blocking, rows: Rows, at: int
+    sums: Array, apart: int, slots: Array, aside: Array, given: Array, blocking: Blocking, rows: Rows, at: int
 ) -> int:
     n_aside = 0
     for offset in range(0, len(slots), TILE):
@@ -72,91 +89,119 @@ def _add_batch(
             for i in range(len(labels)):
                 labels[i] = known[i]
             screen(labels, rows.x[:0], rows.y[tile], rows.weights[:0], False)
-        elif label_slots(labels, blocking, rows, start):
-            for i in range(len(labels)):
-                aside[n_aside] = start + i
-                n_aside += labels[i] == ASIDE
+        else:
+            n_aside += label_slots(labels, aside[n_aside:], blocking, rows, start)
         if len(sums):
-            _add_tile(sums, labels, rows, start)
+            _add_tile(sums, apart, labels, rows, start)
     return n_aside
 
 
 @loop
-def _add_tile(sums: Array, slots: Array, rows: Rows, start: int) -> None:
+def _add_tile(all_sums: Array, apart: int, slots: Array, rows: Rows, start: int) -> None:
     x, y, weights = rows.x[start:], rows.y[start:], rows.weights[start:]
     whole = len(slots) // 8 * 8
-    for first in range(0, whole, 8):
-        fetch_ahead(rows, start + first)
-        if len(weights):
-            for i in range(8):
-                _add_row(sums, slots, x, y, weights, np.uint64(first + i), True)
-        else:
-            for i in range(8):
-                _add_row(sums, slots, x, y, weights, np.uint64(first + i), False)
+    if len(weights):
+        _add_eights(all_sums, apart, slots[:whole], rows, start, True)
+    elif apart:
+        _add_eights(all_sums, apart, slots[:whole], rows, start, False)
+    else:
+        _add_eights(all_sums, 0, slots[:whole], rows, start, False)
     for i in range(whole, len(slots)):
-        _add_row(sums, slots, x, y, weights, np.uint64(i), len(weights) > 0)
+        _add_row(all_sums[slots[i]], x[i], y[i], weights[i] if len(weights) else 1.0, len(weights) > 0)
 
 
 @inline
-def _add_row(
-    all_sums: Array, slots: Array, xs: Array, ys: Array, ws: Array, i: np.uint64, weighted: bool
+def _add_eights(
+    all_sums: Array, apart: int, slots: Array, rows: Rows, start: int, weighted: bool
 ) -> None:
-    sums, x, y = all_sums[np.uint32(slots[i])], xs[i], ys[i]
-    if x < from_bits(sums.x_min, x) or x > from_bits(sums.x_max, x):
-        _widen(sums, x, y, ws[i] if weighted else 1.0)
-    dx, dy = deviation(x, from_bits(sums.x_pivot, x)), deviation(y, from_bits(sums.y_pivot, y))
+    x, y, weights = rows.x[start:], rows.y[start:], rows.weights[start:]
+    for first in range(0, len(slots), 8):
+        prefetch(x, first + AHEAD)
+        prefetch(y, first + AHEAD)
+        if weighted:
+            prefetch(weights, first + AHEAD)
+        for step in range(8):
+            i = np.uint64(first + step)
+            sums = all_sums[np.uint32(slots[i] + step % COPIES * apart)]
+            _add_row(sums, x[i], y[i], weights[i] if weighted else 1.0, weighted)
+
+
+@inline
+def _add_row(sums: Record, x: Number, y: Number, weight: float, weighted: bool) -> None:
+    if isinstance(x, float):
+        lower_pair(sums.extremes, x, -x)
+    else:
+        lower_pair(sums.extremes, key_of(x), ~key_of(x))
+    if isinstance(x, float) and isinstance(y, float) and not weighted:
+        add_plain(sums.plain, x, y, sums.pivots, 1.0)
+        return
+    dx, dy = deviation(x, from_bits(sums.pivots[0], x)), deviation(y, from_bits(sums.pivots[1], y))
+    w = weight * sums.scale if weighted else 1.0
+    add_plain(sums.plain, dx, dy, NO_PIVOTS, w)
     if weighted:
-        w = ws[i] * sums.scale
-        add_plain(sums.plain, dx, dy, w)
-        add_higher(sums.higher, w, w * dy, 1.0)
-    else:
-        add_plain(sums.plain, dx, dy, 1.0)
-
-
-@inline
-def _unseed(sums: Record) -> None:
-    """Give the sums a range that no x is in, so that the next row becomes their pivot."""
-    sums.seeded, sums.x_min, sums.x_max = 0, 1 << 62, 0
-
-
-@inline
-def _widen(sums: Record, x: Number, y: Number, weight: float) -> None:
-    if not sums.seeded:
-        sums.x_pivot = sums.x_min = sums.x_max = bits(x)
-        sums.y_pivot, sums.scale, sums.seeded = bits(y), unit_scale(weight), 1
-    elif x < from_bits(sums.x_min, x):
-        sums.x_min = bits(x)
-    else:
-        sums.x_max = bits(x)
+        add_higher(sums.higher, w, w * dy, NO_PIVOTS, 1.0)
 
 
 @loop
-def _fold(states: Array, all_sums: Array, redo: Array, rows: Rows, y: Array) -> bool:
+def _reset(all_sums: Array, states: Array, x: Number, y: Number, weight: float) -> None:
+    """Empty the sums, and pivot them on their slots' means or, lacking those, on this row."""
+    for slot in range(len(all_sums)):
+        sums, state = all_sums[slot], states[slot % len(states)]
+        for lane in range(8):
+            sums.plain[lane] = sums.higher[lane] = 0.0
+        sums.extremes[0] = sums.extremes[1] = bits(np.inf) if isinstance(x, float) else HIGHEST_KEY
+        if state.weight > 0:
+            sums.pivots[0] = bits(nearest(x, state.x_origin, state.x_offset))
+            sums.pivots[1] = bits(nearest(y, state.y_origin, state.y_offset))
+        else:
+            sums.pivots[0], sums.pivots[1] = bits(x), bits(y)
+        sums.minus_one = -1.0
+        sums.scale = unit_scale(state.weight / state.count if state.weight > 0 else weight)
+
+
+@loop
+def _fold(states: Array, all_sums: Array, redo: Array, x: Array, y: Array, weighted: bool) -> bool:
     """Merge the sound sums into their states, mark the others, and say whether all were sound."""
-    x, weighted, graded = rows.x[0], len(rows.weights) > 0, is_graded(y)
-    all_sound = True
+    graded, all_sound = is_graded(y), True
     for slot in range(len(states)):
-        sums = all_sums[slot]
+        sums, state = all_sums[slot], states[slot]
+        for copy in range(slot + len(states), len(all_sums), len(states)):
+            _join(sums, all_sums[copy], x[0])
         count = sums.higher[0] if weighted else sums.plain[0]
-        redo[slot] = False
         if slot < FIRST_SLOT:
-            states[slot].count += int(count)
+            state.count += int(count)
         elif count > 0:
             part = blank(STATE)
-            centre(part, sums, weighted, x, y[0])
-            part.x_min = key_of(from_bits(sums.x_min, x))
-            part.x_max = key_of(from_bits(sums.x_max, x))
+            sums.scale = sums.scale if weighted else 1.0
+            centre(part, sums, weighted, x[0], y[0])
+            part.x_min, part.x_max = _extremes(sums, x[0])
             part.y_varies = sums.plain[2] != 0 or sums.plain[5] != 0
-            pivot = from_bits(sums.y_pivot, y[0])
-            part.y_graded = states[slot].y_graded or (pivot != 0 and pivot != 1)
-            if part.y_graded >= graded and _is_sound(part, states[slot], sums):
+            # Sums cannot tell whether y is all 0 and 1, but a mean outside 0 … 1 can.
+            part.y_graded = state.y_graded or not -1e-9 < part.y_origin < 1 + 1e-9
+            if part.y_graded >= graded and _is_sound(part, state, sums):
                 absorb(states, slot, part)
             else:
                 redo[slot], all_sound = True, False
-                _unseed(sums)
-        for lane in range(8):
-            sums.plain[lane] = sums.higher[lane] = 0.0
     return all_sound
+
+
+@inline
+def _join(sums: Record, copy: Record, x: Number) -> None:
+    for lane in range(8):
+        sums.plain[lane] += copy.plain[lane]
+        sums.higher[lane] += copy.higher[lane]
+    if isinstance(x, float):
+        lower_pair(sums.extremes, from_bits(copy.extremes[0], x), from_bits(copy.extremes[1], x))
+    else:
+        lower_pair(sums.extremes, copy.extremes[0], copy.extremes[1])
+
+
+@inline
+def _extremes(sums: Record, x: Number) -> tuple[int, int]:
+    low, negated_high = sums.extremes[0], sums.extremes[1]
+    if isinstance(x, float):
+        return key_of(from_bits(low, x)), -key_of(from_bits(negated_high, x))
+    return low, ~negated_high
 
 
 @inline
@@ -176,7 +221,7 @@ def _is_sound(part: Record, state: Record, sums: Record) -> bool:
 def _redo(states: Array, redo: Array, slots: Array, x: Array, y: Array, weights: Array) -> None:
     for i in range(len(slots)):
         slots[i] = slots[i] if redo[np.uint64(slots[i])] else -1
-    order, bounds = np.empty(len(slots), np.int64), np.empty(len(states) + 1, np.int64)
+    order, bounds = np.empty(len(slots), np.int32), np.empty(len(states) + 1, np.int64)
     group_rows(slots, order, bounds)
     for slot in range(FIRST_SLOT):
         states[slot].count += bounds[slot + 1] - bounds[slot]

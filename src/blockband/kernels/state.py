@@ -3,7 +3,7 @@
 import numpy as np
 
 from blockband.arrays import Array, Record
-from blockband.kernels.intrinsics import blank
+from blockband.kernels.intrinsics import blank, copy_record
 from blockband.kernels.jit import inline, kernel, loop
 from blockband.kernels.numbers import shifted
 
@@ -107,11 +107,11 @@ def _residual_about(state: Record, slope: float) -> float:
 def absorb(states: Array, index: int, part: Record) -> None:
     """Merge a part into states[index]."""
     if states[index].count == 0:
-        states[index] = part
+        copy_record(states[index], part)
     elif part.count > 0:
         both = blank(STATE)
         combine(both, states[index], part)
-        states[index] = both
+        copy_record(states[index], both)
 
 
 @kernel

@@ -12,12 +12,10 @@ from blockband.kernels.state import STATE, add_powers, slope_of
 SUMS = np.dtype(
     [
         ("plain", "f8", 8),  # Σ w·(1, dx, dy, dx², dx·dy, dy², dy³), and one idle lane
-        ("x_pivot", "i8"),  # pivots and extremes hold the bits of the column's own type
-        ("y_pivot", "i8"),
-        ("x_min", "i8"),
-        ("x_max", "i8"),
+        ("pivots", "i8", 2),  # of x and y, as the bits of each column's own type
+        ("minus_one", "f8"),  # `vector_adder` reads on from the pivots to here
         ("scale", "f8"),  # w is the row's weight times this, which keeps w³ in range
-        ("seeded", "i8"),
+        ("extremes", "i8", 2),  # the least x and the least −x, as bits of floats or as keys
         ("padding", "i8", 2),
         ("higher", "f8", 8),  # with weights only: the count, Σ w²·dyⁱ and Σ w³·dyⁱ
     ],
@@ -26,6 +24,7 @@ SUMS = np.dtype(
 
 add_plain = vector_adder("", "a", "b", "aa", "ab", "bb", "bbb", "")  # a = dx, b = dy
 add_higher = vector_adder("", "aa", "ab", "bb", "aaa", "aab", "abb", "bbb")  # a = w, b = w·dy
+NO_PIVOTS = np.array([0.0, 0.0, -1.0, 0.0])
 
 _ROUNDING = 1e-14
 
@@ -38,9 +37,9 @@ def centre(part: Record, sums: Record, weighted: bool, x: Number, y: Number) -> 
     dx, dy = plain[1] * unit, plain[2] * unit
     part.count = int(sums.higher[0] if weighted else plain[0])
     part.weight = plain[0] / sums.scale
-    origin, offset = exact_parts(from_bits(sums.x_pivot, x))
+    origin, offset = exact_parts(from_bits(sums.pivots[0], x))
     part.x_origin, part.x_offset = shifted(origin, offset, dx)
-    origin, offset = exact_parts(from_bits(sums.y_pivot, y))
+    origin, offset = exact_parts(from_bits(sums.pivots[1], y))
     part.y_origin, part.y_offset = shifted(origin, offset, dy)
     part.xx = _variance(plain[3] * unit, dx)
     part.yy = _variance(plain[5] * unit, dy)

@@ -1,0 +1,120 @@
+"""The main job, six moments of equal-count blocks, in each peer's best form.
+
+Each function takes the arrays, does any conversion that the peer's users would have done long
+before, and returns the call to time.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+
+def best_time(call, budget=1.0, least=3):
+    """The shortest of several warm runs."""
+    times, start = [], time.perf_counter()
+    while len(times) < least or time.perf_counter() - start < budget:
+        before = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - before)
+    return min(times)
+
+
+def polars_moments(y="y"):
+    import polars as pl
+
+    x, values = pl.col("x"), pl.col(y)
+    figures = {"x_mean": x.mean(), "y_mean": values.mean(), "x_var": x.var(), "y_var": values.var()}
+    figures["xy_cov"] = pl.cov(x, values)
+    return [pl.len(), *(figure.alias(name) for name, figure in figures.items())]
+
+
+def polars_blocks(blocks):
+    import polars as pl
+
+    return pl.col("x").bin_quantiles(blocks, labels=False).alias("block")
+
+
+def polars(x, y, blocks):
+    import polars as pl
+
+    frame = pl.DataFrame({"x": _numeric(x), "y": y}, nan_to_null=True).lazy()
+    frame = frame.drop_nulls() if _has_nan(x, y) else frame
+    query = frame.group_by(polars_blocks(blocks)).agg(polars_moments())
+    return lambda: query.collect(engine="streaming")
+
+
+def numpy(x, y, blocks):
+    x, missing = _numeric(x), _has_nan(x, y)
+
+    def run():
+        xs, ys = x, y
+        if missing:
+            usable = ~(np.isnan(x) | np.isnan(y))
+            xs, ys = x[usable], y[usable]
+        order = xs.argsort()
+        xs, ys = xs[order].astype(float, copy=False), ys[order].astype(float, copy=False)
+        bounds = (np.arange(blocks + 1) * len(xs) + blocks - 1) // blocks
+        starts, count = bounds[:-1], bounds[1:] - bounds[:-1]
+        x_mean, y_mean = np.add.reduceat(xs, starts) / count, np.add.reduceat(ys, starts) / count
+        xs -= x_mean.repeat(count)
+        ys -= y_mean.repeat(count)
+        products = [np.add.reduceat(p, starts) / (count - 1) for p in (xs * xs, ys * ys, xs * ys)]
+        return count, x_mean, y_mean, *products
+
+    return run
+
+
+def duckdb(x, y, blocks):
+    import duckdb
+    import pyarrow as pa
+
+    rows = pa.table({"x": pa.array(_numeric(x), from_pandas=True), "y": pa.array(y, from_pandas=True)})
+    connection = duckdb.connect()
+    connection.from_arrow(rows).create("rows")
+    query = f"""
+        select count(*), avg(x), avg(y), var_samp(x), var_samp(y), covar_samp(x, y)
+        from (select x, y, ntile({blocks}) over (order by x) as block
+              from rows where x is not null and y is not null)
+        group by block"""
+    return lambda: connection.sql(query).fetchall()
+
+
+def pandas(x, y, blocks):
+    import pandas as pd
+
+    frame, missing = pd.DataFrame({"x": _numeric(x), "y": y}), _has_nan(x, y)
+
+    def run():
+        rows = (frame.dropna() if missing else frame).sort_values("x")
+        block = np.arange(len(rows)) * blocks // len(rows)
+        groups = rows.assign(xy=rows.x * rows.y).groupby(block, sort=False)
+        return groups.size(), groups.mean(), groups[["x", "y"]].var()
+
+    return run
+
+
+def numpy_avx2_time(shape, n, blocks, seed):
+    """The NumPy recipe without AVX-512, whose sort is the slower one on some processors."""
+    features = {"NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR"}
+    tests = {"PYTHONPATH": str(Path(__file__).parents[1] / "tests")}
+    command = [sys.executable, __file__, shape, str(n), str(blocks), str(seed)]
+    return float(subprocess.check_output(command, env=os.environ | features | tests))
+
+
+def _numeric(x):
+    return x.view(np.int64) if x.dtype.kind == "M" else x
+
+
+def _has_nan(x, y):
+    return bool(np.isnan(x).any() or np.isnan(y).any())
+
+
+if __name__ == "__main__":
+    from shapes import make
+
+    size, count, seed = map(int, sys.argv[2:])
+    print(best_time(numpy(*make(sys.argv[1], size, seed), count), 0.5, 2))
