@@ -72,7 +72,9 @@ def duckdb(x, y, blocks):
     import duckdb
     import pyarrow as pa
 
-    rows = pa.table({"x": pa.array(_numeric(x), from_pandas=True), "y": pa.array(y, from_pandas=True)})
+    rows = pa.table(
+        {"x": pa.array(_numeric(x), from_pandas=True), "y": pa.array(y, from_pandas=True)}
+    )
     connection = duckdb.connect()
     connection.from_arrow(rows).create("rows")
     query = f"""

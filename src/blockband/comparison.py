@@ -29,7 +29,7 @@ class Comparison:
     A block takes part only if it has a standard error in both summaries.
     """
 
-    x: Array
+    x_mean: Array
     x_name: str
     y_name: str
     tz: str | None
@@ -45,11 +45,10 @@ class Comparison:
 
     @cached_property
     def test(self) -> FTest:
-        means, known = self._means, np.isfinite(self._means.variance)
-        covariance = None if means.covariance is None else means.covariance[np.ix_(known, known)]
-        each = (values[known] for values in (means.value, means.variance, means.df, means.skew))
-        means = Means(*each, covariance, means.clusters)  # type: ignore[call-arg]
-        return joint_test("Test that all the differences are 0", means, np.empty((known.sum(), 0)))
+        means = self._means.among(np.isfinite(self._means.variance))
+        return joint_test(
+            "Test that all the differences are 0", means, np.empty((len(means.value), 0))
+        )
 
     @property
     def statistic(self) -> float:
@@ -67,7 +66,7 @@ class Comparison:
         """Intervals for each difference alone ("mean"), or for all at once."""
         choice(kind, "the band", ("mean", "simultaneous"))
         bounds = mean_bounds(self._means, kind, probability(level))
-        return Band(self.x, self.difference, *bounds, kind, level)
+        return Band(self.x_mean, self.difference, *bounds, kind, level)
 
     def plot(
         self,
@@ -85,7 +84,7 @@ class Comparison:
         """One row per block, with the pointwise 95% interval."""
         band = self.band()
         figures = {"difference": band.center, "sem": self.sem}
-        return {"x_mean": self.x, **figures, "lower": band.lower, "upper": band.upper}
+        return {"x_mean": self.x_mean, **figures, "lower": band.lower, "upper": band.upper}
 
     def __repr__(self) -> str:
         return f"{self.test!r}\n{format_table(self.to_dict())}"

@@ -25,6 +25,7 @@ class Errors(NamedTuple):
     clusters: int = 0
     skew: Floats | None = None  # of each mean, from the clusters' totals
     off_line: Floats | None = None  # the covariance once the global line is taken out
+    line: Floats | None = None  # the covariance of that line's height at the mean x, and its slope
 
 
 class Blocks(NamedTuple):
@@ -100,6 +101,11 @@ class Blocks(NamedTuple):
         origin, offset = self.field(f"{name}_origin"), self.states[f"{name}_offset"]
         first = np.argmax(self.states["count"] > 0)
         return np.asarray((origin - origin[first]) + (offset - offset[first]))
+
+    def centred(self, name: str) -> Floats:
+        """Likewise, less the mean of all the rows."""
+        means, weights = self.relative(name), self.states["weight"]
+        return np.asarray(means - np.nansum(means * (weights / weights.sum())))
 
     def on_axis(self, axis: Axis) -> Array:
         """A copy of the states, for x of a wider type or a finer unit."""

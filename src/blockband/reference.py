@@ -89,7 +89,7 @@ def _equal_counts(x: Any, blocks: int | str | None, ties: str) -> Any:
     """Where each block begins and the last one ends, among sorted x."""
     n = len(x)
     first, last = np.searchsorted(x, x, "left"), np.searchsorted(x, x, "right") - 1
-    k = min(150, math.isqrt(n)) if blocks is None else blocks
+    k: Any = min(150, math.isqrt(n)) if blocks is None else blocks
     if k == "unique":
         block = first
     elif ties == "split":
@@ -108,7 +108,9 @@ def _between_edges(x: Any, edges: Any) -> Any:
 def _block(x: Any, y: Any, w: Any, global_slope: float) -> dict[str, Any]:
     nan, timed = math.nan, x.dtype.kind in "mM"
     figures: dict[str, Any] = dict.fromkeys((*FIELDS, "local_spread", "global_spread"), nan)
-    figures |= dict.fromkeys(("x_mean", "x_min", "x_max"), np.array("NaT", x.dtype) if timed else nan)
+    figures |= dict.fromkeys(
+        ("x_mean", "x_min", "x_max"), np.array("NaT", x.dtype) if timed else nan
+    )
     figures["count"] = len(x)
     if not len(x):
         return figures
@@ -116,7 +118,9 @@ def _block(x: Any, y: Any, w: Any, global_slope: float) -> dict[str, Any]:
     if timed:
         dx = (x - x[0]) / np.timedelta64(1, "s")
     else:  # x is sorted, so a difference of integers fits an unsigned one
-        dx = x - x[0] if x.dtype.kind == "f" else (x.astype("u8") - x[:1].astype("u8")).astype(float)
+        dx = (
+            x - x[0] if x.dtype.kind == "f" else (x.astype("u8") - x[:1].astype("u8")).astype(float)
+        )
     dy = y - np.median(y)
     x_step, y_step = share @ dx, share @ dy
     x_mean = x[0] + (np.timedelta64(round(x_step * 1e9), "ns") if timed else x_step)
@@ -173,5 +177,7 @@ def _regress(y: Any, w: Any, z: Any, members: list[Any], clusters: Any) -> tuple
         factor = groups / (groups - 1) * (n - 1) / (n - design.shape[1])
         variance = factor * np.array([np.sum(np.bincount(ids, row) ** 2) for row in scores])
     errors = np.full(len(members), math.nan)
-    errors[[len(m) > 0 for m in members]] = np.where(known, variance[: len(filled)], math.nan) ** 0.5
+    errors[[len(m) > 0 for m in members]] = (
+        np.where(known, variance[: len(filled)], math.nan) ** 0.5
+    )
     return y - z @ coefficients[len(filled) :], errors

@@ -125,7 +125,7 @@ class Summary:
     @cached_property
     def fit(self) -> Regression:
         """The least-squares line through all the rows in the blocks."""
-        return Regression(self._blocks.pooled())
+        return Regression(self._blocks.pooled()._replace(errors=self._blocks.errors))
 
     def spread(self, slope: Slope = "local") -> Floats:
         """δ: the standard deviation of y about the block's own line, or about `fit`'s slope."""
@@ -196,7 +196,9 @@ class Summary:
         mine, theirs = self.edges, other.edges
         open_ends = (mine != mine) & (theirs != theirs) if len(mine) == len(theirs) else None
         if open_ends is None or not ((mine == theirs) | open_ends).all():
-            raise ValueError(f"cannot {verb} summaries whose edges differ; give both the same edges=")
+            raise ValueError(
+                f"cannot {verb} summaries whose edges differ; give both the same edges="
+            )
 
     def _merged(self, other: "Summary") -> Blocks:
         mine, theirs = self._blocks, other._blocks

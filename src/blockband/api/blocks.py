@@ -5,6 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from blockband.api.sources import source_for
 from blockband.engines.driver import compute
 from blockband.engines.source import Source
@@ -15,11 +17,10 @@ from blockband.inputs.options import (
     Options,
     Ties,
     as_options,
-    probability,
     thread_count,
 )
 from blockband.inputs.selection import Named, Selection, is_many, is_name, several
-from blockband.stats.bands import BandKind, quantile_levels
+from blockband.stats.bands import BandKind, band_pairs, quantile_levels
 from blockband.summaries import Summaries
 from blockband.summary import Summary
 
@@ -150,7 +151,9 @@ def summarize_file(
     from blockband.inputs.files.dialect import TextOptions
 
     call = _Call(x, y, blocks, True, **options)
-    text = TextOptions(sep, decimal, encoding, date_format, dayfirst, tuple(na_values))
+    text = TextOptions(
+        sep, decimal, encoding, date_format, dayfirst, tuple(np.atleast_1d(na_values).astype(str))
+    )
     with open_source(path, call.selection, text, thread_count(call.threads), progress) as source:
         return call.result(source)
 
@@ -171,8 +174,6 @@ def plot(
     Takes the options of `summarize` and of `Summary.plot`. With `by`, groups are overlaid; with
     several x or y, the result is an array of small multiples.
     """
-    from blockband.plotting import band_pairs
-
     wanted = {name: options.pop(name) for name in _OPTIONS & options.keys()}
     wanted["quantiles"] = with_band_levels(wanted.get("quantiles"), band_pairs(band, level))
     if is_many(x, data is not None):
@@ -184,9 +185,13 @@ def plot(
 
 def with_band_levels(quantiles: Any, bands: Iterable[tuple[str, float]]) -> Any:
     """The quantiles asked for, and those that these bands need."""
-    levels = [probability(level) for kind, level in bands if kind == "quantile"]
+    levels = [level for kind, level in bands if kind == "quantile"]
     needed = {q for level in levels for q in quantile_levels(level)}
-    return sorted(needed.union(() if quantiles is None else quantiles)) if needed else quantiles
+    return (
+        sorted(needed.union(() if quantiles is None else np.atleast_1d(quantiles)))
+        if needed
+        else quantiles
+    )
 
 
 _OPTIONS = {
@@ -200,14 +205,19 @@ class _Call:
 
     def __init__(self, x: Any, y: Any, blocks: BlockCount, named: bool, **given: Any) -> None:
         for name in given.keys() - _OPTIONS:
-            raise TypeError(f"unknown option {name!r}; the options are {', '.join(sorted(_OPTIONS))}")
+            raise TypeError(
+                f"unknown option {name!r}; the options are {', '.join(sorted(_OPTIONS))}"
+            )
         get = given.get
         self.options: Options = as_options(
             blocks, get("edges"), get("ties", "keep"), get("quantiles"), get("nan_policy", "omit")
         )
         self.threads = get("threads")
         ys = several(y, "y", named) or [("y", y)]
-        by, controls = several(get("by"), "group", named), several(get("controls"), "control", named)
+        by, controls = (
+            several(get("by"), "group", named),
+            several(get("controls"), "control", named),
+        )
         self.selection = Selection(("x", x), ys, get("weights"), by, get("clusters"), controls)
         self._columns = _labels(y, ys) if is_many(y, named) else None
 

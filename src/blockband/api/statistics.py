@@ -217,7 +217,9 @@ def sample_means(
         table.refuse_if_wrong()
         pool = pool[~np.isnan(pool)]
     if len(pool) < (1 if replace else size):
-        raise ValueError(f"cannot draw {size} of {len(pool)} values{' without replacement' * (not replace)}")
+        raise ValueError(
+            f"cannot draw {size} of {len(pool)} values{' without replacement' * (not replace)}"
+        )
     origin = pool[0]  # so that a large common offset costs the sums no digits
     pool = pool - origin
     step = max(_DRAWS_PER_TASK // size, 1)
@@ -226,7 +228,9 @@ def sample_means(
     # Drawing without replacement shuffles the one pool, so it stays on one thread.
     count = thread_count(threads) if replace and len(parts) > 1 else 1
     tasks = zip(parts, seeds, strict=True)
-    fold_in_order(lambda t: draw_means(t[0], pool, size, bool(replace), t[1]), _neither, tasks, count)
+    fold_in_order(
+        lambda t: draw_means(t[0], pool, size, bool(replace), t[1]), _neither, tasks, count
+    )
     return np.asarray(means + origin)
 
 

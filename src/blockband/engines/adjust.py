@@ -44,7 +44,10 @@ def design(chunk: Table, terms: int) -> Floats:
             matrix[at], at = control.floats(), at + 1
         else:
             levels = np.arange(len(control.vocabulary))
-            matrix[at : at + len(levels)], at = control.values[:] == levels[:, None], at + len(levels)
+            matrix[at : at + len(levels)], at = (
+                control.values[:] == levels[:, None],
+                at + len(levels),
+            )
     return matrix
 
 
@@ -123,13 +126,13 @@ class Residuals(Job[tuple[Totals, Scores]]):
             rows = rows._replace(y=frozen(y, y.dtype))
             self.measure.add_rows(totals, 0, rows, frozen(slots, NO_CODES.dtype))
         share = model.unit[at] * rows.weights if len(rows.weights) else model.unit[at]
-        score = share * (rows.y - model.y_mean[at])
+        residual = rows.y - model.y_mean[at]
         slots[~(share > 0)] = -1
         if isinstance(scores, RowScores):
-            scores.add(slots, score, matrix)
+            scores.add(slots, share * residual, matrix)
         elif chunk.clusters is not None:
-            x_score = share * (rows.x - model.x_mean[at])
-            scores.add(slots, chunk.clusters.values[:], score, x_score, matrix)
+            dx = rows.x - model.x_mean[at]
+            scores.add(slots, chunk.clusters.values[:], share, residual, dx, matrix)
 
     def merge(
         self, state: tuple[Totals, Scores], later: tuple[Totals, Scores]
@@ -151,7 +154,9 @@ def adjust(source: Source, measured: Measured, y: int) -> tuple[Measured, list[E
     within = source.fold(WithinBlocks(layout, y, len(terms))) if terms else _only_y(states)
     labels = head.groups.vocabulary.labels if head.groups and head.groups.vocabulary else None
     fits = [
-        fit_controls(Crossed(*(part[slots] for part in within)), terms, labels and repr(labels[g]))
+        fit_controls(
+            Crossed(*(part[slots] for part in within)), terms, repr(labels[g]) if labels else None
+        )
         for g, slots in enumerate(filled)
     ]
     job = Measure(layout, [y], count_groups(head))
@@ -161,6 +166,8 @@ def adjust(source: Source, measured: Measured, y: int) -> tuple[Measured, list[E
         states = totals.states[0]
     errors = [
         scores.errors(slots, Blocks(states[slots], head.x.axis, weighted=True), fit)
+        if len(slots)
+        else Errors(np.empty((0, 0)))
         for slots, fit in zip(filled, fits, strict=True)
     ]
     return replace(measured, states=states), errors

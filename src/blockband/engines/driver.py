@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.engines.layout import MOST_BLOCKS, on_edges, require_room
+from blockband.engines.layout import on_edges, require_room
 from blockband.engines.measure import Measured, count_groups, measure_equal_counts, measure_on
 from blockband.engines.memory import InMemory
 from blockband.engines.source import Job, Source
@@ -146,7 +147,7 @@ def _distinct(table: Table) -> Array:
 
 def _sorted_once(values: Array) -> Array:
     values = np.sort(values)
-    return values[np.append(True, values[1:] != values[:-1])[: len(values)]]
+    return np.asarray(values[np.append(True, values[1:] != values[:-1])[: len(values)]])
 
 
 def _measure_unique(source: Source, ys: Sequence[int]) -> list[Measured]:
@@ -165,7 +166,7 @@ def _measure_unique(source: Source, ys: Sequence[int]) -> list[Measured]:
         if all(_one_value_each(result) for result in results):
             return results
     parts = source.fold(Distinct(groups))
-    return measure(_sorted_once(np.concatenate([values, *parts])[: None if parts else MOST_BLOCKS]))
+    return measure(_sorted_once(np.concatenate([values, *parts])))
 
 
 def _one_value_each(measured: Measured) -> bool:
@@ -199,15 +200,15 @@ def _finish(
         from blockband.engines.adjust import adjust
 
         measured, errors = adjust(source, measured, y)
-    states = measured.states[kept]
-    stops = np.cumsum(kept)[layout.stops - 1].tolist()
-    outside = _outside(measured).tolist() if edges is not None else [0] * len(stops)
-    common = head.x.axis, *names, head.weights is not None
-    results = []
-    for g, (start, stop, lost) in enumerate(zip([0, *stops], stops, dropped.tolist(), strict=False)):
-        own = None if quantiles is None else quantiles[start:stop]
-        rest = options.split, outside[g], edges, options.levels, own
-        blocks = Blocks(states[start:stop], *common, lost, *rest)
+    states, results = measured.states[kept], []
+    bounds = [0, *np.cumsum(kept)[layout.stops - 1].tolist()]
+    outside = _outside(measured) if edges is not None else np.zeros_like(dropped)
+    axis, weighted, split = head.x.axis, head.weights is not None, options.split
+    for g, (lost, beyond) in enumerate(zip(dropped.tolist(), outside.tolist(), strict=True)):
+        own = slice(bounds[g], bounds[g + 1])
+        blocks = Blocks(states[own], axis, *names, weighted, lost, split, beyond, edges)
+        if quantiles is not None:
+            blocks = blocks._replace(levels=options.levels, quantiles=quantiles[own])
         results.append(_with_errors(blocks, errors[g]) if errors else blocks)
     return results
 
@@ -223,16 +224,14 @@ def _with_errors(blocks: Blocks, errors: Errors) -> Blocks:
     """Attach errors that cover the filled blocks, with NaN for the empty ones."""
     filled = blocks.states["count"] > 0
 
-    def padded(values: Array | None) -> Array | None:
-        if values is None:
-            return None
+    def padded(values: Array) -> Array:
         result = np.full((len(filled),) * values.ndim, np.nan)
         result[np.ix_(*[filled] * values.ndim)] = values
         return result
 
-    covariance, skew, off_line = map(padded, (errors.covariance, errors.skew, errors.off_line))
-    assert covariance is not None
-    return blocks._replace(errors=Errors(covariance, errors.clusters, skew, off_line))
+    by_block = {name: getattr(errors, name) for name in ("covariance", "skew", "off_line")}
+    changes: Any = {name: padded(values) for name, values in by_block.items() if values is not None}
+    return blocks._replace(errors=errors._replace(**changes))
 
 
 class RefuseMissing(Job[None]):

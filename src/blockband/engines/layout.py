@@ -73,7 +73,13 @@ class EqualCounts:
     """Equal-count blocks, first with some rows left undecided and then, given those, in full."""
 
     def __init__(
-        self, source: Source, view: View, groups: int, rule: BlockRule, guess: BlockRule, split: bool
+        self,
+        source: Source,
+        view: View,
+        groups: int,
+        rule: BlockRule,
+        guess: BlockRule,
+        split: bool,
     ) -> None:
         self.search: Search = narrow(
             source, Wanted(view, groups, guess, partial(_cut_ranks, rule), by_row=split)
@@ -94,7 +100,7 @@ class EqualCounts:
         self.draft = Layout(blocking, bounds[:-1], bounds[1:], int(bounds[-1]))
 
     def _joins(self, found: Found) -> Array:
-        """Whether the run of equal x at each cut goes to the block that the cut begins, or later."""
+        """Whether the run of equal x at each cut goes to the block after the cut, or later."""
         group = self.search.targets.groups
         blocks, n = self._blocks[group], self.search.sizes[group]
         return np.asarray(block_of_run(found.first, found.last, blocks, n) >= self._block)

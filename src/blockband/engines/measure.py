@@ -8,8 +8,8 @@ import numpy as np
 from blockband.arrays import Array
 from blockband.engines.layout import BlockRule, EqualCounts, Layout
 from blockband.engines.source import Job, Source
-from blockband.inputs.table import NO_CODES, Table, changed_error, stack
-from blockband.inputs.column import frozen
+from blockband.inputs.column import changed_error, frozen
+from blockband.inputs.table import NO_CODES, Table, stack
 from blockband.kernels.rows import ASIDE, FIRST_SLOT, REFUSED, Rows
 from blockband.kernels.scatter import accumulate
 from blockband.kernels.state import STATE, merge_states

@@ -13,9 +13,9 @@ import numpy as np
 
 from blockband.arrays import Array
 from blockband.engines.grid import Grid, grid_for_sample, grouped, run_bounds
-from blockband.engines.memory import InMemory
 from blockband.engines.source import Job, Source
-from blockband.inputs.table import Table, changed_error
+from blockband.inputs.column import changed_error
+from blockband.inputs.table import Table
 from blockband.kernels.blocking import COPIES, Cells, count_cells
 from blockband.kernels.direct import usable_rows
 from blockband.kernels.numbers import HIGHEST_KEY
@@ -66,7 +66,7 @@ class Count(Job[Tally]):
             chunk.refuse()
 
     def merge(self, state: Tally, later: Tally) -> Tally:
-        counts = state.counts.astype(self.count_type, copy=False)
+        counts: Array = state.counts.astype(self.count_type, copy=False)
         counts += later.counts
         np.minimum(state.extents, later.extents, out=state.extents)
         return Tally(counts, state.extents, state.mass + later.mass)
@@ -158,13 +158,14 @@ class Wanted:
 def narrow(source: Source, wanted: Wanted) -> Search:
     """Count, and count again with finer cells, until few enough rows are left to set aside."""
     n = len(source)
-    grid, tied, budget = _first_grid(source, wanted)
-    with_extents = tied or not isinstance(source, InMemory)
+    grid, with_extents, budget = _first_grid(source, wanted)
     count_type = np.uint32 if n < 2**32 else np.int64
     while True:
         job = Count(wanted.view, grid.cells, grid.size, with_extents, wanted.weighted, count_type)
         tally = source.fold(job)
-        search = _trace(grid, tally._replace(counts=tally.counts.sum(axis=0, dtype=np.int64)), wanted)
+        search = _trace(
+            grid, tally._replace(counts=tally.counts.sum(axis=0, dtype=np.int64)), wanted
+        )
         cells, held = search.open_cells()
         counts = search.tally.counts[cells]
         allowed = max(budget, 16 * len(search.places))

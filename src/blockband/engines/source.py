@@ -43,7 +43,6 @@ class Job(ABC, Generic[S]):
 class Source(Protocol):
     """Rows that can be read many times."""
 
-    threads: int
     x_alone_is_cheaper: bool  # whether a pass gains by not reading y
 
     def __len__(self) -> int: ...
@@ -63,4 +62,4 @@ def sample_rows(n: int, size: int) -> Array:
         return np.arange(n)
     steps = np.arange(size)
     jitter = (steps * steps * 0.6180339887498949) % 1
-    return np.minimum((steps + jitter) * (n / size), n - 1).astype(np.int64)
+    return np.asarray(np.minimum((steps + jitter) * (n / size), n - 1), np.int64)

@@ -100,7 +100,9 @@ def _difference(chunk: Table) -> Column:
     (a_origin, a_values), (b_origin, b_values) = _near_zero(a), _near_zero(b)
     with np.errstate(all="ignore"):
         difference = a_values - b_values
-    return Column(a.name, difference + (a_origin - b_origin) if a_origin or b_origin else difference)
+    return Column(
+        a.name, difference + (a_origin - b_origin) if a_origin or b_origin else difference
+    )
 
 
 def _near_zero(column: Column) -> tuple[float, Floats]:
@@ -111,7 +113,9 @@ def _near_zero(column: Column) -> tuple[float, Floats]:
     present = values if column.mask is None else values[~column.mask]
     origin = present.min(initial=np.iinfo(values.dtype).max) >> 11 << 11  # exact as a float
     rest = Column(column.name, (values - origin).view(np.uint64), column.mask)
-    return (float(origin), rest.floats()) if origin > 0 or present.max() < 0 else (0, column.floats())
+    return (
+        (float(origin), rest.floats()) if origin > 0 or present.max() < 0 else (0, column.floats())
+    )
 
 
 def _crossed(values: tuple[Floats, ...], weights: Floats) -> Crossed:

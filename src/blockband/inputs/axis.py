@@ -65,7 +65,9 @@ class Axis(NamedTuple):
 def seconds_in(dtype: np.dtype[Any]) -> float:
     unit, steps = np.datetime_data(dtype)
     fractions = {"ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ps": 1e-12, "fs": 1e-15, "as": 1e-18}
-    return steps * {"W": 604800.0, "D": 86400.0, "h": 3600.0, "m": 60.0, "s": 1.0, **fractions}[unit]
+    return (
+        steps * {"W": 604800.0, "D": 86400.0, "h": 3600.0, "m": 60.0, "s": 1.0, **fractions}[unit]
+    )
 
 
 @cache

@@ -19,7 +19,7 @@ class Pieces:
     def __init__(self, pieces: Sequence[Array]) -> None:
         self._pieces = pieces
         self.dtype = pieces[0].dtype
-        self.breaks = np.cumsum([0, *map(len, pieces)])
+        self.breaks: Any = np.cumsum([0, *map(len, pieces)])
 
     def __len__(self) -> int:
         return int(self.breaks[-1])
@@ -53,8 +53,19 @@ class Vocabulary:
     def codes(self) -> dict[Hashable, int]:
         return {label: code for code, label in enumerate(self.labels)}
 
+    def translated(self, codes: Array, other: "Vocabulary") -> Array:
+        """The other vocabulary's codes for the same labels."""
+        if other is self:
+            return codes
+        try:
+            table = [-1 if label is None else other.codes[label] for label in self.labels]
+        except KeyError:
+            raise changed_error() from None
+        return np.asarray(np.array([*table, -1], np.int32)[codes])
+
     def joined(self, other: "Vocabulary") -> "Vocabulary":
-        new = [] if other is self else [label for label in other.labels if label not in self.codes]
+        unseen = () if other is self else other.labels
+        new = [label for label in unseen if label not in self.codes and label is not None]
         return Vocabulary(in_order([*self.labels, *new])) if new else self
 
 
@@ -82,6 +93,10 @@ class Column:
     def __getitem__(self, rows: slice | Array) -> "Column":
         mask = None if self.mask is None else self.mask[rows]
         return Column(self.name, self.values[rows], mask, self.tz, self.vocabulary)
+
+    def copy(self) -> "Column":
+        mask = None if self.mask is None else self.mask.copy()
+        return Column(self.name, self.values[:].copy(), mask, self.tz, self.vocabulary)
 
     @property
     def axis(self) -> Axis:
@@ -118,33 +133,51 @@ class Column:
         found = values < 0 if self.vocabulary is not None else values != values
         return np.asarray(found if self.mask is None else found | self.mask)
 
+    def is_blank(self) -> bool:
+        """Whether it holds no value at all, and so has no type that matters."""
+        return bool(self[:1].missing().all() and self.missing().all())
+
     def like(self, model: "Column") -> "Column":
         """Recoded or converted to match another part of the same column."""
-        if (self.vocabulary is None) != (model.vocabulary is None):
-            raise TypeError(f"{self.name} holds numbers in one chunk and labels in another")
-        values = self.values[:]
+        values, mask = self.values[:], self.mask
         if self.vocabulary is not None and model.vocabulary is not None:
-            if self.vocabulary is not model.vocabulary:
-                known = model.vocabulary.codes
-                codes = [known.get(label, -1) for label in self.vocabulary.labels]
-                values = np.array([*codes, -1], np.int32)[values]
-        elif self.axis.dtype != model.axis.dtype:
-            values = values.astype(model.axis.dtype)
-        return Column(self.name, values, self.mask, model.tz, model.vocabulary)
+            values = self.vocabulary.translated(values, model.vocabulary)
+        elif self.vocabulary is not model.vocabulary or self.axis != model.axis:
+            values, mask = self._converted(model)
+        return Column(self.name, values, mask, model.tz, model.vocabulary)
+
+    def _converted(self, model: "Column") -> tuple[Array, Array | None]:
+        if self.is_blank():
+            if model.vocabulary is not None:
+                return np.full(len(self), -1, np.int32), None
+            return np.zeros(len(self), model.axis.dtype), np.ones(len(self), bool)
+        if self.vocabulary is not model.vocabulary:
+            raise TypeError(f"{self.name} holds numbers in one chunk and labels in another")
+        if model.axis.joined(self.axis) != model.axis:
+            raise TypeError(
+                f"{self.name} changed type from {model.axis.dtype} to {self.axis.dtype}"
+            )
+        return self.values[:].astype(model.axis.dtype), self.mask
 
 
 def concatenate(parts: Sequence[Column]) -> Column:
     """Parts of one column as one, in a type and with a vocabulary that hold them all."""
-    model = parts[0]
-    if vocabularies := [part.vocabulary for part in parts if part.vocabulary is not None]:
+    typed = [part for part in parts if part.vocabulary or not part.is_blank()] or [parts[0]]
+    model = typed[0]
+    if vocabularies := [part.vocabulary for part in typed if part.vocabulary is not None]:
         model = Column(model.name, model.values, vocabulary=reduce(Vocabulary.joined, vocabularies))
-    elif len(axes := {part.axis for part in parts}) > 1:
+    elif len(axes := {part.axis for part in typed}) > 1:
         axis = reduce(Axis.joined, axes, model.axis)
         model = Column(model.name, np.empty(0, axis.dtype), tz=axis.tz)
-    values = np.concatenate([part.like(model).values[:] for part in parts])
+    parts = [part.like(model) for part in parts]
+    values = np.concatenate([part.values[:] for part in parts])
     masked = any(part.mask is not None for part in parts)
     mask = np.concatenate([part.missing() for part in parts]) if masked else None
     return Column(model.name, values, mask, model.tz, model.vocabulary)
+
+
+def changed_error() -> ValueError:
+    return ValueError("the data changed between two passes; it must be the same on every read")
 
 
 _FLOAT = np.dtype(np.float64)
@@ -154,5 +187,5 @@ def frozen(values: Array, dtype: np.dtype[Any]) -> Array:
     """Contiguous and read-only, the one layout that the kernels are compiled for."""
     result = np.ascontiguousarray(values, dtype)
     result = result.view() if result.flags.aligned else result.copy()
-    result.setflags(False)
+    result.setflags(False)  # type: ignore[call-arg]  # a keyword would take twice as long
     return result

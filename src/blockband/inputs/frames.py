@@ -26,7 +26,9 @@ def is_series(values: Any) -> bool:
 
 def is_table(values: Any) -> bool:
     """Whether this holds columns by name."""
-    return isinstance(values, Mapping) or hasattr(type(values), "columns")
+    return isinstance(values, Mapping) or (
+        hasattr(type(values), "columns") and getattr(values, "ndim", 2) == 2
+    )
 
 
 def series_name(values: Any) -> str:

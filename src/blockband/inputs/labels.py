@@ -15,6 +15,8 @@ _PROBE = 1 << 16
 
 def as_labels(values: Any, name: str) -> Column:
     """Codes for labels, which are in sorted order unless they are declared categories."""
+    if isinstance(values, Column):
+        return values
     if is_series(values) and (encoded := series_codes(values)):
         codes, labels, ordered = encoded
         column = _coded(series_name(values) or name, codes, labels)

@@ -1,10 +1,8 @@
 """From a caller's arguments, which are columns or their names, to a Table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from typing import Any, Literal
 
 from blockband.inputs.column import Column
 from blockband.inputs.frames import (
@@ -19,6 +17,7 @@ from blockband.inputs.table import Table
 from blockband.inputs.values import as_column, is_missing, raw_column
 
 Named = tuple[str, Any]  # a column as the caller gave it, and what to call it if it has no name
+Role = Literal["x", "number", "label", "control"]
 
 
 @dataclass(slots=True)
@@ -35,6 +34,27 @@ class Selection:
     def arguments(self) -> list[Any]:
         named = [value for _, value in (self.x, *self.ys, *self.by, *self.controls)]
         return named + [value for value in (self.weights, self.clusters) if value is not None]
+
+    def mapped(self, change: Callable[[Role, Any], Any]) -> "Selection":
+        """With each argument changed, in the order of `arguments`."""
+
+        def each(role: Role, columns: Sequence[Named]) -> list[Named]:
+            return [(name, change(role, value)) for name, value in columns]
+
+        (x,), ys = each("x", [self.x]), each("number", self.ys)
+        by, controls = each("label", self.by), each("control", self.controls)
+        weights = None if self.weights is None else change("number", self.weights)
+        clusters = None if self.clusters is None else change("label", self.clusters)
+        return Selection(x, ys, weights, by, clusters, controls)
+
+    def names(self) -> list[Any]:
+        """The distinct arguments, all of which must be names."""
+        for value in self.arguments():
+            if not is_name(value):
+                raise TypeError(
+                    f"columns must be given by name here, not as {type(value).__name__}"
+                )
+        return list(dict.fromkeys(self.arguments()))
 
     def table(self, data: Any = None) -> Table:
         """Look names up in `data`, and check that the columns belong together."""
@@ -104,6 +124,8 @@ def is_many(value: Any, named: bool) -> bool:
 
 def _as_control(values: Any, name: str) -> Column:
     """Numbers, or labels if the column holds text or categories."""
+    if isinstance(values, Column):
+        return values
     if is_series(values) and series_codes(values[:0]):
         return as_labels(values, name)
     array = raw_column(values, name).values[:]

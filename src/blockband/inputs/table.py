@@ -8,7 +8,7 @@ from typing import NoReturn
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.inputs.column import Column, Pieces, concatenate, frozen
+from blockband.inputs.column import Column, Pieces, changed_error, concatenate, frozen
 from blockband.kernels.rows import Rows
 
 _INT32, _INT64, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
@@ -78,7 +78,10 @@ class Table:
         """Whether `rows` must convert some column, and so is best called on cache-sized chunks."""
         if len(self.ys) != 1 or self.groups is not None or self.controls:
             return True
-        return not all(column.is_ready() for column in self.columns()) or self.ys[0].values.dtype != _FLOAT
+        return (
+            not all(column.is_ready() for column in self.columns())
+            or self.ys[0].values.dtype != _FLOAT
+        )
 
     def x_rows(self) -> Rows:
         """x and the groups alone, which is all that blocking needs if nothing else is missing."""
@@ -134,10 +137,6 @@ def _infinite(column: Column) -> Array:
     if column.values.dtype.kind != "f":
         return np.zeros(0, bool)
     return np.asarray(np.isinf(column.floats()))
-
-
-def changed_error() -> ValueError:
-    return ValueError("the data changed between two passes; it must be the same on every read")
 
 
 def stack(tables: Sequence[Table]) -> Table:

@@ -28,6 +28,8 @@ def as_column(values: Any, name: str, *, times: bool = False) -> Column:
 
 def raw_column(values: Any, name: str) -> Column:
     """A one-dimensional column of any type. A Series' own name wins over `name`."""
+    if isinstance(values, Column):
+        return values
     if is_series(values):
         return series_column(values, series_name(values) or name)
     if hasattr(values, "__cuda_array_interface__"):

@@ -1,6 +1,6 @@
 """`block_moments`, for use inside other people's compiled functions."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numba import types
@@ -37,7 +37,7 @@ def block_moments(x: Array, y: Array, blocks: int) -> BlockMoments:
         raise ValueError("x and y must be one-dimensional")
     if isinstance(blocks, bool) or not isinstance(blocks, int | np.integer):
         raise TypeError(f"blocks must be an integer, not {blocks!r}")
-    return _measure(_widened(x), _widened(y), int(blocks))
+    return cast(BlockMoments, _measure(_widened(x), _widened(y), int(blocks)))
 
 
 @overload(block_moments)  # type: ignore[untyped-decorator]

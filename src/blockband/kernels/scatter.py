@@ -45,7 +45,9 @@ def accumulate(
         x, y, weights = rows.x[part], rows.y[part], rows.weights[part]
         used = sums[: size * copies if tuned else 0]
         _reset(used, states, x[0], y[0], weights[0] if len(weights) else 1.0)
-        n_aside += _add_batch(used, size if copies > 1 else 0, slots, aside[n_aside:], given, blocking, rows, start)
+        n_aside += _add_batch(
+            used, size if copies > 1 else 0, slots, aside[n_aside:], given, blocking, rows, start
+        )
         if len(dropped):
             _count_dropped(dropped, slots, rows.groups[part])
         redo[:] = not tuned
@@ -78,7 +80,14 @@ def _aligned_sums(size: int) -> Array:
 
 @loop
 def _add_batch(
-    sums: Array, apart: int, slots: Array, aside: Array, given: Array, blocking: Blocking, rows: Rows, at: int
+    sums: Array,
+    apart: int,
+    slots: Array,
+    aside: Array,
+    given: Array,
+    blocking: Blocking,
+    rows: Rows,
+    at: int,
 ) -> int:
     n_aside = 0
     for offset in range(0, len(slots), TILE):
@@ -107,7 +116,9 @@ def _add_tile(all_sums: Array, apart: int, slots: Array, rows: Rows, start: int)
     else:
         _add_eights(all_sums, 0, slots[:whole], rows, start, False)
     for i in range(whole, len(slots)):
-        _add_row(all_sums[slots[i]], x[i], y[i], weights[i] if len(weights) else 1.0, len(weights) > 0)
+        _add_row(
+            all_sums[slots[i]], x[i], y[i], weights[i] if len(weights) else 1.0, len(weights) > 0
+        )
 
 
 @inline

@@ -1,7 +1,7 @@
 """The bands around block means."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -46,6 +46,19 @@ def block_band(blocks: Blocks, x: Array, kind: str, level: float, slope: str) ->
     else:
         lower, upper = mean_bounds(block_means(blocks), kind, level)
     return Band(x, center, lower, upper, kind, level)
+
+
+def band_pairs(kinds: Any, levels: Any) -> list[tuple[Any, float]]:
+    """The bands of a plot. One kind goes with each level, or one level with each kind."""
+    kinds = [] if kinds is None else [kinds] if isinstance(kinds, str) else list(kinds)
+    levels = [probability(level) for level in (levels if np.ndim(levels) else [levels])]
+    if len(kinds) > 1 < len(levels) and len(kinds) != len(levels):
+        raise ValueError(f"{len(kinds)} bands need one level or {len(kinds)}, not {len(levels)}")
+    count = max(len(kinds), len(levels)) if kinds and levels else 0
+    return [
+        (choice(kinds[i % len(kinds)], "the band", KINDS), levels[i % len(levels)])
+        for i in range(count)
+    ]
 
 
 def is_local(slope: str) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 from blockband.arrays import Array, Floats
 from blockband.kernels.crossed import Crossed
+from blockband.moments import Blocks
 
 _COLLINEAR = 1e-11  # of a term's variance, the least that the others must leave unexplained
 
@@ -73,6 +74,12 @@ def _require_independent(products: Floats, names: list[str], group: str | None) 
         fault = "are collinear" if involved.sum() > 1 else "is constant, so collinear with them,"
         where = f" of group {group}" if group else ""
         raise ValueError(f"controls: {listed} {fault} within the blocks{where}; leave one out")
+
+
+def line_leverage(blocks: Blocks, fit: Fit) -> Floats:
+    """How the fitted line's height and slope move with the terms' scores, by way of the means."""
+    x_variance = blocks.pooled().states["xx"][0] or np.nan
+    return np.array([fit.share, fit.share * blocks.centred("x") / x_variance]) @ fit.leverage
 
 
 def sandwich(own: Floats, mixed: Floats, terms: Floats, fit: Fit, known: Array) -> Floats:

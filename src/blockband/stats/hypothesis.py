@@ -112,7 +112,10 @@ def two_samples(a: Moments, b: Moments, null: float, pooled: bool, side: str) ->
 
 
 def welch_df(
-    a_variance: float | Floats, a_df: float | Floats, b_variance: float | Floats, b_df: float | Floats
+    a_variance: float | Floats,
+    a_df: float | Floats,
+    b_variance: float | Floats,
+    b_df: float | Floats,
 ) -> Floats:
     """Satterthwaite's degrees of freedom for a sum of two estimated variances."""
     total = a_variance + b_variance
@@ -129,5 +132,5 @@ def one_way(counts: Floats, means: Floats, mean_squares: Floats) -> FTest:
         )
     between = counts @ (means - counts @ means / n) ** 2 / (groups - 1)
     within = counts @ mean_squares / (n - groups)
-    statistic = between / within if within else math.nan
+    statistic = float(between / within) if within else math.nan
     return f_test("One-way analysis of variance", statistic, groups - 1, n - groups)

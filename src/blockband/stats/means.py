@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockband.arrays import Floats
+from blockband.arrays import Array, Floats
 from blockband.moments import Blocks
 from blockband.stats.distributions import special, t_limit, z_limit
 
@@ -23,6 +23,11 @@ class Means(NamedTuple):
 
     def matrix(self) -> Floats:
         return np.diag(self.variance) if self.covariance is None else self.covariance
+
+    def among(self, chosen: Array) -> "Means":
+        covariance = None if self.covariance is None else self.covariance[np.ix_(chosen, chosen)]
+        value, variance, df, skew = (each[chosen] for each in self[:4])
+        return Means(value, variance, df, skew, covariance, self.clusters)
 
     def simultaneous(self, level: float) -> tuple[Floats, Floats]:
         known = np.isfinite(self.variance)

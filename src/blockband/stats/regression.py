@@ -1,5 +1,6 @@
 """The least-squares line through all the rows of one state."""
 
+import math
 from functools import cached_property
 from typing import Any, Literal
 
@@ -45,7 +46,12 @@ class Regression:
 
     @property
     def df(self) -> float:
-        """n − 2, where n is the effective size if there are weights."""
+        """n − 2, where n is the effective size if there are weights; or clusters − 1."""
+        errors = self._whole.errors
+        return errors.clusters - 1 if errors and errors.clusters else self._residual_df
+
+    @property
+    def _residual_df(self) -> float:
         return self._size - 2 if self.count > 2 and self._size > 2 else np.nan
 
     @cached_property
@@ -70,11 +76,20 @@ class Regression:
         """The scatter about the line, on n − 2 degrees of freedom."""
         if np.isnan(self._step_slope):
             return np.nan
-        return float((self._moment("residual") * self._size / self.df) ** 0.5)
+        return float((self._moment("residual") * self._size / self._residual_df) ** 0.5)
 
     @cached_property
+    def _variances(self) -> tuple[float, float, float]:
+        """Of the line's height at the mean x, of the two together, and of its slope."""
+        errors = self._whole.errors
+        if errors and errors.line is not None:
+            return float(errors.line[0, 0]), float(errors.line[0, 1]), float(errors.line[1, 1])
+        height = self.residual_std**2 / self._size
+        return height, 0.0, ratio(height, self._moment("xx"))
+
+    @property
     def _step_stderr(self) -> float:
-        return ratio(self.residual_std, (self._moment("xx") * self._size) ** 0.5)
+        return math.sqrt(self._variances[2])
 
     @property
     def stderr(self) -> float:
@@ -122,7 +137,8 @@ class Regression:
         return self._moment("y_origin") + (self._moment("y_offset") + self._step_slope * distance)
 
     def _error_at(self, distance: Any) -> Any:
-        return np.hypot(self.residual_std / self._size**0.5, self._step_stderr * distance)
+        height, both, slope = self._variances
+        return np.sqrt(height + distance * (2 * both + distance * slope))
 
     def _distances(self, x: Any) -> Floats:
         """How far each x lies from the mean, in the kernels' steps and without rounding it."""

@@ -49,7 +49,7 @@ def least_variance(blocks: Blocks, variance: Floats) -> Floats:
 
 
 def _pool_starts(counts: Array, pools: int) -> Array:
-    """Where stretches of neighbours begin that hold about equal numbers of rows, and two or more."""
+    """Where pools of neighbours begin, each with about as many rows, and two at least."""
     totals = np.cumsum(counts)
     if len(counts) <= min(pools, 2 * _FEWEST_POOLS) and counts.min(initial=2) > 1:
         return np.arange(len(counts))
@@ -76,7 +76,9 @@ def joint_test(method: str, means: Means, design: Floats) -> FTest:
     """
     df, sides = len(means.value) - design.shape[1], np.column_stack([means.value, design])
     if means.clusters and means.clusters <= df:
-        raise ValueError(f"{means.clusters} clusters are too few to test {df} means; use fewer blocks")
+        raise ValueError(
+            f"{means.clusters} clusters are too few to test {df} means; use fewer blocks"
+        )
     if df < 1 or not (means.variance > 0).all():
         return FTest(method, np.nan, (df, np.nan), np.nan)
     if means.covariance is None:

@@ -1,0 +1,58 @@
+"""The `blockband` command."""
+
+import gc
+import os
+import re
+import signal
+import sys
+import zlib
+from collections.abc import Sequence
+
+from blockband.cli.arguments import parse
+
+
+def script() -> None:
+    """The command as a process of its own, which may therefore tune the interpreter."""
+    # Idle BLAS threads spin, and the collector would walk Numba's objects again and again.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = parse(arguments)
+    try:
+        from blockband.cli.run import run  # only now, so that --help does not wait for Numba
+
+        run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # Python would complain again when it flushes standard output at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (
+        ValueError,
+        TypeError,
+        OSError,
+        EOFError,
+        ImportError,
+        MemoryError,
+        zlib.error,
+    ) as error:
+        print(f"blockband: {_one_line(error)}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _one_line(error: BaseException) -> str:
+    text = str(error) or type(error).__name__
+    if isinstance(error, OSError) and error.filename:
+        text = f"{error.filename}: {error.strerror}"
+    # The library's messages name an option both ways, as in "sep= (--sep)".
+    text = re.sub(r"\w+= \((--[^)]*)\)", r"\1", text)
+    text = re.sub(r'nan_policy="omit" drops it', "without --nan-policy raise it is dropped", text)
+    return " ".join(text.replace("use blocks=", "use --blocks ").splitlines())

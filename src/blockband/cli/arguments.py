@@ -1,0 +1,166 @@
+"""The command's options."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from blockband import __version__
+
+PICTURES, TABLES = (".png", ".svg", ".pdf"), (".csv", ".json", ".parquet")
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"blockband: {message} (see --help)\n")
+
+
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = _Parser(
+        prog="blockband",
+        usage="blockband FILE -x COL -y COL [options]",
+        description="Cut a file's rows into equal-count blocks by x, and print or plot each "
+        "block's moments.",
+        epilog="example: blockband flights.csv -x dep_delay -y arr_delay -o delays.png",
+    )
+    parser._negative_number_matcher = re.compile(r"-(\.?\d|inf)")  # as in --edges -1,0,1
+    add = parser.add_argument
+    add(
+        "file",
+        metavar="FILE",
+        help="CSV, TSV (also .gz), Parquet (file, folder or glob), .npy, or -",
+    )
+    add("-x", required=True, metavar="COL", help="the column to order by: numbers or times")
+    add(
+        "-y",
+        required=True,
+        metavar="COL",
+        action="append",
+        help="the column to average; repeatable",
+    )
+    add("-o", "--output", metavar="PATH", action="append", type=_output, default=[],
+        help=f"write {', '.join(PICTURES + TABLES)} instead of printing; repeatable")  # fmt: skip
+    add("--stats", action="store_true", help="print the fit and its tests instead of the table")
+    add("--version", action="version", version=f"blockband {__version__}")
+    _add_blocks(parser.add_argument_group("blocks"))
+    _add_picture(parser.add_argument_group("picture"))
+    _add_text(parser.add_argument_group("text files"))
+    return parser.parse_args(arguments)
+
+
+def _add_blocks(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add(
+        "-k",
+        "--blocks",
+        type=_blocks,
+        metavar="N",
+        help="a count, auto or unique (default: 150 at most)",
+    )
+    add("--edges", type=_edges, metavar="A,B,...", help="fixed edges; an empty end is open")
+    add(
+        "--ties",
+        choices=["keep", "split"],
+        default="keep",
+        help="keep equal x together, or split them",
+    )
+    add("--by", metavar="COL", action="append", help="summarize each group; repeatable")
+    add("--weights", metavar="COL", help="relative weights")
+    add("--quantiles", type=_numbers, metavar="Q,...", help="exact quantiles of y in each block")
+    add("--controls", metavar="COL", action="append", help="adjust y for this; repeatable")
+    add("--clusters", metavar="COL", help="labels of rows whose errors are dependent")
+    add("--compare", nargs=2, metavar=("A", "B"), help="group A's means less B's, on shared edges")
+    add(
+        "--nan-policy",
+        choices=["omit", "raise"],
+        default="omit",
+        help="drop or refuse missing values",
+    )
+    add("--threads", type=int, metavar="N", help="default: all")
+
+
+def _add_picture(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    kinds = ["spread", "prediction", "mean", "simultaneous", "quantile"]
+    add(
+        "--band",
+        choices=kinds,
+        action="append",
+        help="repeatable; also adds its bounds to the table",
+    )
+    add("--level", type=float, action="append", metavar="P", help="default: 0.95; repeatable")
+    add(
+        "--slope",
+        choices=["local", "global"],
+        default="local",
+        help="the trend taken out of a band",
+    )
+    add(
+        "--style",
+        choices=["line", "dots"],
+        default="line",
+        help="a line and fill, or dots and bars",
+    )
+    add("--fit", action="store_true", help="overlay the least-squares line")
+    add("--facet", action="store_true", help="one panel for each group")
+    add("--logx", action="store_true", help="logarithmic x axis")
+    add("--logy", action="store_true", help="logarithmic y axis")
+    add("--title", help="a title above the picture")
+
+
+def _add_text(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("--sep", type=lambda text: {r"\t": "\t", "tab": "\t"}.get(text, text), metavar="CHAR",
+        help="the separator (default: found from the header)")  # fmt: skip
+    add("--decimal", metavar="CHAR", help="the decimal mark, . or ,")
+    add("--encoding", default="utf-8", metavar="NAME", help="default: utf-8")
+    add("--dayfirst", action="store_true", default=None, help="03/04/2020 is 3 April")
+    add(
+        "--monthfirst",
+        action="store_false",
+        dest="dayfirst",
+        default=None,
+        help="03/04/2020 is March 4",
+    )
+    add("--date-format", metavar="FORMAT", help="as for strptime, such as %%d/%%m/%%y")
+    add("--na", metavar="TEXT", action="append", default=[], dest="na_values",
+        help="another spelling of a missing value; repeatable")  # fmt: skip
+
+
+def _output(text: str) -> Path:
+    path = Path(text)
+    if path.suffix.lower() not in PICTURES + TABLES:
+        raise argparse.ArgumentTypeError(
+            f"{text} must end in one of {', '.join(PICTURES + TABLES)}"
+        )
+    if path.is_dir() or not path.parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is a folder, or lies in one that does not exist")
+    return path
+
+
+def _blocks(text: str) -> int | str:
+    if text in ("auto", "unique") or text.isdecimal():
+        return int(text) if text.isdecimal() else text
+    raise argparse.ArgumentTypeError(f"must be a whole number, auto or unique, not {text!r}")
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"must be numbers and commas, not {text!r}") from None
+
+
+def _edges(text: str) -> list[object]:
+    return [_edge(part.strip()) for part in text.split(",")]
+
+
+def _edge(text: str) -> object:
+    """An integer, a float, None if empty, or else text that must be an ISO date."""
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return text or None

@@ -1,0 +1,93 @@
+"""Tables as CSV, JSON and Parquet, and files that appear whole or not at all."""
+
+import csv
+import io
+import json
+import math
+import shutil
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from blockband.arrays import Array
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def render_table(table: Mapping[str, Array], suffix: str, tz: str | None) -> bytes:
+    if suffix == ".parquet":
+        return _as_parquet(table, tz)
+    return (as_csv(table, tz) if suffix == ".csv" else _as_json(table, tz)).encode()
+
+
+def _cells(values: Array, tz: str | None) -> list[Any]:
+    """Plain Python values, None where missing. Times are ISO 8601, and durations seconds."""
+    if values.dtype.kind == "M":
+        texts = np.datetime_as_string(values, timezone="UTC" if tz else "naive").tolist()
+        return [None if text == "NaT" else text for text in texts]
+    cells = (values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values).tolist()
+    return [None if cell != cell else cell for cell in cells]
+
+
+def as_csv(table: Mapping[str, Array], tz: str | None) -> str:
+    def inert(cell: Any) -> Any:
+        # A spreadsheet would run such text as a formula.
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+
+    text = io.StringIO()
+    columns = (map(inert, [name, *_cells(values, tz)]) for name, values in table.items())
+    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
+    return text.getvalue()
+
+
+def _as_json(table: Mapping[str, Array], tz: str | None) -> str:
+    """One object for each block. JSON has no infinity, so an open edge is null."""
+    rows = zip(*(_cells(values, tz) for values in table.values()), strict=True)
+    records = (
+        {k: None if v in (math.inf, -math.inf) else v for k, v in zip(table, row, strict=True)}
+        for row in rows
+    )
+    lines = (json.dumps(record, ensure_ascii=False, default=str) for record in records)
+    return "[\n" + ",\n".join(lines) + "\n]\n"
+
+
+def _as_parquet(table: Mapping[str, Array], tz: str | None) -> bytes:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    def column(name: str, values: Array) -> Any:
+        if values.dtype.kind == "O" and name in ("left", "right"):
+            values = values.astype(float)  # an open end beside integers
+        array = pa.array(values)
+        zoned = tz and pa.types.is_timestamp(array.type)
+        return array.cast(pa.timestamp(array.type.unit, tz)) if zoned else array
+
+    content = io.BytesIO()
+    pq.write_table(
+        pa.table({name: column(name, values) for name, values in table.items()}), content
+    )
+    return content.getvalue()
+
+
+def write_all(contents: Mapping[Path, bytes]) -> None:
+    """Write every file beside its place, and only then move each into it."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, content in contents.items():
+            target = path.resolve()
+            draft = target.with_name(f".blockband-{uuid.uuid4().hex}.tmp")
+            drafts[draft] = target
+            try:
+                draft.write_bytes(content)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(path)) from None
+            if target.exists():
+                shutil.copymode(target, draft)
+        for draft, target in drafts.items():
+            draft.replace(target)
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,142 @@
+"""Turning cells of text into numbers and labels, however they are spelled."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from blockband.inputs.column import Column, Vocabulary, in_order
+
+MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT", r"\N")
+_WORDS = {"true": "1", "false": "0"}
+
+
+class BadCell(Exception):
+    """A cell, by its index in the block, and what is wrong with it."""
+
+    def __init__(self, index: int, fault: str) -> None:
+        self.index, self.fault = index, fault
+
+
+class Ambiguous(BadCell):
+    """A cell that reads two ways, unless another part of the file shows which."""
+
+
+class Conventions:
+    """How the file writes decimals and dates: as the caller said, or as its cells have shown."""
+
+    def __init__(self, decimal: str | None, dayfirst: bool | None) -> None:
+        given = {"decimal": decimal, "dayfirst": dayfirst}
+        self.known: dict[str, Any] = {
+            key: value for key, value in given.items() if value is not None
+        }
+
+    def learn(self, question: str, answer: Any) -> Any:
+        """The answer that holds, which is the first one given."""
+        return self.known.setdefault(question, answer)
+
+
+def tidied(cells: Any, missing: Sequence[str], any_case: bool = False) -> Any:
+    """Without surrounding space, and null where a cell spells a missing value."""
+    cells, spellings = pc.utf8_trim_whitespace(cells), pc.utf8_trim_whitespace(pa.array(missing))
+    fold = pc.utf8_lower if any_case else lambda texts: texts
+    return pc.if_else(pc.is_in(fold(cells), fold(spellings)), None, cells)
+
+
+def without_numbers(values: Any, missing: Sequence[str]) -> Any:
+    """With nulls for a code such as -999, however it was spelled."""
+    for spelling in missing if not pa.types.is_timestamp(values.type) else ():
+        with suppress(ValueError):
+            code = float(spelling.replace(",", "."))
+            values = pc.if_else(pc.equal(values.cast(pa.float64(), safe=False), code), None, values)
+    return values
+
+
+def matching(cells: Any, pattern: str) -> Any:
+    return pc.match_substring_regex(cells, f"^(?:{pattern})$")
+
+
+def first(found: Any, value: bool = True) -> int:
+    """The index of the first cell that is `value`, or −1."""
+    return int(pc.index(found, value).as_py())
+
+
+def _number_pattern(decimal: str) -> str:
+    marks = "[ '’" + ("," if decimal == "." else ".") + "]"
+    whole = rf"\d+|[1-9]\d{{0,2}}(?:{marks}\d{{3}})+|[1-9]\d?(?:{marks}\d\d)+{marks}\d{{3}}"
+    point = f"[{decimal}]"
+    return rf"[-+]?(?:(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:e[-+]?\d+)?|inf|infinity)"
+
+
+def _spelled_plainly(cells: Any) -> Any:
+    cells = pc.replace_substring(pc.utf8_lower(cells), "−", "-")
+    cells = pc.replace_substring_regex(cells, "[\u00a0\u202f\u2009]", " ")
+    for word, digit in _WORDS.items():
+        cells = pc.if_else(pc.equal(cells, word), digit, cells)
+    return cells
+
+
+def share_of_numbers(cells: Any) -> float:
+    pattern = f"{_number_pattern('.')}|{_number_pattern(',')}"
+    share = pc.mean(matching(_spelled_plainly(cells), pattern).cast(pa.int8())).as_py()
+    return 1.0 if share is None else float(share)
+
+
+def as_numbers(cells: Any, conventions: Conventions, usual: str | None) -> Any:
+    """Integers if all are, or else floats. `usual` is the decimal mark to assume in 1.234."""
+    cells = _spelled_plainly(cells)
+    fits = {mark: matching(cells, _number_pattern(mark)) for mark in ".,"}
+    if (index := first(pc.or_(*fits.values()), False)) >= 0:
+        raise BadCell(index, "is not a number; if it means missing, add it to na_values= (--na)")
+    misfits = {index: mark for mark, fit in fits.items() if (index := first(fit, False)) >= 0}
+    if misfits:
+        conventions.learn("decimal", "," if misfits[min(misfits)] == "." else ".")
+    decimal = conventions.known.get("decimal")
+    if decimal is None:
+        if (index := first(pc.match_substring_regex(cells, "," if usual else "[.,]"))) >= 0:
+            fault = (
+                "may have a decimal mark or a thousands mark; say which with decimal= (--decimal)"
+            )
+            raise Ambiguous(index, fault)
+        dotted = first(pc.match_substring(cells, ".")) >= 0
+        decimal = conventions.learn("decimal", ".") if dotted else "."
+    if (index := first(fits[decimal], False)) >= 0:
+        raise BadCell(index, f"is not a number where the decimal mark is {decimal!r}")
+    cells = pc.replace_substring_regex(
+        cells, "^[+]|[ '’" + ("," if decimal == "." else ".") + "]", ""
+    )
+    cells = pc.replace_substring(cells, ",", ".")
+    try:
+        return cells.cast(pa.int64())
+    except pa.ArrowInvalid:
+        return cells.cast(pa.float64())
+
+
+def _typed(labels: Sequence[Any]) -> list[Any]:
+    """Labels as numbers, if they all are and that keeps them apart. Tuples go key by key."""
+    if labels and isinstance(labels[0], tuple):
+        return list(zip(*map(_typed, zip(*labels, strict=True)), strict=True))
+    if not labels or not pc.all(matching(pa.array(labels), r"-?(?:0|[1-9]\d*)(?:\.\d+)?")).as_py():
+        return list(labels)
+    numbers = list(map(float if any("." in label for label in labels) else int, labels))
+    return numbers if len(set(numbers)) == len(set(labels)) else list(labels)
+
+
+def in_typed_order(column: Column) -> Column:
+    """With its labels in the order that they take as numbers."""
+    if column.vocabulary is None:
+        return column
+    texts = dict(zip(_typed(column.vocabulary.labels), column.vocabulary.labels, strict=True))
+    ordered = Vocabulary([texts[label] for label in in_order(list(texts))])
+    return column.like(Column(column.name, np.empty(0), vocabulary=ordered))
+
+
+def with_typed_labels(column: Column) -> Column:
+    if column.vocabulary is None:
+        return column
+    return Column(
+        column.name, column.values, vocabulary=Vocabulary(_typed(column.vocabulary.labels))
+    )

@@ -1,0 +1,83 @@
+"""Telling what a path holds, and opening the formats that need no reader."""
+
+import errno
+import glob
+import os
+import unicodedata
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from blockband.inputs.frames import unknown_name
+from blockband.inputs.selection import Selection
+from blockband.inputs.table import Table
+
+_PARQUET = (".parquet", ".pq", ".parq")
+_UNREADABLE = (".xlsx", ".xls", ".ods", ".json", ".jsonl", ".zip", ".npz", ".feather", ".arrow")
+
+
+class Part(NamedTuple):
+    """A stretch of rows. `read(x_only)` gives one or more tables, of x and the groups if so."""
+
+    rows: int
+    read: Callable[[bool], Iterable[Table]]
+
+
+def locate(path: Path) -> tuple[str, list[Path]]:
+    """The format, "text", "parquet" or "npy", and the files."""
+    suffix = path.suffix.lower()
+    if path.exists() and not path.is_dir():
+        if suffix in _UNREADABLE:
+            raise ValueError(f"cannot read {suffix} files; save {path.name} as CSV or Parquet")
+        return "parquet" if suffix in _PARQUET else "npy" if suffix == ".npy" else "text", [path]
+    if path.is_dir():
+        # Names that begin with _ or . hold the writers' own records.
+        found = [
+            file
+            for file in path.rglob("*")
+            if not any(name[0] in "_." for name in file.relative_to(path).parts)
+            and file.suffix.lower() in (*_PARQUET, "")
+        ]
+    else:
+        found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        if not found:
+            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
+    files = sorted(file for file in found if file.is_file())
+    if not files or any(file.suffix.lower() not in (*_PARQUET, "") for file in files):
+        raise ValueError(f"a folder or pattern must hold Parquet files, and {path} does not")
+    return "parquet", files
+
+
+def match_name(wanted: Any, names: list[str]) -> int:
+    """Where a name stands: exactly or, failing that, but for letter case and spacing."""
+    places = matches(wanted, names)
+    if not places:
+        raise unknown_name(wanted, names)
+    if len(places) > 1:
+        listed = " and ".join(str(place + 1) for place in places)
+        raise ValueError(f"columns {listed} are all named {wanted!r}; rename all but one")
+    return places[0]
+
+
+def matches(wanted: Any, names: list[str]) -> list[int]:
+    exact = [place for place, name in enumerate(names) if name == wanted]
+    return exact or [place for place, name in enumerate(names) if _plain(name) == _plain(wanted)]
+
+
+def _plain(name: Any) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def open_npy(path: Path, selection: Selection) -> Table:
+    """A 2-D array's columns go by position, and a structured array's by name."""
+    array = np.lib.format.open_memmap(path, "r")
+    if array.dtype.names:
+        return selection.table(array)
+    if array.ndim != 2:
+        raise ValueError(
+            f"{path} must hold rows × columns or named fields, not shape {array.shape}"
+        )
+    columns = [str(place) for place in range(array.shape[1])]
+    return selection.mapped(lambda _, name: array[:, match_name(str(name), columns)]).table()
