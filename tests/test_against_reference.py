@@ -134,6 +134,13 @@ def test_columns_with_different_missing_rows(ties, n):
         assert_same(found[j], bb.reference.summarize(x, ys[:, j], 9, ties=ties))
 
 
+def test_a_batch_that_brings_a_block_two_close_rows():
+    x, y = make("uniform", 200_000)
+    x[-100_000:] /= 2
+    x[-2:] = 0.9, 0.9 + 1e-8
+    check(x, y, edges=[0, 0.5, 1])
+
+
 def test_a_lone_missing_y_that_the_sample_misses():
     x, y = make("normal", 200_000)
     y[123_457] = np.nan

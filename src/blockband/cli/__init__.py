@@ -17,6 +17,9 @@ def script() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
     status = main()
+    if status:
+        sys.stderr.flush()
+        os._exit(status)  # a worker may still be inside a library that a normal exit would unload
     gc.freeze()
     sys.exit(status)
 

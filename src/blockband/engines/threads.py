@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from functools import lru_cache, reduce
 from queue import SimpleQueue
 from threading import Thread
@@ -67,16 +67,22 @@ def fold_in_order(
     pool = _pool(min(threads, _MOST_THREADS), os.getpid())
     pending: deque[Future[S]] = deque()
 
+    def oldest() -> S:
+        result = pending[0].result()
+        pending.popleft()
+        return result
+
     def results() -> Iterable[S]:
         for task in tasks:
             pending.append(pool.submit(work, task))
             if len(pending) > 2 * threads:
-                yield pending.popleft().result()
+                yield oldest()
         while pending:
-            yield pending.popleft().result()
+            yield oldest()
 
     try:
         return reduce(merge, results())
     finally:
-        for future in pending:
-            future.cancel()
+        # After an error, let running tasks end before their files close; but not a whole compile.
+        if running := [future for future in pending if not future.cancel()]:
+            wait(running, timeout=0.5)

@@ -118,7 +118,9 @@ def _fit(node: Record, values: Array, centre: float, size: int) -> bool:
     marks = values[trim], values[n // 4], values[n // 2], values[3 * n // 4], values[n - 1 - trim]
     knee, reach = float(marks[3]) - float(marks[1]), float(marks[4]) - float(marks[0])
     evenness = _evenness(marks, 0.0, BY_KEY)
-    if knee > 0 and _evenness(marks, centre, knee) >= evenness:
+    # Integers that floats would blur, such as close nanoseconds, can only go by key.
+    sharp = isinstance(marks[0], float) or abs(centre) * 2.0**-52 * size < reach
+    if sharp and knee > 0 and _evenness(marks, centre, knee) >= evenness:
         node.centre, node.knee, evenness = centre, knee, _evenness(marks, centre, knee)
     low, high = warp(marks[0], node.centre, node.knee), warp(marks[4], node.centre, node.knee)
     span(node, low, high, size)
@@ -127,7 +129,7 @@ def _fit(node: Record, values: Array, centre: float, size: int) -> bool:
     margin = reach * (2 / n if n > 8 else 0.25)
     node.low = float(marks[0]) - margin
     node.scale = (node.last - node.first + 1) / (reach + 2 * margin)
-    return _evenness(marks, centre, 4 * reach) > 0.5 * evenness
+    return sharp and _evenness(marks, centre, 4 * reach) > 0.5 * evenness
 
 
 @inline

@@ -8,7 +8,7 @@ from blockband.arrays import Array
 from blockband.kernels.jit import inline, kernel, loop, summing
 from blockband.kernels.numbers import deviation, shifted
 from blockband.kernels.runs import gather, unit_scale
-from blockband.kernels.state import merged_mean
+from blockband.kernels.state import gap_between, merged_mean
 
 _PIECE = 512
 
@@ -132,9 +132,9 @@ def _absorb(into: Crossed, slot: int, part: Crossed, source: int) -> None:
     new_origin, new_offset = part.origin[source], part.offset[source]
     for j in range(len(origin)):
         row, new_row = into.covariance[slot, j], part.covariance[source, j]
-        gap = (new_origin[j] - origin[j]) + (new_offset[j] - offset[j])
+        gap = gap_between(origin[j], offset[j], new_origin[j], new_offset[j])
         for k in range(len(origin)):
-            other_gap = (new_origin[k] - origin[k]) + (new_offset[k] - offset[k])
+            other_gap = gap_between(origin[k], offset[k], new_origin[k], new_offset[k])
             between = (a * b) * (gap * other_gap) if a else 0.0
             row[k] = a * row[k] + b * new_row[k] + between
     for j in range(len(origin)):

@@ -59,11 +59,17 @@ def _widened(values: Array) -> Array:
 
 @overload(_widened)  # type: ignore[untyped-decorator]
 def _widened_compiled(values: Any) -> Any:
+    def as_it_is(values: Any) -> Any:
+        return readonly(np.ascontiguousarray(values))
+
+    def as_floats(values: Any) -> Any:
+        return readonly(np.ascontiguousarray(values.astype(np.float64)))
+
     if values.dtype in (types.float64, types.int64, types.uint64):
-        return lambda values: readonly(np.ascontiguousarray(values))
-    if isinstance(values.dtype, types.Float | types.Integer | types.Boolean):
-        return lambda values: readonly(np.ascontiguousarray(values.astype(np.float64)))
-    return None
+        return as_it_is
+    return (
+        as_floats if isinstance(values.dtype, types.Float | types.Integer | types.Boolean) else None
+    )
 
 
 @register_jitable  # type: ignore[untyped-decorator]

@@ -55,11 +55,16 @@ def add_powers(into: Record, part: Record, share: float, shift: float) -> None:
 
 
 @inline
+def gap_between(a_origin: float, a_offset: float, b_origin: float, b_offset: float) -> float:
+    return (b_origin - a_origin) + (b_offset - a_offset)
+
+
+@inline
 def merged_mean(
     a_origin: float, a_offset: float, b_origin: float, b_offset: float, a: float, b: float
 ) -> tuple[float, float, float]:
     """The origin and offset of two means with shares a and b, and the gap between the two."""
-    gap = (b_origin - a_origin) + (b_offset - a_offset)
+    gap = gap_between(a_origin, a_offset, b_origin, b_offset)
     # Step from the heavier side, so that a light outlier costs no digits.
     if a >= b:
         origin, offset = shifted(a_origin, a_offset, b * gap)
@@ -135,10 +140,12 @@ def overflow_in(states: Array) -> int:
         state = states[i]
         if state.count > 0:
             first = i if first < 0 else first
-            x_gap = max(x_gap, abs(state.x_origin - states[first].x_origin))
-            y_gap = max(y_gap, abs(state.y_origin - states[first].y_origin))
+            base = states[first]
+            dx = gap_between(base.x_origin, base.x_offset, state.x_origin, state.x_offset)
+            dy = gap_between(base.y_origin, base.y_offset, state.y_origin, state.y_offset)
+            x_gap, y_gap = max(x_gap, abs(dx)), max(y_gap, abs(dy))
             weight, xx, yy = weight + state.weight, xx + state.xx, yy + state.yy
-            x_varies |= state.x_max != states[first].x_min
+            x_varies |= state.x_max != base.x_min
             y_varies |= state.y_varies or y_gap > 0
     if not weight < np.inf:
         return WEIGHT_SUM

@@ -43,8 +43,9 @@ def centre(part: Record, sums: Record, weighted: bool, x: Number, y: Number) -> 
     part.y_origin, part.y_offset = shifted(origin, offset, dy)
     part.xx = _variance(plain[3] * unit, dx)
     part.yy = _variance(plain[5] * unit, dy)
-    part.xy = 0.0 if part.xx == 0 or part.yy == 0 else plain[4] * unit - dx * dy
-    part.residual = max(part.yy - part.xy * slope_of(part.xy, part.xx), 0.0)
+    part.xy = plain[4] * unit - dx * dy
+    # Not clamped at 0: a merge adds back what is taken off here, rounding and all.
+    part.residual = part.yy - part.xy * slope_of(part.xy, part.xx)
 
     raw = blank(STATE)
     for i in range(3):
@@ -59,5 +60,5 @@ _Y_POWERS = (0, 2, 5, 6)  # the lanes of `plain` that hold Σ w·dyⁱ
 
 @loop
 def _variance(mean_square: float, mean: float) -> float:
-    variance = mean_square - mean * mean
-    return 0.0 if variance < _ROUNDING * mean_square else variance
+    variance, rounding = mean_square - mean * mean, _ROUNDING * mean_square
+    return rounding if variance < rounding else variance

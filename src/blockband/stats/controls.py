@@ -79,7 +79,8 @@ def _require_independent(products: Floats, names: list[str], group: str | None) 
 def line_leverage(blocks: Blocks, fit: Fit) -> Floats:
     """How the fitted line's height and slope move with the terms' scores, by way of the means."""
     x_variance = blocks.pooled().states["xx"][0] or np.nan
-    return np.array([fit.share, fit.share * blocks.centred("x") / x_variance]) @ fit.leverage
+    weights: Floats = np.array([fit.share, fit.share * blocks.centred("x") / x_variance])
+    return weights @ fit.leverage
 
 
 def sandwich(own: Floats, mixed: Floats, terms: Floats, fit: Fit, known: Array) -> Floats:

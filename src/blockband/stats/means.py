@@ -10,6 +10,7 @@ from blockband.stats.distributions import special, t_limit, z_limit
 
 _DRAWS = 20_000
 _SKEW_ROWS = 4000  # rows, from a block and its neighbours, that its skew is measured on
+_LEAST_SKEW_ROWS = 10  # fewer say nothing of it
 _MOST_TILT = 1.0  # skew of a mean × z, beyond which Hall's correction no longer holds the level
 
 
@@ -71,7 +72,7 @@ def _require_mild(skew: Floats, level: float, tail: float, count: int) -> None:
     # Larger blocks show more of a heavy tail, so leave room for the measured skew to grow.
     fewer = np.arange(1, count)
     tilt = worst * np.sqrt(fewer / count) * z_limit(-np.expm1(np.log(level) / fewer) / 2)
-    enough = fewer[tilt <= 0.75 * _MOST_TILT]
+    enough = fewer[tilt <= 0.55 * _MOST_TILT]
     remedy = f"use blocks={enough[-1]} or fewer" if len(enough) else "use more rows, or transform y"
     raise ValueError(f"y is too skewed for a simultaneous band on blocks this small; {remedy}")
 
@@ -96,7 +97,7 @@ def _skew(blocks: Blocks) -> Floats:
     """
     states, size = blocks.states, np.nan_to_num(blocks.size, nan=1)
     squares = states["squares"][:, 2]
-    usable = (states["count"] > 2) & (squares > 0)
+    usable = (states["count"] > 2) & (squares > 0) & (size.sum() >= _LEAST_SKEW_ROWS)
     with np.errstate(all="ignore"):
         own = states["cubes"][:, 3] / squares**1.5 * np.sqrt(size)
     reach = int(_SKEW_ROWS / size.mean() / 2) if len(size) else 0

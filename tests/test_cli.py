@@ -1,0 +1,146 @@
+import io
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import blockband as bb
+from blockband.cli import main
+
+COMMAND = [sys.executable, "-m", "blockband"]
+LABELS = ["$5 or $6", "=1+1"]
+
+
+@pytest.fixture
+def rows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    frame = pd.DataFrame(np.random.default_rng(0).random((400, 3)), columns=["x", "y", "w"])
+    frame = frame.assign(
+        g=LABELS * 200, firm=np.arange(400) // 10, y=frame.y.mask(frame.index == 0)
+    )
+    frame.to_csv("rows.csv", index=False)
+    return frame
+
+
+@pytest.fixture
+def run(rows, capsys):
+    def run(options, file="rows.csv", status=0):
+        try:
+            assert main([file, "-x", "x", "-y", "y", *options.split(" ") * bool(options)]) == status
+        except SystemExit as stop:
+            assert stop.code == status
+        return capsys.readouterr()
+
+    return run
+
+
+def table(output):
+    return pd.read_csv(io.StringIO(output.out), float_precision="round_trip")
+
+
+def test_the_table_has_full_precision(run):
+    output = run("")
+    assert_array_equal(
+        table(output), pd.DataFrame(bb.summarize_file("rows.csv", "x", "y").to_dict())
+    )
+    assert output.err == "blockband: 1 row with a missing value or weight 0 dropped\n"
+
+
+def test_options_mirror_the_library(run, rows):
+    found = table(run("-k 4 --weights w --controls w --clusters firm --band mean --level 0.9"))
+    band = bb.summarize("x", "y", 4, data=rows, weights="w", controls="w", clusters="firm").band(
+        "mean", 0.9
+    )
+    assert_allclose(found[["lower", "upper"]].T, [band.lower, band.upper])
+    output = run("--edges -1,0.2,0.5 --band quantile")
+    assert list(table(output))[-5:] == ["q0.025", "q0.5", "q0.975", "lower", "upper"]
+    assert "outside the edges" in output.err
+    assert table(run("-y w -k 2"))["column"].tolist() == ["y", "y", "w", "w"]
+
+
+def test_stats_and_comparisons(run, rows):
+    assert f"slope      {bb.regress('x', 'y', data=rows).slope:.6g}" in run("--stats").out
+    assert run("--stats --by g").out.count("lie on one line") == 2
+    groups = bb.summarize_groups("x", "y", "firm", data=rows, edges=[None, 0.5, None])
+    found = table(run("--by firm --compare 3 4 --edges ,0.5,"))
+    assert_allclose(found["difference"], groups[3].y_mean - groups[4].y_mean)
+    assert "differences are 0" in run("--by firm --compare 3 4 --edges ,0.5, --stats -o c.png").out
+
+
+def test_outputs_and_inert_labels(run, tmp_path):
+    names = [f"out.{ending}" for ending in ("csv", "json", "parquet", "png", "svg", "pdf")]
+    assert run("--by g --edges ,0.5, " + " ".join(f"-o {name}" for name in names)).out == ""
+    assert pd.read_csv("out.csv")["g"].unique().tolist() == ["$5 or $6", "'=1+1"]
+    records = json.loads((tmp_path / "out.json").read_text())
+    assert (records[0]["left"], records[-1]["g"]) == (None, "=1+1")
+    assert pd.read_parquet("out.parquet")["y_mean"].tolist() == [r["y_mean"] for r in records]
+    starts = [(tmp_path / name).read_bytes()[:4] for name in names[3:]]
+    assert starts == [b"\x89PNG", b"<?xm", b"%PDF"]
+
+
+@pytest.mark.parametrize(
+    ("options", "file", "status", "message"),
+    [
+        ("", "absent.csv", 1, "absent.csv: No such file"),
+        ("--by G2", "rows.csv", 1, "did you mean 'g'"),
+        ("-y g", "rows.csv", 1, "add it to --na"),
+        ("-k 300", "rows.csv", 1, "300 blocks are too many"),
+        ("-o rows.csv", "rows.csv", 1, "is the input"),
+        ("--compare a b", "rows.csv", 1, "needs --edges"),
+        ("--edges=-1,0 --logy --band mean --level 2", "rows.csv", 1, "between 0 and 1"),
+        ("-k few", "rows.csv", 2, "whole number"),
+        ("-o out.txt", "rows.csv", 2, "must end in"),
+        ("-o absent/out.csv", "rows.csv", 2, "does not exist"),
+    ],
+)
+def test_errors_are_one_line(run, options, file, status, message):
+    output = run(options, file, status)
+    assert (output.out, output.err.count("\n")) == ("", 1)
+    assert message in output.err
+
+
+def test_a_failed_run_changes_no_file(run, rows, tmp_path):
+    rows.assign(y=-rows.y).to_csv("rows.csv")
+    (tmp_path / "old.csv").write_text("kept")
+    assert "log axis" in run("-o old.csv -o new.png --logy", status=1).err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["old.csv", "rows.csv"]
+    assert (tmp_path / "old.csv").read_text() == "kept"
+
+
+@pytest.mark.parametrize("option", ["--help", "--version"])
+def test_help_does_not_import_numba(option):
+    command = [sys.executable, "-X", "importtime", *COMMAND[1:], option]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "blockband" in done.stdout
+    assert "numba" not in done.stderr
+
+
+def piped(folder):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    arguments = [*COMMAND, "-", "-x", "x", "-y", "y"]
+    return subprocess.Popen(arguments, env=os.environ | {"TMPDIR": str(folder)}, **pipes)
+
+
+def test_standard_input_and_a_closed_pipe(tmp_path):
+    content = b"x,y\n1,2\n2,4\n"
+    assert piped(tmp_path).communicate(content)[0].splitlines()[1].startswith(b"2,1.5,3.0,")
+    with piped(tmp_path) as process:
+        process.stdout.close()
+        process.stdin.write(content)
+        process.stdin.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_ctrl_c_is_quiet_and_leaves_nothing(tmp_path):
+    with piped(tmp_path) as process:
+        process.stdin.write(b"x,y\n" + b"1,2\n" * 3_000_000)  # returns once most has been read
+        process.stdin.flush()
+        process.send_signal(signal.SIGINT)
+        assert process.communicate() == (b"", b"")
+    assert (process.returncode, list(tmp_path.iterdir())) == (130, [])

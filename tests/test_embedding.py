@@ -1,0 +1,154 @@
+"""Living in other people's processes: threads, forks, caches, @njit and stored results."""
+
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from shapes import make
+
+import blockband as bb
+
+
+def python(script, **environment):
+    command = [sys.executable, "-W", "ignore", "-c", textwrap.dedent(script)]
+    done = subprocess.run(
+        command, capture_output=True, text=True, env=os.environ | environment, timeout=200
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def as_bytes(summary):
+    return b"".join(values.tobytes() for values in summary.to_dict().values())
+
+
+@pytest.mark.parametrize("shape", ["normal", "clusters", "1%-nan"])
+def test_any_thread_count_gives_the_same_bits(shape):
+    x, y = make(shape, 1_500_000)
+
+    def bits(threads):
+        plain = bb.summarize(x, y, threads=threads)
+        rich = bb.summarize(x, y, weights=np.abs(y), quantiles=[0.3], threads=threads)
+        others = bb.describe(x, y, threads=threads).cov(), bb.regress(x, y, threads=threads).stderr
+        return as_bytes(plain), as_bytes(rich), pickle.dumps(others)
+
+    assert bits(1) == bits(2) == bits(7)
+
+
+def test_many_callers_at_once():
+    inputs = [make("normal", n, n) for n in (1000, 600_000, 700_000)] * 8
+    with ThreadPoolExecutor(8) as pool:
+        found = list(pool.map(lambda pair: as_bytes(bb.summarize(*pair)), inputs))
+    assert found == [as_bytes(bb.summarize(*pair)) for pair in inputs[:3]] * 8
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_after_a_fork_and_after_the_main_thread_ends():
+    script = """
+        import multiprocessing, threading
+        import numpy as np, blockband as bb
+
+        def rows(_=None):
+            return bb.summarize(np.arange(1e6), np.arange(1e6), threads=2).count.sum()
+
+        rows()
+        multiprocessing.set_start_method("fork")
+        with multiprocessing.Pool(2) as pool:
+            print(*pool.map(rows, range(2)))
+        threading.Thread(target=lambda: (threading.main_thread().join(), print(rows()))).start()
+    """
+    assert python(script).split() == ["1000000"] * 3
+
+
+def test_ctrl_c_stops_a_call_and_the_next_one_works():
+    script = """
+        import os, signal, threading
+        import numpy as np, blockband as bb
+
+        bb.summarize(np.arange(1e6), np.arange(1e6))
+        endless = np.broadcast_to(1.0, 10**12)
+        threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
+        try:
+            bb.summarize(endless, endless)
+        except KeyboardInterrupt:
+            print(bb.summarize(np.arange(1e6), np.arange(1e6)).count.sum())
+    """
+    assert python(script) == "1000000"
+
+
+def test_imports_are_light():
+    script = """
+        import sys, blockband as bb
+        bb.summarize([1, 2, 3], [1, 2, 4])
+        print(*{"matplotlib", "scipy.stats", "pandas", "polars", "pyarrow", "narwhals"} & {*sys.modules})
+    """
+    assert python(script) == ""
+
+
+def test_a_bad_cache_costs_only_a_compile(tmp_path):
+    package = shutil.copytree(
+        Path(bb.__file__).parent,
+        tmp_path / "blockband",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    script = """
+        import numpy as np
+        from blockband.kernels.random import checksum
+        print(checksum(np.ones(1, np.uint64), 0), len(checksum.stats.cache_hits))
+    """
+    homeless = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull, "NUMBA_CACHE_DIR": ""}
+
+    def run():
+        return python(script, PYTHONPATH=str(tmp_path), **homeless).split()
+
+    answer, _ = run()
+    assert run() == [answer, "1"]
+    (entry,) = package.glob("kernels/__pycache__/*.nbc")
+    entry.write_bytes(entry.read_bytes()[:-100] + bytes(100))
+    assert run() == [answer, "0"]
+    with (package / "kernels/jit.py").open("a") as other_source:
+        other_source.write("# an upgrade\n")
+    assert run() == [answer, "0"]
+    shutil.rmtree(entry.parent)
+    entry.parent.touch()  # no folder can be made there, even by root
+    assert run() == [answer, "0"]
+
+
+def test_block_moments_inside_a_compiled_function():
+    @numba.njit
+    def steepest(rows):
+        moments = bb.kernels.block_moments(rows[:, 0], rows[:, 1].astype(np.float32), 5)
+        return moments.count, (moments.xy_cov / moments.x_var).max()
+
+    rows = np.column_stack(make("1%-nan", 2000))
+    expected = bb.summarize(rows[:, 0], rows[:, 1].astype("f4"), 5)
+    count, slope = steepest(rows)
+    assert_array_equal(count, expected.count)
+    assert_allclose(slope, expected.slope.max(), rtol=1e-12)
+    with pytest.raises(ValueError, match="half the number of rows"):
+        steepest(rows[:9])
+    with pytest.raises(ValueError, match="inf"):
+        bb.kernels.block_moments(np.array([1, np.inf]), np.ones(2), 1)
+
+
+def test_results_stored_by_release_0_1_still_open():
+    stored = pickle.loads((Path(__file__).parent / "stored/0.1.pickle").read_bytes())
+    assert (stored["summary"] + stored["summary"]).y_mean.tolist() == [2, 7]
+    assert stored["summary"].x_max.astype(str).tolist() == ["1970-01-02", "1970-01-04"]
+    assert stored["groups"]["a"].quantiles.tolist() == [[3]]
+    assert stored["clustered"].y_sem == pytest.approx([1.5])
+    assert stored["comparison"].difference.tolist() == [0, 0]
+    assert (stored["moments"] + stored["moments"]).var(0) == 8.75
+    assert stored["fit"].predict(4) == pytest.approx(11)
+    assert stored["test"].estimate == 4.5
+    assert stored["band"].center.tolist() == [2, 7]
+    assert len(stored["descent"].path) == 3

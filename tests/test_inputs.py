@@ -1,0 +1,207 @@
+"""Every way of holding the same columns gives the same result."""
+
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from checks import assert_same
+from numpy.testing import assert_array_equal
+from shapes import make
+
+import blockband as bb
+from blockband.inputs.values import as_column
+
+X, Y = [3, 1, None, 4, 1, 5, 9, 2], [2.0, 7, 1, None, 8, 1, 8, 2]
+LIBRARIES = {
+    "pandas": lambda table: table.to_pandas(),
+    "nullable": lambda table: table.to_pandas().convert_dtypes(),
+    "arrow-backed": lambda table: table.to_pandas(types_mapper=pd.ArrowDtype),
+    "polars": pl.from_arrow,
+    "pyarrow": lambda table: table,
+    "batch": lambda table: table.combine_chunks().to_batches()[0],
+    "lists": lambda table: table.to_pydict(),
+}
+every_library = pytest.mark.parametrize("convert", LIBRARIES.values(), ids=LIBRARIES)
+
+
+def expected():
+    return bb.reference.summarize(np.array(X, float), np.array(Y, float), 2)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", ">f8", "g", "i1", "u1", ">i4", "u4", "u8", "?"])
+@pytest.mark.usefixtures("both_paths")
+def test_dtypes(dtype):
+    x, y = (np.arange(40) * 7 % 11).astype(dtype), (np.arange(40) % 3).astype(dtype)
+    assert_same(bb.summarize(x, y, 4), bb.reference.summarize(x.astype(float), y, 4))
+
+
+@pytest.mark.parametrize("n", [100, 300_000])
+def test_layouts_and_inputs_left_untouched(n, tmp_path):
+    x, y = make("normal", n)
+    both, plain = np.column_stack([x, y]), bb.summarize(x, y)
+    np.save(tmp_path / "rows.npy", both)
+    packed = np.zeros(n, [("pad", "u1"), ("x", "f8"), ("y", "f8")])
+    packed["x"], packed["y"] = x, y
+    unaligned = np.frombuffer(b"\0" + x.tobytes(), offset=1)
+    for pair in (both.T, both[::-1].T, np.load(tmp_path / "rows.npy", "r").T, (unaligned, y)):
+        assert_same(bb.summarize(*pair), plain)
+    assert_same(bb.summarize("x", "y", data=packed), plain)
+    assert_array_equal([x, y], make("normal", n))
+    assert x.flags.writeable
+
+
+@pytest.mark.usefixtures("both_paths")
+def test_masks_hide_whatever_is_under_them():
+    x = np.ma.masked_equal([-1 if v is None else v for v in X], -1)
+    y = np.ma.masked_invalid([np.inf if v is None else v for v in Y])
+    assert_same(bb.summarize(x, y, 2), expected())
+    assert_same(bb.summarize(X, [pd.NA if v is None else Decimal(v) for v in Y], 2), expected())
+
+
+@every_library
+@pytest.mark.parametrize("kind", [pa.int16(), pa.int64(), pa.float32(), pa.decimal128(25, 2)])
+@pytest.mark.usefixtures("both_paths")
+def test_nullable_columns(convert, kind):
+    data = convert(pa.table({"dose": pa.array(X).cast(kind), "effect": Y}))
+    summary = bb.summarize("dose", "effect", 2, data=data)
+    assert_same(summary, expected())
+    assert (summary.x_name, summary.y_name) == ("dose", "effect")
+    assert_same(bb.summarize(data["dose"], data["effect"], 2), expected())
+    assert bb.regress("dose", "effect", data=data).slope == pytest.approx(summary.fit.slope)
+    assert bb.describe(data=data).count == 6
+
+
+@every_library
+def test_nullable_booleans_and_large_integers(convert):
+    x = [2**60 + 1, None, 2**60 + 2, 2**60 + 3, 2**60 + 4]
+    data = convert(pa.table({"x": x, "y": [True, True, None, False, True]}))
+    if isinstance(data, pd.DataFrame) and int(data["x"].iloc[0]) != x[0]:
+        data["x"] = pd.array(x, "Int64")  # the conversion itself had rounded them
+    summary = bb.summarize("x", "y", "unique", data=data)
+    assert (summary.x_min.tolist(), summary.y_mean.tolist()) == ([x[0], x[3], x[4]], [1, 0, 1])
+
+
+@every_library
+def test_zoned_times_are_utc_with_the_zone_noted(convert):
+    times = pa.array([0, 3600, None, 7200, 10800], pa.timestamp("s", "Asia/Tokyo"))
+    data = convert(pa.table({"t": times, "y": [0, 1, 9, 2, 3]}))
+    summary = bb.summarize("t", "y", 2, data=data)
+    assert (summary.tz, summary.dropped) == ("Asia/Tokyo", 1)
+    assert_array_equal(summary.x_mean, np.array([30, 150], "M8[m]"))
+    edges = [None, pd.Timestamp("1970-01-01 10:00", tz="Asia/Tokyo"), None]
+    assert bb.summarize("t", "y", edges=edges, data=data).count.tolist() == [1, 3]
+
+
+@every_library
+def test_dates_and_durations(convert):
+    days = [dt.date(2020, 1, day) for day in (1, 2, 3, 4)] + [None]
+    gaps = [dt.timedelta(days) for days in range(4)] + [None]
+    data = convert(pa.table({"day": days, "gap": gaps, "y": range(5)}))
+    for name in ("day", "gap"):
+        assert bb.summarize(name, "y", 2, data=data).slope == pytest.approx([1 / 86400] * 2)
+
+
+@pytest.mark.parametrize("sizes", [(50_000, 70_000), (1000, 333)])
+def test_chunked_columns(sizes):
+    x, y = make("1%-nan", 200_000)
+    columns = [
+        pa.chunked_array(
+            [pa.array(v[i : i + size], from_pandas=True) for i in range(0, len(v), size)]
+        )
+        for v, size in zip((x, y), sizes, strict=True)
+    ]
+    assert_same(bb.summarize(*columns), bb.summarize(x, y))
+    series = [pl.from_arrow(column, rechunk=False) for column in columns]
+    assert_same(bb.summarize(*series, quantiles=[0.5]), bb.summarize(x, y, quantiles=[0.5]))
+
+
+def test_plain_columns_are_not_copied():
+    values = np.arange(100_000.0)
+    chunked = pa.chunked_array([values[:50_000], values[50_000:]])
+    for column in (pd.Series(values, copy=False), pl.Series(values), pa.array(values), chunked):
+        assert np.shares_memory(as_column(column, "x")[:1000].exact(), values)
+
+
+@every_library
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["a", "b", "é"],
+        [-5, 3, 10**12],
+        [0.5, 1.5, 2.5],
+        [False, True],
+        [dt.date(2020, 1, 1), dt.date(2021, 1, 1)],
+    ],
+)
+def test_labels_of_any_kind(convert, labels):
+    by = [None, *reversed(labels * 4)]
+    data = convert(pa.table({"x": range(len(by)), "g": by}))
+    found = bb.summarize_groups("x", "x", "g", 1, data=data)
+    assert found.dropped == 1
+    for key, label, summary in zip(found, labels, found.values(), strict=True):
+        assert key == label
+        assert summary.y_mean[0] == np.mean([i for i, own in enumerate(by) if own == label])
+
+
+@pytest.mark.parametrize(
+    "by",
+    [
+        pd.Categorical(["low", "high", None, "low"], ["low", "unused", "high"]),
+        pl.Series(["low", "high", None, "low"], dtype=pl.Enum(["low", "unused", "high"])),
+        pa.DictionaryArray.from_arrays([0, 2, None, 0], ["low", "unused", "high"], ordered=True),
+    ],
+)
+def test_declared_categories_keep_their_order(by):
+    found = bb.summarize_groups(range(4), range(4), by)
+    assert [(label, s.y_mean[0]) for label, s in found.items()] == [("low", 1.5), ("high", 1)]
+
+
+@pytest.mark.parametrize(
+    "by",
+    [
+        pl.Series(["b", "a", None, "b"], dtype=pl.Categorical),
+        pa.chunked_array(
+            [pa.array(part).dictionary_encode() for part in (["b", "a"], [None, "b"])]
+        ),
+        ["b", "a", np.nan, "b"],
+        np.ma.masked_equal(np.array(["b", "a", "c", "b"], object), "c"),
+    ],
+)
+def test_other_labels_are_sorted(by):
+    found = bb.summarize_groups(range(4), range(4), by)
+    assert [(label, s.y_mean[0]) for label, s in found.items()] == [("a", 1), ("b", 1.5)]
+
+
+def test_small_integer_labels_do_not_wrap():
+    by = np.tile(np.arange(-128, 128).astype("i1"), 2)
+    found = bb.summarize_groups(by, by, by)
+    assert [s.y_mean[0] for s in found.values()] == list(found) == list(range(-128, 128))
+
+
+def test_several_keys():
+    data = {"x": range(6), "a": ["u", "v", "u", "v", None, "u"], "count": [1, 1, 2, 1, 1, 1]}
+    found = bb.summarize_groups("x", "x", ["a", "count"], data=data)
+    assert {k: s.y_mean[0] for k, s in found.items()} == {("u", 1): 2.5, ("u", 2): 2, ("v", 1): 2}
+    assert found.dropped == 1
+    assert list(found.to_dict())[:3] == ["a", "count_label", "count"]
+
+
+def test_many_x_or_many_y():
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=list("abc"))
+    frame.loc[3, "b"] = np.nan
+    for many in (["a", "b"], frame[["a", "b"]], [frame.a, frame.b]):
+        xs, ys = (
+            bb.summarize_columns(many, "c", data=frame),
+            bb.summarize_columns("c", many, data=frame),
+        )
+        assert list(xs) == list(ys) == ["a", "b"]
+        for name in "ab":
+            assert_same(xs[name], bb.summarize(name, "c", data=frame))
+            assert_same(ys[name], bb.summarize("c", name, data=frame))
+            assert xs[name].x_name == ys[name].y_name == name
+    with pytest.raises(ValueError, match="only one of them"):
+        bb.summarize_columns(frame, frame)

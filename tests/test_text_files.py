@@ -1,0 +1,181 @@
+"""Text files as people save them give the clean file's result, or a message naming the cause."""
+
+import gzip
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+from checks import assert_same
+
+import blockband as bb
+from blockband.inputs.files import text
+
+CLEAN = "x,y,g\n1,1.5,a\n2,,b\n3,1234.25,a\n4,-8,b\n5,0.5,a\n"
+X, Y = [1, 2, 3, 4, 5], [1.5, np.nan, 1234.25, -8, 0.5]
+
+
+@pytest.fixture(autouse=True, params=["one block", "many blocks"])
+def block_size(request, monkeypatch):
+    if request.param == "many blocks":
+        for name, size in {"_HEAD": 90, "_FIRST_BLOCK": 9, "_BLOCK": 16}.items():
+            monkeypatch.setattr(text, name, size)
+    return request.param
+
+
+def read(content, blocks="unique", x="x", y="y", **options):
+    content = content.encode() if isinstance(content, str) else content
+    return bb.summarize_file(io.BytesIO(content), x, y, blocks, **options)
+
+
+def times(cells, **options):
+    return read("x;y\n" + "".join(f"{cell};1\n" for cell in cells), **options)
+
+
+SEMICOLONS = CLEAN.replace(",", ";")
+SAVED = {
+    "clean": CLEAN,
+    "bom": "\ufeff" + CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "semicolons": SEMICOLONS,
+    "decimal commas": SEMICOLONS.replace(".", ","),
+    "grouped, German": SEMICOLONS.replace(".", ",").replace("1234", "1.234"),
+    "grouped, French": SEMICOLONS.replace(".", ",").replace("1234", "1\u202f234"),
+    "grouped, English": CLEAN.replace("1234.25", '"1,234.25"'),
+    "titles": "Plot of x and y,,\nsep=,\n\n" + CLEAN,
+    "blank rows": CLEAN.replace("\n3", "\n\n,,\n  \n3") + ",,\n\n",
+    "repeated header": CLEAN.replace("\n4", "\nx,y,g\n4"),
+    "spaces and case": CLEAN.replace("x,y", " X,Y ").replace(",", " , "),
+    "space before quotes": CLEAN.replace(",a", ', "a"'),
+    "trailing separators": CLEAN.replace("a\n", "a,\n").replace("b\n", "b,\n"),
+    "all quoted": "".join('"' + row.replace(",", '","') + '"\n' for row in CLEAN.split()),
+    "quotes in other cells": CLEAN.replace("\n", ',"two\n""lines"",",5" nail\n'),
+    "signs": CLEAN.replace("-8", "−8").replace("0.5", "+.5"),
+    **{na: CLEAN.replace(",,", f",{na},") for na in ("NA", " n/a ", "#N/A", "NULL", "None", "NAN")},
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_forms(form):
+    assert_same(read(SAVED[form]), bb.summarize(X, Y, "unique"))
+    assert {label: s.count.sum() for label, s in read(SAVED[form], by="g").items()} == {
+        "a": 3,
+        "b": 1,
+    }
+
+
+def test_gzip_and_encodings(tmp_path):
+    (tmp_path / "rows.tsv.gz").write_bytes(gzip.compress(SAVED["tabs"].encode()))
+    assert bb.summarize_file(tmp_path / "rows.tsv.gz", "x", "y", 2).y_mean.tolist() == [
+        617.875,
+        -3.75,
+    ]
+    for encoding in ("cp1252", "utf-16"):
+        content = (CLEAN * 4 + "6,1,é\n").encode(encoding)
+        with pytest.raises(ValueError, match=r"not UTF-8.*encoding="):
+            read(content, by="g")
+        assert list(read(content, by="g", encoding=encoding)) == ["a", "b", "é"]
+
+
+def test_integers_that_turn_into_decimals(block_size):
+    n = 100_000 if block_size == "one block" else 100
+    summary = read("x,y\n" + "1,1\n" * n + "1.5,1.5\n")
+    assert (summary.x_min.tolist(), summary.y_mean.tolist()) == ([1, 1.5], [1, 1.5])
+
+
+def test_large_integers_stay_exact():
+    assert read(f"x,y\n{2**60},1\n{2**60 + 1},0\n").x_min.tolist() == [2**60, 2**60 + 1]
+
+
+def test_labels_are_numbers_only_if_all_are():
+    def labels(*cells):
+        return list(read("x,y,g\n" + "".join(f"1,1,{cell}\n" for cell in cells * 9), by="g"))
+
+    assert labels("10", "9", "NA") == [9, 10]
+    assert labels("10", "9", "None") == ["10", "9", "None"]
+    assert labels("007", "7") == ["007", "7"]
+    assert labels("1.1", "1.10") == ["1.1", "1.10"]
+
+
+def test_booleans_and_own_missing_codes():
+    assert read("x,y\n1,TRUE\n1,false\n").y_mean.tolist() == [0.5]
+    summary = read("x,y\n1,-999.0\n1, -999\n1,?\n" * 5 + "1,2\n1,4\n", na_values=["-999", "?"])
+    assert (summary.y_mean.tolist(), summary.dropped) == ([3], 15)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2020-04-03", "2020/4/13"], ["2020-04-03", "2020-04-13"]),
+        (["03/04/2020"] * 20 + ["13/04/2020"], ["2020-04-03", "2020-04-13"]),
+        (
+            ["4/3/2020 12:05 AM"] * 20 + ["4/13/2020 1:05:09 PM"],
+            ["2020-04-03T00:05", "2020-04-13T13:05:09"],
+        ),
+        (["03.04.2020", "04.04.2020 7:00:00,25"], ["2020-04-03", "2020-04-04T07:00:00.25"]),
+        (
+            ["3 Apr 2020", "April 4th, 2020", "Sun, 05-APR-2020"],
+            ["2020-04-03", "2020-04-04", "2020-04-05"],
+        ),
+        (["NA"] * 20 + ["2020-04", "May 2020"], ["2020-04-01", "2020-05-01"]),
+        (["2020-04-03T02:00+02:00", "2020-04-03 01:00:00 UTC"], ["2020-04-03T00", "2020-04-03T01"]),
+        (
+            ["2020-04-03"] * 20 + ["2020-04-03 00:00:00.000000001"],
+            ["2020-04-03", "2020-04-03T00:00:00.000000001"],
+        ),
+    ],
+)
+def test_dates(cells, expected):
+    assert list(times(cells).x_min) == [np.datetime64(time) for time in expected]
+
+
+def test_ambiguity_is_settled_by_options_or_by_later_rows():
+    assert times(["03/04/2020"] * 2, dayfirst=False).x_min[0] == np.datetime64("2020-03-04")
+    assert times(["03/04/20"] * 2, date_format="%d/%m/%y").x_min[0] == np.datetime64("2020-04-03")
+    assert times(["1,234"] * 2, decimal=".").x_min[0] == 1234
+    assert times(["1.234"] * 30 + ["2000,5"]).x_min.tolist() == [1234, 2000.5]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("x;y\n03/04/2020;1\n05/06/2020;2\n", r"line 2: '03/04/2020'.*day first.*dayfirst="),
+        ("x;y\n13/04/2020;1\n04/14/2020;2\n", "line 3.*not a valid date"),
+        ("x;y\n13/04/20;1\n14/04/20;2\n", "line 2.*date_format="),
+        ("x;y\n2020-02-28;1\n2020-02-30;2\n", "line 3: '2020-02-30'.*not a valid date"),
+        ("x;y\n1;1,234\n2;5,678\n", r"line 2: '1,234' in column 'y'.*decimal="),
+        ("x;y\n1;1,5\n2;2.5\n", "line 3.*decimal mark is ','"),
+        (
+            "title\nx,y\n\n" + "1,2\n" * 50 + "3,oops\n",
+            "line 54: 'oops' in column 'y' is not a number",
+        ),
+        ('x,y,z\n1,2,"a\nb"\n3,12%,c\n', "line 4: '12%'"),
+        ("x,y\n1,2\n2,3,5\n", "line 3 has 3 cells"),
+        ("x,y,z\n1,2,3\n2,3\n", "line 3 has 2 cells"),
+        ('x,y,z\n1,2,a\n2,3,"b\n3,4,c\n', "line 3 has a quote that is never closed"),
+        ("x,yy\n1,2\n", "no column is named 'y'; did you mean 'yy'"),
+        ("x,y,y\n1,2,3\n", "columns 2 and 3"),
+        ("x,y\n", "two rows"),
+        ("", "empty"),
+    ],
+)
+def test_messages(content, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, threads=1)
+
+
+def test_files_as_saved(public_data, monkeypatch):
+    monkeypatch.undo()
+    logger = {"sep": ";", "decimal": ",", "parse_dates": [0], "dayfirst": True}
+    for name, x, y, settings in [
+        ("ASTMG173.csv", "wavelength", "global", {"skiprows": 1}),
+        ("example_Ori_MLog_1.csv", "Date & Time", "Temp [C]", logger),
+        ("penguins_raw.csv", "Flipper Length (mm)", "Body Mass (g)", {}),
+    ]:
+        path = public_data / "as-saved" / name
+        expected = bb.summarize(x, y, data=pd.read_csv(path, **settings))
+        assert_same(bb.summarize_file(path, x, y), expected)
