@@ -38,12 +38,16 @@ def polars_blocks(blocks):
     return pl.col("x").bin_quantiles(blocks, labels=False).alias("block")
 
 
+def polars_query(frame, blocks):
+    return frame.group_by(polars_blocks(blocks)).agg(polars_moments())
+
+
 def polars(x, y, blocks):
     import polars as pl
 
     frame = pl.DataFrame({"x": _numeric(x), "y": y}, nan_to_null=True).lazy()
     frame = frame.drop_nulls() if _has_nan(x, y) else frame
-    query = frame.group_by(polars_blocks(blocks)).agg(polars_moments())
+    query = polars_query(frame, blocks)
     return lambda: query.collect(engine="streaming")
 
 
@@ -97,6 +101,19 @@ def pandas(x, y, blocks):
         return groups.size(), groups.mean(), groups[["x", "y"]].var()
 
     return run
+
+
+def dask_recipe(x, y, blocks):
+    """Approximate quantiles, then `cut` and groupby."""
+    import dask.dataframe as dd
+    import pandas as pd
+
+    rows = dd.concat([dd.from_dask_array(x, "x"), dd.from_dask_array(y, "y")], axis=1)
+    cuts = rows.x.quantile(list(np.arange(1, blocks) / blocks)).compute()
+    edges = np.unique([-np.inf, *cuts, np.inf])
+    block = rows.x.map_partitions(pd.cut, edges, labels=False, meta=("block", int))
+    figures = {"x": ["count", "mean", "var"], "y": ["mean", "var"], "xy": "mean"}
+    return rows.assign(block=block, xy=rows.x * rows.y).groupby("block").agg(figures).compute()
 
 
 def numpy_avx2_time(shape, n, blocks, seed):

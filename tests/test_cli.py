@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import signal
@@ -7,6 +6,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -41,7 +41,7 @@ def run(rows, capsys):
 
 
 def table(output):
-    return pd.read_csv(io.StringIO(output.out), float_precision="round_trip")
+    return pl.read_csv(output.out.encode()).to_pandas()
 
 
 def test_the_table_has_full_precision(run):

@@ -21,6 +21,7 @@ class Means(NamedTuple):
     skew: Floats  # of each mean's sampling distribution
     covariance: Floats | None = None  # unless they are independent
     clusters: int = 0
+    source: Blocks | None = None  # whose rows' skew this is, if it is that simple
 
     def matrix(self) -> Floats:
         return np.diag(self.variance) if self.covariance is None else self.covariance
@@ -34,9 +35,23 @@ class Means(NamedTuple):
         known = np.isfinite(self.variance)
         tail = self._tail(level)
         skew = np.where(known, self.skew, 0)
-        _require_mild(skew, level, tail, int(known.sum()))
+        if _tilt(skew, tail) > _MOST_TILT:
+            remedy = self._remedy(level, int(known.sum()))
+            raise ValueError(f"y is too skewed for a simultaneous band on these blocks; {remedy}")
         limit, error = t_limit(tail, self.df), np.sqrt(self.variance)
         return self.value - error * _hall(limit, skew), self.value - error * _hall(-limit, skew)
+
+    def _remedy(self, level: float, count: int) -> str:
+        if self.clusters:
+            return "use more clusters, or transform y"
+        fewer = count
+        while fewer := int(0.8 * fewer):
+            skew = np.nan_to_num(self.skew) * np.sqrt(fewer / count)
+            if self.source is not None:  # larger blocks show more of a heavy tail, so measure it
+                skew = _skew(self.source.pooled(np.arange(fewer) * len(self.value) // fewer))
+            if _tilt(skew, _independent_tail(level, fewer)) <= 0.8 * _MOST_TILT:
+                return f"use blocks={fewer} or fewer"
+        return "use more rows, or transform y"
 
     def _tail(self, level: float) -> float:
         """The chance that each mean may fall beyond each of its limits."""
@@ -65,25 +80,17 @@ def _hall(limit: Floats, skew: Floats) -> Floats:
     return np.asarray(3 * shifted / (root * root + root + 1))
 
 
-def _require_mild(skew: Floats, level: float, tail: float, count: int) -> None:
-    worst = float(np.abs(skew).max(initial=0))
-    if worst * z_limit(tail) <= _MOST_TILT:
-        return
-    # Larger blocks show more of a heavy tail, so leave room for the measured skew to grow.
-    fewer = np.arange(1, count)
-    tilt = worst * np.sqrt(fewer / count) * z_limit(-np.expm1(np.log(level) / fewer) / 2)
-    enough = fewer[tilt <= 0.55 * _MOST_TILT]
-    remedy = f"use blocks={enough[-1]} or fewer" if len(enough) else "use more rows, or transform y"
-    raise ValueError(f"y is too skewed for a simultaneous band on blocks this small; {remedy}")
+def _tilt(skew: Floats, tail: float) -> float:
+    return float(np.abs(skew).max(initial=0) * z_limit(tail))
 
 
 def block_means(blocks: Blocks) -> Means:
     value, errors = blocks.field("y_origin"), blocks.errors
     if errors is None:
-        return Means(value, blocks.mean_variance, blocks.df, _skew(blocks))
+        return Means(value, blocks.mean_variance, blocks.df, _skew(blocks), source=blocks)
     variance = np.diag(errors.covariance).clip(0)
     if errors.skew is None:
-        return Means(value, variance, blocks.df, _skew(blocks), errors.covariance)
+        return Means(value, variance, blocks.df, _skew(blocks), errors.covariance, source=blocks)
     df = np.full(len(value), errors.clusters - 1.0)
     skew = _with_neighbours(errors.skew, np.isfinite(variance) * 1.0, len(value))
     return Means(value, variance, df, skew, errors.covariance, errors.clusters)

@@ -1,0 +1,165 @@
+"""Tables and options"""
+
+import boost_histogram as bh
+import numpy as np
+import pandas as pd
+import peers
+import polars as pl
+import pyarrow as pa
+import pytest
+from shapes import make
+
+import blockband as bb
+
+SEED = 2028
+sizes = pytest.mark.parametrize("power", [3, 5, 7])
+FRAMES = {
+    "pandas": pd.DataFrame,
+    "Polars": pl.DataFrame,
+    "Arrow": pa.table,
+    "Arrow in 10 chunks": lambda data: pa.Table.from_batches(pa.table(data).to_batches(10**6)),
+}
+
+
+def streaming(query):
+    return lambda: query.collect(engine="streaming")
+
+
+@pytest.mark.parametrize("library", FRAMES)
+def test_frames(race, library):
+    x, y = make("normal", 10**7, SEED)
+    data, plain = FRAMES[library]({"x": x, "y": y}), {"own arrays": lambda: bb.summarize(x, y)}
+    race(f"from {library}, 1e7 rows", lambda: bb.summarize("x", "y", data=data), plain, 1 / 1.2)
+
+
+def test_weights(race):
+    (x, y), (weights, _) = make("normal", 10**7, SEED), make("uniform", 10**7)
+    plain = {"own, unweighted": lambda: bb.summarize(x, y)}
+    race("weights, 1e7 rows", lambda: bb.summarize(x, y, weights=weights), plain, 1 / 1.6)
+
+
+@sizes
+@pytest.mark.parametrize("even", [True, False])
+def test_edges(race, power, even):
+    x, y = make("normal", 10**power, SEED)
+    edges = np.linspace(-4, 4, 151) if even else np.sinh(np.linspace(-2, 2, 151))
+    axis = bh.axis.Regular(150, -4, 4) if even else bh.axis.Variable(edges)
+
+    def boost():
+        bh.Histogram(axis, storage=bh.storage.Mean()).fill(x, sample=y)
+
+    job, goal = (
+        f"{'even' if even else 'uneven'} edges, 1e{power} rows",
+        15 if power == 7 and not even else 2,
+    )
+    race(job, lambda: bb.summarize(x, y, edges=edges), {"boost-histogram": boost}, goal)
+
+
+def test_streamed_sum(race):
+    (x, y), edges = make("normal", 1000, SEED), np.linspace(-3, 3, 31)
+    total = bb.summarize(x, y, edges=edges)
+    others = {"own NumPy reference": lambda: bb.reference.summarize(x, y, edges=edges)}
+    race("`total += chunk`, 1e3 rows", lambda: total + bb.summarize(x, y, edges=edges), others, 1)
+
+
+@pytest.mark.parametrize(
+    ("power", "groups", "kind"),
+    [
+        *((7, groups, kind) for groups in (10, 10_000) for kind in ("integer", "categorical")),
+        *((power, 10, "string") for power in (3, 5, 7)),
+    ],
+)
+def test_groups(race, power, groups, kind):
+    x, y = make("normal", 10**power, SEED)
+    by = pl.Series(np.random.default_rng(SEED).integers(0, groups, len(x)))
+    if kind != "integer":
+        by = by.cast(pl.String).cast(
+            pl.String if kind == "string" else pl.Enum(map(str, range(groups)))
+        )
+    data = pl.DataFrame({"x": x, "y": y, "g": by})
+    blocked = data.lazy().with_columns(peers.polars_blocks(20).over("g"))
+    others = {"Polars": streaming(blocked.group_by("g", "block").agg(peers.polars_moments()))}
+    job, goal = f"{groups:,} {kind} groups, 1e{power} rows", 2 if kind == "string" else 4
+    race(job, lambda: bb.summarize_groups("x", "y", "g", 20, data=data), others, goal)
+
+
+@sizes
+def test_columns(race, power):
+    x, *ys = np.random.default_rng(SEED).normal(size=(21, 10**power))
+    others = {"20 own calls": lambda: [bb.summarize(x, y) for y in ys]}
+    race(
+        f"one x, 20 y, 1e{power} rows",
+        lambda: bb.summarize_columns(x, ys),
+        others,
+        2 * (power == 7),
+    )
+
+
+@sizes
+def test_quantiles(race, power):
+    (x, y), levels, blocks = (
+        make("normal", 10**power, SEED),
+        [0.025, 0.5, 0.975],
+        30 if power == 3 else 150,
+    )
+    figures = [pl.col("y").quantile(q, "linear").alias(str(q)) for q in levels]
+    groups = pl.LazyFrame({"x": x, "y": y}).group_by(peers.polars_blocks(blocks))
+    others = {"Polars": streaming(groups.agg(*peers.polars_moments(), *figures))}
+    job, goal = f"three quantiles, 1e{power} rows", 2 + (power == 7)
+    race(job, lambda: bb.summarize(x, y, blocks, quantiles=levels), others, goal)
+
+
+@sizes
+def test_unique(race, power):
+    x, y = make("counts", 10**power, SEED)
+    others = {
+        "Polars": streaming(
+            pl.LazyFrame({"x": x, "y": y}).group_by(b="x").agg(peers.polars_moments())
+        )
+    }
+    race(f'`blocks="unique"`, 1e{power} rows', lambda: bb.summarize(x, y, "unique"), others)
+
+
+@sizes
+@pytest.mark.parametrize("option", [{"blocks": "auto"}, {"ties": "split"}], ids=str)
+def test_other_blockings(race, power, option):
+    x, y = make("1000-values", 10**power, SEED)
+    ((name, value),) = option.items()
+    job, others = f'`{name}="{value}"`, 1e{power} rows', {"Polars, plain": peers.polars(x, y, 150)}
+    race(job, lambda: bb.summarize(x, y, **option), others)
+
+
+def controlled(n):
+    rng = np.random.default_rng(SEED)
+    x, controls = rng.normal(size=n), rng.normal(size=(3, n)).T
+    return x, np.sin(x) + controls.sum(axis=1) + rng.normal(size=n), controls
+
+
+@pytest.mark.parametrize(("peer", "goal"), [("binsreg", 100), ("binscatter", 4)])
+def test_controls(race, peer, goal):
+    x, y, controls = controlled(10**6)
+    frame, module = (
+        pl.DataFrame(controls, list("abc")).with_columns(x=x, y=y),
+        pytest.importorskip(peer),
+    )
+    knots = bb.summarize(x, y, 50).edges[1:-1]
+    calls = {
+        "binsreg": lambda: module.binsreg(y, x, controls, binspos=knots, ci=(0, 0), noplot=True),
+        "binscatter": lambda: module.binscatter(
+            frame, "x", "y", controls=list("abc"), num_bins=50, return_type="native"
+        ),
+    }
+    ours = lambda: bb.summarize(x, y, 50, controls=controls).band("mean")  # noqa: E731
+    race("3 controls, 1e6 rows", ours, {peer: calls[peer]}, goal)
+
+
+@sizes
+def test_clusters(race, power):
+    x, y = make("normal", 10**power, SEED)
+    firm = np.random.default_rng(SEED).integers(0, 500, len(x))
+    rows = pl.LazyFrame({"x": x, "y": y, "firm": firm}).with_columns(peers.polars_blocks(30))
+    totals = rows.group_by("block", "firm").agg(pl.len(), pl.col("y").sum())
+    mean = (pl.col("y").sum() / pl.col("len").sum()).over("block")
+    scores = totals.with_columns(score=pl.col("y") - pl.col("len") * mean)
+    others = {"Polars": streaming(scores.group_by("block").agg((pl.col("score") ** 2).sum()))}
+    race(f"500 clusters, 1e{power} rows", lambda: bb.summarize(x, y, 30, clusters=firm), others)

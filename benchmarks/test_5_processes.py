@@ -1,0 +1,97 @@
+"""Whole processes"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+# The child is started by a small parent, since a process inherits its parent's peak memory.
+PEAK = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"  # noqa: E501
+
+
+def python(*arguments, **environment):
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parent), **environment}
+    command = [sys.executable, *map(str, arguments)]
+    return lambda: subprocess.check_output(command, env=environment)
+
+
+def peak_megabytes(*arguments):
+    return int(python("-c", PEAK, sys.executable, *arguments)()) * 1024 / 1e6
+
+
+def tables(n):
+    rng = np.random.default_rng(n)
+    for start in range(0, n, 10**7):
+        x, noise = rng.normal(size=(2, min(10**7, n - start)))
+        yield pa.table({"x": x, "y": x + noise})
+
+
+@pytest.mark.parametrize(
+    ("ending", "rows", "goal"),
+    [
+        ("parquet", "1e8", 2),
+        ("parquet", "3e8", 2),
+        ("csv", "3e7", 1),
+        ("csv", "1e5", 2),
+        ("csv", "1e3", 2),
+    ],
+)
+def test_command(race, ending, rows, goal, tmp_path):
+    path, parts = tmp_path / f"rows.{ending}", tables(int(float(rows)))
+    if ending == "csv":
+        pl.from_arrow(pa.concat_tables(parts)).write_csv(path)
+    else:
+        with pq.ParquetWriter(path, pa.schema({"x": pa.float64(), "y": pa.float64()})) as writer:
+            for part in parts:
+                writer.write_table(part)
+    os.sync()
+    ours = "-m", "blockband", path, "-x", "x", "-y", "y"
+    query = f"peers.polars_query(pl.scan_{ending}({str(path)!r}), 150).collect(engine='streaming')"
+    theirs = "-c", f"import peers, polars as pl; print({query}.write_csv())"
+    python(*ours)()
+    peaks = f"{peak_megabytes(*ours):.0f} MB", f"{peak_megabytes(*theirs):.0f} MB"
+    job = f"command, {rows} rows of .{ending}, in {peaks[0]}"
+    race(job, python(*ours), {f"Polars, in {peaks[1]}": python(*theirs)}, goal)
+    path.unlink()
+
+
+def test_dask(race):
+    rows = "x, y = (da.random.default_rng(s).normal(size=10**8, chunks=4 * 10**6).persist() for s in (0, 1))"
+    ours, theirs = (
+        python("-c", f"import dask.array as da, {module}; {rows}; {call}(x, y, 150)")
+        for module, call in [("blockband", "blockband.summarize"), ("peers", "peers.dask_recipe")]
+    )
+    race("Dask, 1e8 rows, with the time to generate them", ours, {"Dask": theirs}, 5)
+
+
+@pytest.mark.parametrize("power", [3, 6])
+def test_start_with_a_warm_cache(race, power, tmp_path):
+    rows = f"import numpy as np; x = np.sin(np.arange(1e{power}))\n"
+    (tmp_path / "trivial.py").write_text(
+        rows + "import numba\n@numba.njit(cache=True)\ndef f(x): return x[0]\nf(x)"
+    )
+    ours = python("-c", rows + "import blockband as bb; bb.summarize(x, x).y_mean")
+    others = {"a trivial cached function": python(tmp_path / "trivial.py")}
+    race(f"first result, 1e{power} rows, warm cache", ours, others, 1 / 1.3)
+
+
+@pytest.mark.parametrize("power", [3, 6])
+def test_first_compile(benchmark, report, power, tmp_path):
+    script = (
+        f"import numpy as np, blockband as bb; x = np.sin(np.arange(1e{power})); bb.summarize(x, x)"
+    )
+    benchmark.pedantic(python("-c", script, NUMBA_CACHE_DIR=str(tmp_path)))
+    report(
+        f"first result, 1e{power} rows, no cache",
+        f"{benchmark.stats.stats.min:.1f} s",
+        "",
+        "",
+        "",
+        "15 s",
+    )
