@@ -62,7 +62,8 @@ def test_command(race, ending, rows, goal, tmp_path):
 
 
 def test_dask(race):
-    rows = "x, y = (da.random.default_rng(s).normal(size=10**8, chunks=4 * 10**6).persist() for s in (0, 1))"
+    column = "da.random.default_rng(seed).normal(size=10**8, chunks=4 * 10**6)"
+    rows = f"x, y = ({column}.persist() for seed in (0, 1))"
     ours, theirs = (
         python("-c", f"import dask.array as da, {module}; {rows}; {call}(x, y, 150)")
         for module, call in [("blockband", "blockband.summarize"), ("peers", "peers.dask_recipe")]

@@ -4,7 +4,7 @@ from pathlib import Path
 import matplotlib
 import pytest
 
-from blockband.engines import driver
+from blockband.engines import argsort
 
 matplotlib.use("Agg")
 
@@ -24,7 +24,7 @@ def public_data():
 def both_paths(request, monkeypatch):
     """Run a test of small input through the path for large input too."""
     if request.param == "passes":
-        monkeypatch.setattr(driver, "SMALL", -1)
+        monkeypatch.setattr(argsort, "SMALL", -1)
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import blockband as bb
-from blockband.engines import driver
+from blockband.engines import argsort
 
 N = 30_000
 
@@ -45,7 +45,7 @@ def by_block(x, y, summary):
 def summarize(request, monkeypatch):
     """Three equal-count blocks, by each way of getting them."""
     if request.param != "argsort":
-        monkeypatch.setattr(driver, "SMALL", -1)
+        monkeypatch.setattr(argsort, "SMALL", -1)
 
     def pieces(x, y):
         return zip(np.array_split(x, 7), np.array_split(y, 7), strict=True)

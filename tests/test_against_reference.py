@@ -7,7 +7,7 @@ from numpy.testing import assert_array_equal
 from shapes import SHAPES, make
 
 import blockband as bb
-from blockband.engines import driver, ranks
+from blockband.engines import argsort, ranks
 from blockband.engines.source import CHUNK
 from blockband.kernels.blocking import TILE
 from blockband.kernels.runs import PIECE
@@ -25,13 +25,13 @@ def check(x, y, blocks=None, **options):
 @pytest.fixture
 def passes(monkeypatch):
     """Send small input through the counting passes, and make them refine their cells."""
-    monkeypatch.setattr(driver, "SMALL", 0)
+    monkeypatch.setattr(argsort, "SMALL", 0)
     monkeypatch.setattr(ranks, "_MOST_BUDGET", 1)
 
 
 @every_shape
 @both_ties
-@pytest.mark.parametrize("n", [50, 3001, driver.SMALL + 1, 300_000])
+@pytest.mark.parametrize("n", [50, 3001, argsort.SMALL + 1, 300_000])
 def test_shapes(shape, ties, n):
     check(*make(shape, n, seed=n), ties=ties)
 
@@ -44,7 +44,7 @@ def test_refined_cells(shape, ties, passes):
 
 
 @pytest.mark.parametrize("shape", ["normal", "counts"])
-@pytest.mark.parametrize("limit", [3, 12, TILE, PIECE, 8192, driver.SMALL, CHUNK, 2 * CHUNK])
+@pytest.mark.parametrize("limit", [3, 12, TILE, PIECE, 8192, argsort.SMALL, CHUNK, 2 * CHUNK])
 def test_sizes_around_thresholds(shape, limit):
     for n in (limit - 1, limit, limit + 1):
         for blocks in {1, min(n // 2, 150)}:
@@ -113,6 +113,21 @@ def test_groups(shape, ties, n, groups):
     assert list(found) == list(expected)
     for label, summary in found.items():
         assert_same(summary, expected[label])
+
+
+@both_ties
+@pytest.mark.parametrize("shape", ["lognormal", "counts", "timestamps", "1%-nan"])
+@pytest.mark.parametrize(("n", "groups"), [(300, 40), (4 * argsort.SMALL + 1, 210)])
+def test_small_groups_by_argsort_are_those_of_the_passes(shape, ties, n, groups):
+    x, y = make(shape, n, seed=14)
+    rng = np.random.default_rng(15)
+    by = np.ma.masked_equal(rng.zipf(1.1, n) % groups, 3)
+    options = {"ties": ties, "weights": rng.poisson(3, n)}
+    found = bb.summarize_groups(x, y, by, **options)
+    expected = bb.summarize_groups(x, y, by, quantiles=[0.5], **options)
+    assert (list(found), found.dropped) == (list(expected), expected.dropped)
+    for label, summary in found.items():
+        assert_same(expected[label], summary)
 
 
 def test_groups_on_shared_edges():

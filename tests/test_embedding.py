@@ -89,7 +89,8 @@ def test_imports_are_light():
     script = """
         import sys, blockband as bb
         bb.summarize([1, 2, 3], [1, 2, 4])
-        print(*{"matplotlib", "scipy.stats", "pandas", "polars", "pyarrow", "narwhals"} & {*sys.modules})
+        heavy = {"matplotlib", "scipy.stats", "pandas", "polars", "pyarrow", "narwhals"}
+        print(*heavy & {*sys.modules})
     """
     assert python(script) == ""
 

@@ -238,7 +238,7 @@ class _Call:
         items, unlabelled = {}, len(source) if groups is not None else 0
         for column, found in zip(columns, results, strict=True):
             for key, blocks in zip(keys, found, strict=False):
-                rows = int(blocks.states["count"].sum()) + blocks.dropped + blocks.outside
+                rows = sum(blocks.states["count"].tolist()) + blocks.dropped + blocks.outside
                 if groups is not None and found is results[0]:
                     unlabelled -= rows
                 if rows or groups is None:

@@ -7,11 +7,12 @@ import numpy as np
 
 from blockband.api.sources import source_for
 from blockband.arrays import Floats
-from blockband.engines.driver import RefuseMissing, require_two_rows
+from blockband.engines.counts import require_two_rows
+from blockband.engines.driver import RefuseMissing
 from blockband.engines.layout import on_edges
 from blockband.engines.measure import count_groups, measure_on
 from blockband.engines.source import Source
-from blockband.engines.threads import fold_in_order
+from blockband.engines.threads import map_in_order
 from blockband.engines.totals import measure_columns, measure_pair
 from blockband.inputs.edges import as_edges
 from blockband.inputs.options import (
@@ -228,14 +229,8 @@ def sample_means(
     # Drawing without replacement shuffles the one pool, so it stays on one thread.
     count = thread_count(threads) if replace and len(parts) > 1 else 1
     tasks = zip(parts, seeds, strict=True)
-    fold_in_order(
-        lambda t: draw_means(t[0], pool, size, bool(replace), t[1]), _neither, tasks, count
-    )
+    map_in_order(lambda task: draw_means(task[0], pool, size, bool(replace), task[1]), tasks, count)
     return np.asarray(means + origin)
-
-
-def _neither(first: None, second: None) -> None:
-    return None
 
 
 def _source(selection: Selection, data: Any, nan_policy: str, threads: int | None) -> Source:

@@ -17,7 +17,8 @@ from blockband.engines.source import CHUNK, Job, Source
 from blockband.inputs.column import frozen
 from blockband.inputs.table import NO_CODES, Table
 from blockband.kernels.crossed import Crossed, add_crossed, empty_crossed, merge_crossed
-from blockband.kernels.rows import FIRST_SLOT, Rows
+from blockband.kernels.residuals import Model, adjust_rows
+from blockband.kernels.rows import FIRST_SLOT
 from blockband.moments import Blocks, Errors
 from blockband.stats.controls import Fit, Term, fit_controls
 
@@ -51,12 +52,6 @@ def design(chunk: Table, terms: int) -> Floats:
     return matrix
 
 
-def _slots_in_blocks(layout: Layout, rows: Rows) -> Array:
-    slots = layout.slots_of(rows)
-    slots[slots < FIRST_SLOT] = -1
-    return slots
-
-
 @dataclass
 class WithinBlocks(Job[Crossed]):
     """Each slot's moments of the design and y."""
@@ -74,8 +69,9 @@ class WithinBlocks(Job[Crossed]):
     def add(self, state: Crossed, chunk: Table) -> None:
         rows, matrix = chunk.rows(self.y), design(chunk, self.terms)
         matrix[-1] = rows.y
-        order, bounds = grouped(_slots_in_blocks(self.layout, rows), self.layout.size)
-        add_crossed(state, empty_crossed(1, len(matrix)), matrix, rows.weights, order, bounds)
+        order, bounds = grouped(self.layout.slots_of(rows), self.layout.size)
+        bounds[:FIRST_SLOT] = bounds[FIRST_SLOT]  # dropped rows are not measured
+        add_crossed(state, matrix, rows.weights, order, bounds)
 
     def merge(self, state: Crossed, later: Crossed) -> Crossed:
         merge_crossed(state, later)
@@ -83,19 +79,7 @@ class WithinBlocks(Job[Crossed]):
 
 
 def _rows_for(terms: int) -> int:
-    return max(CHUNK // (terms // 4 + 2), 1024)
-
-
-@dataclass(slots=True)
-class Model:
-    """The fitted regression, by slot. Slots outside any block have a share of 0."""
-
-    unit: Floats  # 1 / the total weight of the slot's group
-    y_mean: Floats  # adjusted
-    x_mean: Floats
-    term_means: Floats  # terms × slots, as are the next two
-    centre: Floats  # the terms' means over the slot's group
-    gamma: Floats
+    return max(CHUNK // (terms // 4 + 1), 1024)
 
 
 Scores = ClusterScores | RowScores
@@ -109,30 +93,26 @@ class Residuals(Job[tuple[Totals, Scores]]):
 
     def start(self) -> tuple[Totals, Scores]:
         kind = ClusterScores if self.clustered else RowScores
-        return self.measure.start(), kind(self.model.term_means)
+        return self.measure.start(), kind(self.model)
 
     def chunk_rows(self, table: Table) -> int:
-        return _rows_for(len(self.model.gamma))
+        return _rows_for(self.model.gamma.shape[1])
 
     def add(self, state: tuple[Totals, Scores], chunk: Table) -> None:
-        (totals, scores), model = state, self.model
-        rows = chunk.rows(self.measure.ys[0])
-        slots = self.measure.layout.slots_of(rows)
-        at, matrix = slots.astype(np.intp), design(chunk, len(model.gamma))[:-1]
-        if len(matrix):
-            y = rows.y.astype(float)
-            for term, centre, gamma in zip(matrix, model.centre, model.gamma, strict=True):
-                y -= (term - centre[at]) * gamma[at]
+        (totals, scores), rows = state, chunk.rows(self.measure.ys[0])
+        slots = frozen(self.measure.layout.slots_of(rows), NO_CODES.dtype)
+        terms, (y, squares) = (
+            design(chunk, self.model.gamma.shape[1])[:-1],
+            np.empty((2, len(chunk))),
+        )
+        if len(terms):
+            adjust_rows(y, squares, slots, rows, terms, self.model)
             rows = rows._replace(y=frozen(y, y.dtype))
-            self.measure.add_rows(totals, 0, rows, frozen(slots, NO_CODES.dtype))
-        share = model.unit[at] * rows.weights if len(rows.weights) else model.unit[at]
-        residual = rows.y - model.y_mean[at]
-        slots[~(share > 0)] = -1
+            self.measure.add_rows(totals, 0, rows, slots)
         if isinstance(scores, RowScores):
-            scores.add(slots, share * residual, matrix)
+            scores.add(slots, squares, terms)
         elif chunk.clusters is not None:
-            dx = rows.x - model.x_mean[at]
-            scores.add(slots, chunk.clusters.values[:], share, residual, dx, matrix)
+            scores.add(slots, chunk.clusters.values[:], rows, terms)
 
     def merge(
         self, state: tuple[Totals, Scores], later: tuple[Totals, Scores]
@@ -181,14 +161,14 @@ def _only_y(states: Array) -> Crossed:
 
 
 def _model(states: Array, within: Crossed, filled: list[Array], fits: list[Fit]) -> Model:
-    term_means = np.ascontiguousarray(within.origin[:, :-1].T)
+    term_means = within.origin[:, :-1].copy()
     unit, y_mean = np.zeros((2, len(states)))
     centre, gamma = np.zeros((2, *term_means.shape))
     for slots, fit in zip(filled, fits, strict=True):
         if len(slots):
             unit[slots], y_mean[slots] = 1 / within.weight[slots].sum(), fit.means
-            centre[:, slots], gamma[:, slots] = fit.centre[:, None], fit.gamma[:, None]
-    return Model(unit, y_mean, states["x_origin"].copy(), term_means, centre, gamma)
+            centre[slots], gamma[slots] = fit.centre, fit.gamma
+    return Model(unit, states["x_origin"].copy(), y_mean, term_means, centre, gamma)
 
 
 def _require_room(products: int, what: str) -> None:

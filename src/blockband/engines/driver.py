@@ -1,27 +1,24 @@
 """The one driver: which passes a request takes, on any engine, and the blocks that come of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.engines.layout import on_edges, require_room
+from blockband.engines import argsort
+from blockband.engines.counts import Wish, checked_count, group_counts, only_count, require_two_rows
+from blockband.engines.layout import on_edges
 from blockband.engines.measure import Measured, count_groups, measure_equal_counts, measure_on
 from blockband.engines.memory import InMemory
 from blockband.engines.source import Job, Source
+from blockband.engines.unique import measure_unique
 from blockband.inputs.edges import as_edges
 from blockband.inputs.options import Options
 from blockband.inputs.table import Table
-from blockband.kernels.direct import measure_blocks, usable_rows
 from blockband.kernels.rows import DROPPED
-from blockband.kernels.state import STATE
 from blockband.moments import Blocks, Errors, require_in_range
-
-DEFAULT_BLOCKS = 150
-SMALL = 120_000  # rows, up to which one argsort beats the passes
 
 
 def compute(source: Source, options: Options) -> list[list[Blocks]]:
@@ -38,7 +35,7 @@ def compute(source: Source, options: Options) -> list[list[Blocks]]:
         measured = measure_on(source, layout, ys)
         results = [_finish(source, options, y, measured[y], edges) for y in ys]
     elif options.blocks == "unique":
-        measured = _measure_unique(source, ys)
+        measured = measure_unique(source, ys)
         results = [_finish(source, options, y, measured[y]) for y in ys]
     else:
         results = _equal_counts(source, options, ys, options.blocks)
@@ -48,66 +45,17 @@ def compute(source: Source, options: Options) -> list[list[Blocks]]:
 
 
 def _equal_counts(
-    source: Source, options: Options, ys: Sequence[int], blocks: int | Array | None
+    source: Source, options: Options, ys: Sequence[int], blocks: Wish
 ) -> list[list[Blocks]]:
     head = source.head()
-    plain = head.groups is None and head.clusters is None and not head.controls
-    if plain and options.levels is None and isinstance(source, InMemory) and len(head) <= SMALL:
-        return [[_by_argsort(head, y, blocks, options.split)] for y in ys]
-    guess = partial(_block_counts, blocks)
-    rule = guess if head.groups is not None else partial(_checked_counts, blocks, len(source))
+    if options.levels is None and isinstance(source, InMemory) and argsort.suits(head):
+        return [argsort.measure(head, y, blocks, options.split, source.threads) for y in ys]
+    guess = partial(group_counts, blocks)
+    rule = guess if head.groups is not None else partial(only_count, blocks, len(source))
     if head.groups is None:
-        _checked_count(blocks, len(source), len(source))  # before any pass is spent
+        checked_count(blocks, len(source), len(source))  # before any pass is spent
     measured = measure_equal_counts(source, ys, rule, guess, options.split)
     return [_finish(source, options, y, one) for y, one in zip(ys, measured, strict=True)]
-
-
-def _by_argsort(table: Table, y: int, blocks: int | Array | None, split: bool) -> Blocks:
-    rows = table.rows(y)
-    size = len(rows.x)
-    order = np.empty(size, np.int32)
-    n = usable_rows(order, rows.x, rows.y, rows.weights, rows.timed)
-    if n < 0:
-        table.refuse()
-    states = np.zeros(_checked_count(blocks, size, n), STATE)
-    filled = measure_blocks(states, order[:n], rows.x, rows.y, rows.weights, split)
-    names = table.x.name, table.ys[y].name
-    require_in_range(states, *names)
-    return Blocks(states[:filled], table.x.axis, *names, table.weights is not None, size - n, split)
-
-
-def _block_counts(blocks: int | Array | None, sizes: Array) -> Array:
-    if blocks is None:
-        wanted = np.minimum(np.sqrt(sizes).astype(np.int64), DEFAULT_BLOCKS)
-    else:
-        # An array has a count for each group; a guess at one typical group takes their mean.
-        fits = np.shape(blocks) in ((), sizes.shape)
-        wanted = np.asarray(blocks if fits else np.mean(blocks)).clip(max=2**62).astype(np.int64)
-    return np.asarray(np.maximum(np.minimum(wanted, sizes // 2), 1))
-
-
-def _checked_count(blocks: int | Array | None, rows: int, usable: int) -> int:
-    require_two_rows(rows, usable)
-    if blocks is None:
-        return min(DEFAULT_BLOCKS, int(usable**0.5))
-    count = blocks if isinstance(blocks, int) else int(blocks[0])
-    if count > usable // 2:
-        raise ValueError(
-            f"{count} blocks are too many for {usable} rows, since a variance needs two; "
-            f"use at most {usable // 2}"
-        )
-    require_room(count)
-    return count
-
-
-def _checked_counts(blocks: int | Array | None, rows: int, sizes: Array) -> Array:
-    return np.array([_checked_count(blocks, rows, int(sizes[0]))])
-
-
-def require_two_rows(rows: int, usable: int) -> None:
-    if usable < 2:
-        lost = f" after dropping {rows - usable} with a missing value (NaN, NaT, null) or weight 0"
-        raise ValueError(f"at least two rows are needed, not {usable}{lost * (rows > usable)}")
 
 
 def _auto(source: Source, options: Options, y: int) -> list[Blocks]:
@@ -117,66 +65,6 @@ def _auto(source: Source, options: Options, y: int) -> list[Blocks]:
     (measured,) = measure_equal_counts(source, [y], rule, rule, options.split)
     pilot = _finish(source, Options(None, None, options.split, None, False), y, measured)
     return _equal_counts(source, options, [y], np.array([best_count(one) for one in pilot]))[0]
-
-
-@dataclass
-class Distinct(Job[list[Array]]):
-    """The distinct values of x."""
-
-    groups: int
-    x_only = True
-
-    def start(self) -> list[Array]:
-        return []
-
-    def add(self, state: list[Array], chunk: Table) -> None:
-        self.merge(state, [_distinct(chunk)])
-
-    def merge(self, state: list[Array], later: list[Array]) -> list[Array]:
-        state += later
-        if sum(map(len, state)) > 2 * len(state[0]) if state else False:
-            state[:] = [_sorted_once(np.concatenate(state))]
-            require_room(len(state[0]) * self.groups)
-        return state
-
-
-def _distinct(table: Table) -> Array:
-    values = table.x.exact()[~table.x.missing()]
-    return _sorted_once(values[np.isfinite(values)])
-
-
-def _sorted_once(values: Array) -> Array:
-    values = np.sort(values)
-    return np.asarray(values[np.append(True, values[1:] != values[:-1])[: len(values)]])
-
-
-def _measure_unique(source: Source, ys: Sequence[int]) -> list[Measured]:
-    axis, groups = source.head().x.axis, max(count_groups(source.head()), 1)
-
-    def measure(values: Array) -> list[Measured]:
-        values = values if len(values) else np.zeros(1, axis.storage)
-        edges = np.append(values, values[-1:]).view(axis.dtype)
-        return measure_on(source, on_edges(edges, axis, groups), ys)
-
-    # With few distinct values a sample holds them all, which saves a pass.
-    sample = source.sample(1 << 14)
-    values = _distinct(sample)
-    if len(sample) == len(source) or len(values) < len(sample) // 8:
-        results = measure(values)
-        if all(_one_value_each(result) for result in results):
-            return results
-    parts = source.fold(Distinct(groups))
-    return measure(_sorted_once(np.concatenate([values, *parts])))
-
-
-def _one_value_each(measured: Measured) -> bool:
-    states = measured.states
-    return not _outside(measured).any() and bool((states["x_min"] == states["x_max"]).all())
-
-
-def _outside(measured: Measured) -> Array:
-    counts = measured.states["count"]
-    return np.asarray(counts[measured.layout.starts - 1] + counts[measured.layout.stops])
 
 
 def _finish(
@@ -202,7 +90,7 @@ def _finish(
         measured, errors = adjust(source, measured, y)
     states, results = measured.states[kept], []
     bounds = [0, *np.cumsum(kept)[layout.stops - 1].tolist()]
-    outside = _outside(measured) if edges is not None else np.zeros_like(dropped)
+    outside = measured.outside() if edges is not None else np.zeros_like(dropped)
     axis, weighted, split = head.x.axis, head.weights is not None, options.split
     for g, (lost, beyond) in enumerate(zip(dropped.tolist(), outside.tolist(), strict=True)):
         own = slice(bounds[g], bounds[g + 1])

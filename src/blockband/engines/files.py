@@ -1,8 +1,8 @@
 """The engine for files, whose parts are read and worked on by the same threads."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from blockband.engines.memory import InMemory
 from blockband.engines.source import Job, S, Source, sample_rows
 from blockband.engines.stream import Stream, Survey, run_over
-from blockband.engines.threads import fold_in_order
+from blockband.engines.threads import fold_in_order, map_in_order
 from blockband.inputs.files.dialect import TextOptions
 from blockband.inputs.files.paths import Part, locate, open_npy
 from blockband.inputs.selection import Selection
@@ -47,12 +47,10 @@ def open_source(
     else:
         from blockband.inputs.files.text import text_parts
 
-        with text_parts(paths[0], selection, text, _on_threads(threads), report) as parts:
+        with text_parts(
+            paths[0], selection, text, partial(map_in_order, threads=threads), report
+        ) as parts:
             yield _Spooled(parts, threads, report)
-
-
-def _on_threads(threads: int) -> Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]:
-    return lambda work, tasks: fold_in_order(lambda t: [work(t)], list.__iadd__, tasks, threads)
 
 
 class _Parts(Stream):
@@ -97,7 +95,7 @@ class _RowGroups(_Parts):
         # The schema gives the types, so a few parts can stand in for a pass, unless there are
         # labels to collect.
         chosen = [self._parts[i] for i in sample_rows(len(self._parts), _SAMPLED_PARTS)]
-        sample = stack(_on_threads(self._threads)(_first_rows, chosen))
+        sample = stack(map_in_order(_first_rows, chosen, self._threads))
         if any(column.vocabulary is not None for column in sample.columns()):
             return [], stack(self._fold(Survey(), None).samples)
         return [], sample

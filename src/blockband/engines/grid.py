@@ -104,7 +104,7 @@ def bare_rows(x: Array, groups: Array = NO_CODES) -> Rows:
 def grouped(labels: Array, size: int) -> tuple[Array, Array]:
     """The rows in order of their labels 0 … size − 1, and where each label's begin."""
     order, bounds = np.empty(len(labels), np.int32), np.empty(size + 1, np.int64)
-    group_rows(labels, order, bounds)
+    group_rows(frozen(labels, NO_CODES.dtype), order, bounds)
     return order[: bounds[-1]], bounds
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from blockband.arrays import Array
+from blockband.engines.counts import require_room
 from blockband.engines.grid import Grid, bare_rows, run_bounds, running_total
 from blockband.engines.ranks import Found, Search, Targets, View, Wanted, narrow
 from blockband.engines.source import Source
@@ -18,7 +19,6 @@ from blockband.kernels.direct import block_of_run, first_rank
 from blockband.kernels.numbers import HIGHEST_KEY, fill_keys
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, Rows
 
-MOST_BLOCKS = 5_000_000  # over all groups
 BlockRule = Callable[[Array], Array]  # each group's number of blocks, from its number of rows
 
 _UNKNOWN = np.empty(0, np.int64)
@@ -38,14 +38,6 @@ class Layout:
         slots = np.empty(len(rows.x), np.int32)
         find_slots(slots, self.blocking, rows)
         return slots
-
-
-def require_room(blocks: int) -> None:
-    if blocks > MOST_BLOCKS:
-        raise ValueError(
-            f"this asks for {blocks:,} blocks in all, and the limit is {MOST_BLOCKS:,}; "
-            "use fewer blocks or fewer groups"
-        )
 
 
 def _blocking(grid: Grid, begins: Array, divides: Array, stride: int = 0) -> Blocking:
@@ -143,7 +135,12 @@ def _on_edges(edges: Array, axis: Axis, groups: int) -> Layout:
     grid = Grid.fitted(inner, np.array([0]), np.array([len(inner)]), cells)
     begins = np.append(0, grid.cells_of(bare_rows(finite)) - grid.leaves[0])
     width = len(begins)
-    blocking = _blocking(grid, begins, np.arange(width) > 0, width if groups > 1 else 0)
+    divides = np.arange(width) > 0
+    if values.dtype.kind != "f":  # whole numbers often have a cell each, which needs no search
+        neighbours = grid.cells_of(bare_rows(np.where(short, values + 1, values - 1)))
+        alone = np.append(False, np.sign(neighbours - grid.leaves[begins[1:]]) == 2 * short - 1)
+        begins, divides = begins + (alone & np.append(False, short)), divides & ~alone
+    blocking = _blocking(grid, begins, divides, width if groups > 1 else 0)
     rows = np.where(short, _PAST_ALL_ROWS, 0)
     cuts = np.arange(1, width) + FIRST_SLOT
     starts = FIRST_SLOT + 1 + width * np.arange(groups)

@@ -86,6 +86,11 @@ class Measured:
     states: Array
     dropped: Array
 
+    def outside(self) -> Array:
+        """On given edges, each group's rows below and above them."""
+        counts = self.states["count"]
+        return np.asarray(counts[self.layout.starts - 1] + counts[self.layout.stops])
+
 
 def count_groups(table: Table) -> int:
     """The number of group labels; 0 if there is no such column."""
@@ -108,7 +113,7 @@ def measure_equal_counts(
     head, results = source.head(), {}
     plain = not head.controls and head.clusters is None and head.x.mask is None
     if len(ys) > 1 or (plain and source.x_alone_is_cheaper):
-        sample = source.sample(512)
+        sample = source.sample(256)
         hopeful = [y for y in ys if not _lacks_more_than_x(sample, y)]
         if hopeful:
             results = _measure_together(source, ByX(None), hopeful, rule, guess, split)

@@ -9,7 +9,7 @@ from blockband.arrays import Array, Floats
 from blockband.engines.grid import Grid
 from blockband.engines.layout import Layout
 from blockband.engines.ranks import Targets, Wanted, narrow
-from blockband.engines.source import Job, Source
+from blockband.engines.source import CHUNK, Job, Source
 from blockband.inputs.column import frozen
 from blockband.inputs.table import NO_CODES, NO_FLOATS, NO_NUMBERS, Table
 from blockband.kernels.numbers import values_of
@@ -44,6 +44,9 @@ class Collect(Job[Collected]):
     view: ByY
     grid: Grid
     chosen: Array
+
+    def chunk_rows(self, table: Table) -> int:
+        return CHUNK
 
     def start(self) -> Collected:
         return []

@@ -22,7 +22,7 @@ from blockband.kernels.numbers import HIGHEST_KEY
 from blockband.kernels.ordering import arrange, find_positions, find_runs
 from blockband.kernels.rows import REFUSED, Rows
 
-_MOST_CELLS = 1 << 21
+_CACHED_CELLS, _MOST_CELLS = 1 << 18, 1 << 21
 _MOST_SAMPLED = 1 << 17
 _LEAST_BUDGET, _MOST_BUDGET = 1 << 16, 1 << 22  # rows set aside
 
@@ -185,11 +185,12 @@ def _first_grid(source: Source, wanted: Wanted) -> tuple[Grid, bool, int]:
     n = len(source)
     typical = np.array([n // wanted.groups + 1])
     balance = math.isqrt(n * wanted.groups * int(wanted.per_group(typical)[0]))
-    sample = source.sample(min(balance // 8 + 64, _MOST_SAMPLED))
+    sample = source.sample(min(balance // 16 + 64, _MOST_SAMPLED))
     x, groups = _usable(wanted.view(sample))
     share = np.bincount(groups, minlength=wanted.groups) + 0.5
     rows = (share * (n / share.sum())).astype(np.int64) + 1
-    cells = 3 * np.sqrt(rows * wanted.per_group(rows).astype(float))
+    cells = np.sqrt(rows * wanted.per_group(rows).astype(float))
+    cells *= np.clip(_CACHED_CELLS / cells.sum(), 2, 4)
     sizes = np.maximum(cells * min(1, _MOST_CELLS / cells.sum()), 2).astype(np.int64)
     return *grid_for_sample(x, groups, sizes), min(max(6 * balance, _LEAST_BUDGET), _MOST_BUDGET)
 

@@ -6,9 +6,11 @@ A row's score is its share of its group's weight times its residual.
 import numpy as np
 
 from blockband.arrays import Array, Floats
-from blockband.engines.grid import grouped
+from blockband.engines.grid import grouped, run_bounds
 from blockband.inputs.column import frozen
 from blockband.kernels.crossed import add_crossed, empty_crossed, merge_crossed
+from blockband.kernels.residuals import OWN_SCORES, Model, add_scores
+from blockband.kernels.rows import Rows
 from blockband.moments import Blocks, Errors
 from blockband.stats.controls import Fit, line_leverage, sandwich
 
@@ -16,14 +18,13 @@ from blockband.stats.controls import Fit, line_leverage, sandwich
 class RowScores:
     """Independent rows: the terms' moments in each slot, weighted by the squared scores."""
 
-    def __init__(self, term_means: Floats) -> None:
-        self._means = term_means.T
+    def __init__(self, model: Model) -> None:
+        self._means = model.term_means
         self._crossed = empty_crossed(*self._means.shape)
 
-    def add(self, slots: Array, score: Floats, terms: Floats) -> None:
-        squares = frozen(score * score, score.dtype)
+    def add(self, slots: Array, squares: Floats, terms: Floats) -> None:
         order, bounds = grouped(np.where(squares > 0, slots, -1), len(self._means))
-        add_crossed(self._crossed, empty_crossed(1, len(terms)), terms, squares, order, bounds)
+        add_crossed(self._crossed, terms, frozen(squares, squares.dtype), order, bounds)
 
     def merge(self, later: "RowScores") -> None:
         merge_crossed(self._crossed, later._crossed)
@@ -42,30 +43,24 @@ class RowScores:
 
 
 class ClusterScores:
-    """Totals for each pair of slot and cluster that occurs.
+    """The totals of `add_scores` for each pair of slot and cluster that occurs."""
 
-    With e and dx a row's deviations within its block, they are of its share of the weight times
-    e, dx, 1, dx·e and dx², and then of its score times each term.
-    """
+    def __init__(self, model: Model) -> None:
+        self._model, self._width = model, OWN_SCORES + model.gamma.shape[1]
+        self._parts = [(np.empty(0, np.int64), np.empty((self._width, 0)))]
 
-    def __init__(self, term_means: Floats) -> None:
-        self._means = term_means
-        self._parts: list[tuple[Array, Floats]] = [
-            (np.empty(0, np.int64), np.empty((len(term_means) + 5, 0)))
-        ]
-
-    def add(
-        self, slots: Array, clusters: Array, share: Floats, e: Floats, dx: Floats, terms: Floats
-    ) -> None:
-        score, x_score = share * e, share * dx
-        centred = terms - self._means[:, slots]
-        values = np.vstack([score, x_score, share, score * dx, x_score * dx, centred * score])
-        if (slots < 0).any():
-            slots, clusters, values = slots[slots >= 0], clusters[slots >= 0], values[:, slots >= 0]
-        if len(slots):
-            width = int(clusters.max()) + 1
-            pairs, sums = _sum_by(slots.astype(np.int64) * width + clusters, values)
-            self._extend([((pairs // width << 32) + pairs % width, sums)])
+    def add(self, slots: Array, clusters: Array, rows: Rows, terms: Floats) -> None:
+        width = int(clusters.max(initial=0)) + 1
+        pairs = slots * np.int64(width) + clusters.clip(0)
+        if len(self._model.unit) * width <= 2 * len(slots):
+            distinct = np.arange(len(self._model.unit) * width)
+        else:
+            distinct, pairs = np.unique(pairs, return_inverse=True)
+        totals = np.zeros((len(distinct), self._width))
+        add_scores(totals, pairs, slots, rows, terms, self._model)
+        occurs = np.flatnonzero(totals[:, 2])
+        slot, cluster = np.divmod(distinct[occurs], width)
+        self._extend([((slot << 32) + cluster, totals[occurs].T)])
 
     def merge(self, later: "ClusterScores") -> None:
         self._extend(later._parts)
@@ -90,7 +85,11 @@ class ClusterScores:
         keys, values = keys[starts[0] : starts[-1]], values[:, starts[0] : starts[-1]]
         starts -= starts[0]
         ids, cluster = np.unique(keys & 0xFFFFFFFF, return_inverse=True)
-        terms = np.array([np.bincount(cluster, row) for row in values[5:]]).reshape(-1, len(ids)).T
+        terms = (
+            np.array([np.bincount(cluster, row) for row in values[OWN_SCORES:]])
+            .reshape(-1, len(ids))
+            .T
+        )
         n, size = blocks.states["count"].sum(), len(ids)
         spare = (size - 1) * (n - len(slots) - fit.rank)
         factor = size * (n - 1) / spare if spare > 0 else np.nan
@@ -115,7 +114,7 @@ class ClusterScores:
 def _line_scores(values: Floats, blocks: Blocks, pairs: Array, slope: float) -> Floats:
     """What each pair of slot and cluster adds to the fitted line's height and slope."""
     x, y = (np.repeat(blocks.centred(name), pairs) for name in "xy")
-    e, dx, share, dx_e, dx_dx = values[:5]
+    e, dx, share, dx_e, dx_dx = values[:OWN_SCORES]
     height = e - slope * dx + (y - slope * x) * share
     turn = dx_e - slope * dx_dx + (y - slope * x) * dx + x * height
     return np.array([height, turn / (blocks.pooled().states["xx"][0] or np.nan)])
@@ -123,8 +122,6 @@ def _line_scores(values: Floats, blocks: Blocks, pairs: Array, slope: float) -> 
 
 def _sum_by(keys: Array, values: Floats) -> tuple[Array, Floats]:
     """The distinct keys in order, and the sum of each row of `values` over each."""
-    if len(keys) and keys.max() < 4 * len(keys):
-        distinct = np.flatnonzero(np.bincount(keys))
-        return distinct, np.array([np.bincount(keys, row)[distinct] for row in values])
-    distinct, inverse = np.unique(keys, return_inverse=True)
-    return distinct, np.array([np.bincount(inverse, row) for row in values], float)
+    order = keys.argsort(kind="stable")  # which is quick on runs that are sorted already
+    starts = run_bounds(keys[order])[:-1]
+    return keys[order[starts]], np.add.reduceat(values[:, order], starts, axis=1)

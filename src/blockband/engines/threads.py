@@ -86,3 +86,7 @@ def fold_in_order(
         # After an error, let running tasks end before their files close; but not a whole compile.
         if running := [future for future in pending if not future.cancel()]:
             wait(running, timeout=0.5)
+
+
+def map_in_order(work: Callable[[T], S], tasks: Iterable[T], threads: int) -> list[S]:
+    return fold_in_order(lambda task: [work(task)], list.__iadd__, tasks, threads)

@@ -65,7 +65,10 @@ class Describe(Job[WholeColumns]):
         return WholeColumns(empty_crossed(1, self.width), np.zeros(self.width, bool))
 
     def chunk_rows(self, table: Table) -> int:
-        return CHUNK if self.width <= 2 else max(CHUNK // self.width, 2048)
+        if self.width > 2:
+            return max(CHUNK // self.width, 2048)
+        ready = all(column.is_ready(np.dtype(float)) for column in table.columns())
+        return 8 * CHUNK if ready and not self.paired else CHUNK
 
     def add(self, state: WholeColumns, chunk: Table) -> None:
         columns = [_difference(chunk)] if self.paired else [chunk.x, *chunk.ys]
@@ -122,7 +125,7 @@ def _crossed(values: tuple[Floats, ...], weights: Floats) -> Crossed:
     # Each length of tuple is a compile of its own, which only the commonest two repay.
     columns = values if len(values) <= 2 else np.stack(values)
     part, bounds = empty_crossed(1, len(values)), np.array([0, len(values[0])])
-    add_crossed(part, empty_crossed(1, len(values)), columns, weights, _IN_PLACE, bounds)  # type: ignore[arg-type]
+    add_crossed(part, columns, weights, _IN_PLACE, bounds)  # type: ignore[arg-type]
     return part
 
 

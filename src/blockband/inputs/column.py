@@ -102,11 +102,11 @@ class Column:
     def axis(self) -> Axis:
         return axis_of(self.values.dtype, self.tz)
 
-    def is_ready(self) -> bool:
-        """Whether `exact` makes no copy."""
+    def is_ready(self, dtype: np.dtype[Any] | None = None) -> bool:
+        """Whether it can be read as this type, or else its axis's, without a copy."""
         values = self.values
         plain = isinstance(values, np.ndarray) and values.flags.c_contiguous and self.mask is None
-        return plain and values.dtype == self.axis.dtype
+        return plain and values.dtype == (self.axis.dtype if dtype is None else dtype)
 
     def exact(self) -> Array:
         """As the axis stores it. Masked integers keep whatever lies under the mask."""
@@ -132,6 +132,12 @@ class Column:
         values = self.values[:]
         found = values < 0 if self.vocabulary is not None else values != values
         return np.asarray(found if self.mask is None else found | self.mask)
+
+    def is_complete(self) -> bool:
+        """Whether every value is present and finite."""
+        values = self.values[:]
+        usable = np.isfinite(values) if self.vocabulary is None else values >= 0
+        return self.mask is None and bool(usable.all())
 
     def is_blank(self) -> bool:
         """Whether it holds no value at all, and so has no type that matters."""

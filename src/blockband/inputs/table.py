@@ -76,12 +76,9 @@ class Table:
 
     def needs_copies(self) -> bool:
         """Whether `rows` must convert some column, and so is best called on cache-sized chunks."""
-        if len(self.ys) != 1 or self.groups is not None or self.controls:
-            return True
-        return (
-            not all(column.is_ready() for column in self.columns())
-            or self.ys[0].values.dtype != _FLOAT
-        )
+        floats = [*self.ys, *([] if self.weights is None else [self.weights])]
+        ready = self.x.is_ready() and all(column.is_ready(_FLOAT) for column in floats)
+        return not ready or bool(self.controls) or self.clusters is not None
 
     def x_rows(self) -> Rows:
         """x and the groups alone, which is all that blocking needs if nothing else is missing."""
@@ -104,10 +101,11 @@ class Table:
         return self._rows(values, weights)
 
     def _lacking_controls(self) -> list[Array]:
-        if any(_infinite(control).any() for control in self.controls):
+        columns = [*self.controls, *([] if self.clusters is None else [self.clusters])]
+        flawed = [column for column in columns if not column.is_complete()]
+        if any(_infinite(column).any() for column in flawed):
             self.refuse()
-        clusters = [] if self.clusters is None else [self.clusters]
-        return [column.missing() for column in (*self.controls, *clusters)]
+        return [column.missing() for column in flawed]
 
     def _rows(self, y: Array, weights: Array) -> Rows:
         groups = NO_CODES if self.groups is None else frozen(self.groups.values[:], _INT32)

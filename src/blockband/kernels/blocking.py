@@ -14,7 +14,7 @@ from blockband.kernels.rows import ASIDE, DROPPED, FIRST_SLOT, Rows, row_number,
 TILE = 1024  # rows labelled at a time, in loops of their own that vectorise
 COPIES = 4  # of a running total, taken in turn where rows would queue for it
 DIVIDED = 255
-AHEAD = TILE + 256  # how far ahead columns are fetched
+AHEAD = 4 * TILE  # how far ahead columns are fetched
 
 
 class Cells(NamedTuple):
@@ -95,8 +95,7 @@ def label_slots(labels: Array, aside: Array, blocking: Blocking, rows: Rows, sta
     settled = len(blocking.cut_keys) > 0
     for index in aside[:divided]:
         cell = labels[index - start]
-        first, last = ~blocking.slots[cell], blocking.last[cell]
-        labels[index - start] = _search(blocking, first, last, rows, index) if settled else ASIDE
+        labels[index - start] = _search(blocking, cell, rows, index) if settled else ASIDE
     if blocking.stride:
         groups = rows.groups[start : start + len(labels)]
         for i in range(len(labels)):
@@ -126,15 +125,16 @@ def _look_up(labels: Array, divided: Array, slots: Array, short: Array, start: i
 
 
 @inline
-def _search(blocking: Blocking, low: int, high: int, rows: Rows, index: int) -> int:
-    """The last slot in low … high that begins at or before this row."""
+def _search(blocking: Blocking, cell: int, rows: Rows, index: int) -> int:
+    """The last of a divided cell's slots that begins at or before this row."""
+    low, high = np.int64(~blocking.slots[cell]), np.int64(blocking.last[cell])
     key, row = key_of(rows.x[index]), row_number(rows, index)
     while low < high:
         middle = (low + high + 1) >> 1
         cut = blocking.cut_keys[middle]
         reached = (key > cut) | ((key == cut) & (row >= blocking.cut_rows[middle]))
         low, high = (middle, high) if reached else (low, middle - 1)
-    return low
+    return int(low)
 
 
 @kernel

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.kernels.jit import inline, kernel, loop, summing
+from blockband.kernels.jit import also_compiled, inline, kernel, loop, summing
 from blockband.kernels.numbers import deviation, shifted
-from blockband.kernels.runs import gather, unit_scale
+from blockband.kernels.runs import PIVOT_TRIES, cancels, gather, heaviest_of, unit_scale
 from blockband.kernels.state import gap_between, merged_mean
 
-_PIECE = 512
+_PIECE = 1024
 
 
 class Crossed(NamedTuple):
@@ -24,6 +24,7 @@ class Crossed(NamedTuple):
     covariance: Array  # slots × columns × columns
 
 
+@also_compiled
 def empty_crossed(slots: int, columns: int) -> Crossed:
     return Crossed(
         np.zeros(slots, np.int64),
@@ -37,21 +38,45 @@ def empty_crossed(slots: int, columns: int) -> Crossed:
 
 @kernel
 def add_crossed(
-    states: Crossed, part: Crossed, columns: Array, weights: Array, order: Array, bounds: Array
+    states: Crossed, columns: Array, weights: Array, order: Array, bounds: Array
 ) -> None:
     """Merge rows order[bounds[i]:bounds[i + 1]] of columns × rows into each slot i.
 
-    An empty `order` takes rows as they stand. `part` is scratch space with one slot.
+    An empty `order` takes rows as they stand.
     """
-    values, ws = np.empty((len(columns), _PIECE)), np.empty(_PIECE)
+    # A row for each column's deviations, then their means, gathered values and √shares.
+    scratch = np.empty((len(columns) + 3, max(_PIECE + 8, len(columns))))
+    _add(states, empty_crossed(1, len(columns)), scratch, columns, weights, order, bounds)
+
+
+@loop
+def _add(
+    states: Crossed,
+    part: Crossed,
+    scratch: Array,
+    columns: Array,
+    weights: Array,
+    order: Array,
+    bounds: Array,
+) -> None:
     for slot in range(len(bounds) - 1):
         for start in range(bounds[slot], bounds[slot + 1], _PIECE):
-            stop = min(start + _PIECE, bounds[slot + 1])
+            n = min(_PIECE, bounds[slot + 1] - start)
+            roots = scratch[-1][: n if len(weights) else 0]
+            heaviest = _weigh(part, roots, weights, order, start, n)
+            rests = scratch[-3]
             for j in range(len(columns)):
-                _load(values[j], columns[j], order, start, stop)
-            if len(weights):
-                _load(ws, weights, order, start, stop)
-            _measure(part, values, ws[: stop - start if len(weights) else 0], stop - start)
+                deviations = scratch[j][:n]
+                if len(order):
+                    gather(scratch[-2], columns[j], order[start : start + n])
+                    rests[j] = _centre(part, j, deviations, scratch[-2][:n], roots, heaviest)
+                else:
+                    rests[j] = _centre(
+                        part, j, deviations, columns[j][start : start + n], roots, heaviest
+                    )
+                for k in range(j):
+                    product = _mean_product(deviations, scratch[k], roots) - rests[j] * rests[k]
+                    part.covariance[0, j, k] = part.covariance[0, k, j] = product
             _absorb(states, slot, part, 0)
 
 
@@ -63,33 +88,35 @@ def merge_crossed(into: Crossed, parts: Crossed) -> None:
 
 
 @inline
-def _load(into: Array, column: Array, order: Array, start: int, stop: int) -> None:
+def _weigh(part: Crossed, roots: Array, weights: Array, order: Array, start: int, n: int) -> int:
+    """Note the piece's size, fill `roots` with each row's √share, and find its heaviest row."""
+    part.count[0], part.weight[0], part.squares[0] = n, n, 1 / n
+    if not len(weights):
+        return 0
     if len(order):
-        gather(into, column, order[start:stop])
+        gather(roots, weights, order[start : start + n])
     else:
-        piece = column[start:stop]
-        for i in range(len(piece)):
-            into[i] = piece[i]
+        for i in range(n):
+            roots[i] = weights[np.uint64(start + i)]
+    heaviest = heaviest_of(roots)
+    part.weight[0], part.squares[0] = _to_root_shares(roots, unit_scale(roots[heaviest]))
+    return heaviest
 
 
 @loop
-def _measure(part: Crossed, values: Array, weights: Array, n: int) -> None:
-    """Fill slot 0 of `part`. Overwrites values with deviations, and weights with √share."""
-    part.count[0], part.weight[0], part.squares[0] = n, n, 1 / n
-    heaviest = 0
-    if len(weights):
-        heaviest = int(np.argmax(weights))
-        part.weight[0], part.squares[0] = _to_root_shares(weights, unit_scale(weights[heaviest]))
-    for j in range(len(values)):
-        column = values[j][:n]
-        pivot = column[heaviest] + _mean_deviation(column, weights, column[heaviest])
-        rest = _mean_deviation(column, weights, pivot)
-        part.origin[0, j], part.offset[0, j] = shifted(pivot, 0.0, rest)
-        for i in range(n):
-            column[i] = ((column[i] - pivot) - rest) * (weights[i] if len(weights) else 1.0)
-        for k in range(j + 1):
-            product = _dot(column, values[k]) / (1 if len(weights) else n)
-            part.covariance[0, j, k] = part.covariance[0, k, j] = product
+def _centre(
+    part: Crossed, j: int, into: Array, column: Array, roots: Array, heaviest: int
+) -> float:
+    """Note a column's mean and variance; write its deviations from a pivot; return their mean."""
+    pivot, rest, square = column[heaviest], 0.0, 0.0
+    for _ in range(PIVOT_TRIES):
+        pivot += rest
+        rest, square = _deviate(into, column, roots, pivot)
+        if not cancels(rest, square):
+            break
+    part.origin[0, j], part.offset[0, j] = shifted(pivot, 0.0, rest)
+    part.covariance[0, j, j] = square - rest * rest
+    return rest
 
 
 @summing
@@ -106,20 +133,26 @@ def _to_root_shares(weights: Array, scale: float) -> tuple[float, float]:
 
 
 @summing
-def _mean_deviation(column: Array, root_shares: Array, pivot: float) -> float:
-    total = 0.0
+def _deviate(into: Array, column: Array, roots: Array, pivot: float) -> tuple[float, float]:
+    """Write deviations, each times any √share; return their mean and mean square."""
+    total = squares = 0.0
+    if len(roots):
+        for i in range(len(column)):
+            into[i] = step = roots[i] * deviation(column[i], pivot)
+            total, squares = total + roots[i] * step, squares + step * step
+        return total, squares
     for i in range(len(column)):
-        share = root_shares[i] * root_shares[i] if len(root_shares) else 1.0
-        total += share * deviation(column[i], pivot)
-    return total if len(root_shares) else total / len(column)
+        into[i] = step = deviation(column[i], pivot)
+        total, squares = total + step, squares + step * step
+    return total / len(column), squares / len(column)
 
 
 @summing
-def _dot(a: Array, b: Array) -> float:
+def _mean_product(a: Array, b: Array, roots: Array) -> float:
     total = 0.0
     for i in range(len(a)):
         total += a[i] * b[i]
-    return total
+    return total if len(roots) else total / len(a)
 
 
 @loop

@@ -3,41 +3,49 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import register_jitable
 
 from blockband.arrays import Array
-from blockband.kernels.intrinsics import readonly
-from blockband.kernels.jit import kernel, routine
+from blockband.kernels.intrinsics import blank, readonly
+from blockband.kernels.jit import also_compiled, kernel, loop, routine
 from blockband.kernels.ordering import arrange, find_runs
-from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, screen
-from blockband.kernels.runs import PIECE, add_ordered, add_run
+from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, Rows, all_usable, screen
+from blockband.kernels.runs import PIECE, add_ordered, gather, measure_piece
+from blockband.kernels.state import STATE, absorb
+
+DEFAULT_BLOCKS = 150
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@also_compiled
 def first_rank(block: Any, blocks: Any, n: Any) -> Any:
     """The lowest rank r with blocks·r // n ≥ block."""
     return (block * n + blocks - 1) // blocks
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@also_compiled
 def block_of_run(first: Any, last: Any, blocks: Any, n: Any) -> Any:
     """The block of a run of equal x with ranks first … last."""
     return blocks * (first + last) // (2 * n)
 
 
+@also_compiled
+def block_count(wanted: Any, n: Any) -> Any:
+    """How many blocks n rows get; wanted is 0 for the default."""
+    default = np.minimum(np.int64(np.sqrt(n)), DEFAULT_BLOCKS)
+    return np.maximum(np.minimum(wanted + (wanted == 0) * default, n // 2), 1)
+
+
 @kernel
 def usable_rows(order: Array, x: Array, y: Array, weights: Array, timed: bool) -> int:
     """List the rows with nothing missing and return their number, or −1 if any is refused."""
+    if all_usable(x, y, weights, timed):
+        for i in range(len(x)):
+            order[i] = i
+        return len(x)
     labels = np.full(len(x), FIRST_SLOT, np.int32)
     screen(labels, x, y, weights, timed)
-    lowest = FIRST_SLOT
+    n, lowest = 0, FIRST_SLOT
     for i in range(len(labels)):
-        order[i], lowest = i, min(lowest, labels[i])
-    if lowest > DROPPED:
-        return len(x)
-    n = 0
-    for i in range(len(labels)):
-        order[n] = i
+        order[np.uint64(n)], lowest = i, min(lowest, labels[i])
         n += labels[i] > DROPPED
     return -1 if lowest == REFUSED else n
 
@@ -84,15 +92,61 @@ def _block_bounds(values: Array, whole: Array, ranks: Array, split_ties: bool) -
 @kernel
 def measure_all(state: Array, x: Array, y: Array, weights: Array, timed: bool) -> bool:
     """Merge every usable row into state[0]; return False if any is refused."""
-    order = np.empty(PIECE, np.int32)
-    for start in range(0, len(x), PIECE):
+    order, start = np.empty(PIECE, np.int32), 0
+    while True:
+        start = _add_while_usable(state, x, y, weights, timed, start)
+        if start >= len(x):
+            return True
         piece = slice(start, start + PIECE)
-        xs, ys, ws = readonly(x[piece]), readonly(y[piece]), readonly(weights[piece])
-        n = usable_rows(order, xs, ys, ws, timed)
+        n = usable_rows(order, x[piece], y[piece], weights[piece], timed)
         if n < 0:
             return False
-        if n == len(xs):
-            add_run(state, 0, xs, ys, ws)
-        else:
-            add_ordered(state, order, np.array((0, n)), xs, ys, ws)
-    return True
+        add_ordered(state, order, np.array((0, n)), x[piece], y[piece], weights[piece])
+        start += PIECE
+
+
+@loop
+def _add_while_usable(
+    state: Array, x: Array, y: Array, weights: Array, timed: bool, start: int
+) -> int:
+    while start < len(x):
+        piece = slice(start, start + PIECE)
+        # Measuring first lets the arithmetic overlap the wait for memory.
+        part = blank(STATE)
+        measure_piece(part, x[piece], y[piece], weights[piece])
+        if not all_usable(x[piece], y[piece], weights[piece], timed):
+            break
+        absorb(state, 0, part)
+        start += PIECE
+    return start
+
+
+@kernel
+def measure_groups(
+    states: Array,
+    starts: Array,
+    usable: Array,
+    filled: Array,
+    wanted: Array,
+    order: Array,
+    bounds: Array,
+    rows: Rows,
+    split_ties: bool,
+) -> None:
+    """`measure_blocks` on each group's rows order[bounds[g]:bounds[g + 1]], at states[starts[g]].
+
+    `usable` and `filled` get what `usable_rows` and `measure_blocks` return.
+    """
+    longest = (bounds[1:] - bounds[:-1]).max()
+    xs, ys = np.empty(longest, rows.x.dtype), np.empty(longest, rows.y.dtype)
+    ws, kept = np.empty(longest if len(rows.weights) else 0), np.empty(longest, np.int32)
+    for g in range(len(usable)):
+        own = order[bounds[g] : bounds[g + 1]]
+        gather(xs, rows.x, own)
+        gather(ys, rows.y, own)
+        gather(ws, rows.weights, own[: len(ws)])
+        x, y, weights = readonly(xs[: len(own)]), readonly(ys[: len(own)]), readonly(ws[: len(own)])
+        n = usable[g] = usable_rows(kept, x, y, weights, rows.timed)
+        if n > 0:
+            blocks = states[starts[g] : starts[g] + block_count(wanted[g], n)]
+            filled[g] = measure_blocks(blocks, kept[:n], x, y, weights, split_ties)

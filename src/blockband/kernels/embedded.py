@@ -1,15 +1,15 @@
 """`block_moments`, for use inside other people's compiled functions."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import types
-from numba.extending import overload, register_jitable
+from numba.extending import overload
 
 from blockband.arrays import Array
 from blockband.kernels.direct import measure_blocks, usable_rows
 from blockband.kernels.intrinsics import readonly
-from blockband.kernels.jit import kernel
+from blockband.kernels.jit import also_compiled, kernel
 from blockband.kernels.state import FITS, STATE, overflow_in
 
 
@@ -37,7 +37,7 @@ def block_moments(x: Array, y: Array, blocks: int) -> BlockMoments:
         raise ValueError("x and y must be one-dimensional")
     if isinstance(blocks, bool) or not isinstance(blocks, int | np.integer):
         raise TypeError(f"blocks must be an integer, not {blocks!r}")
-    return cast(BlockMoments, _measure(_widened(x), _widened(y), int(blocks)))
+    return _measure(_widened(x), _widened(y), int(blocks))
 
 
 @overload(block_moments)  # type: ignore[untyped-decorator]
@@ -72,7 +72,7 @@ def _widened_compiled(values: Any) -> Any:
     )
 
 
-@register_jitable  # type: ignore[untyped-decorator]
+@also_compiled
 def _measure(x: Array, y: Array, blocks: int) -> BlockMoments:
     # The tuple is built out here because a kernel that returns one cannot be interrupted cleanly.
     room = max(min(blocks, len(x)), 0)

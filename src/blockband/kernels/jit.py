@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.extending import register_jitable
 
 from blockband.kernels.cache import enable_cache
 
@@ -27,6 +28,11 @@ def kernel(function: F) -> F:
     dispatcher = njit(**_COMMON)(function)
     enable_cache(dispatcher)
     return cast(F, dispatcher)
+
+
+def also_compiled(function: F) -> F:
+    """Leave a function to Python, and let kernels call it too."""
+    return cast(F, register_jitable(function))
 
 
 def routine(function: F) -> F:

@@ -48,6 +48,20 @@ def screen(labels: Array, x: Array, y: Array, weights: Array, timed: bool) -> No
                 labels[i] = min(labels[i], REFUSED if abs(weights[i]) > 0 else DROPPED)
 
 
+@loop
+def all_usable(x: Array, y: Array, weights: Array, timed: bool) -> bool:
+    """Whether `screen` would find nothing."""
+    wrong = _any_outside(weights, 0.0)
+    if isinstance(x[0], float):
+        wrong |= _any_outside(x, -np.inf)
+    elif timed:
+        for i in range(len(x)):
+            wrong |= x[i] == LOWEST_KEY
+    if isinstance(y[0], float):
+        wrong |= _any_outside(y, -np.inf)
+    return not wrong
+
+
 @inline
 def _screen_floats(labels: Array, values: Array) -> None:
     if _any_outside(values, -np.inf):

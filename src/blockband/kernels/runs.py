@@ -12,6 +12,8 @@ from blockband.kernels.state import STATE, absorb, slope_of
 from blockband.kernels.sums import SUMS, centre
 
 PIECE = 1024  # rows; three columns of them fit the first-level cache
+CANCELLATION = 32  # the most that a mean square may exceed the variance that it ends up in
+PIVOT_TRIES = 3  # a row, then the mean as it measured it, then that mean without its rounding
 TIGHT_LINE = 1e-5  # residual / yy below which subtraction would leave the residual too few digits
 
 
@@ -21,7 +23,7 @@ def add_run(states: Array, slot: int, x: Array, y: Array, weights: Array) -> Non
     for start in range(0, len(x), PIECE):
         piece = slice(start, start + PIECE)
         part = blank(STATE)
-        _measure(part, x[piece], y[piece], weights[piece])
+        measure_piece(part, x[piece], y[piece], weights[piece])
         absorb(states, slot, part)
 
 
@@ -55,41 +57,44 @@ def gather(into: Array, values: Array, rows: Array) -> None:
         into[i] = values[np.uint32(rows[i])]
 
 
-@inline
-def _measure(part: Record, x: Array, y: Array, weights: Array) -> None:
-    sums = blank(SUMS)
-    _find_pivots(sums, part, x, y, weights)
-    x_pivot, y_pivot = from_bits(sums.pivots[0], x[0]), from_bits(sums.pivots[1], y[0])
-    if len(weights):
-        _sum_weighted(sums, x, y, weights, x_pivot, y_pivot)
-    else:
-        _sum_unweighted(sums, x, y, x_pivot, y_pivot)
+@loop
+def measure_piece(part: Record, x: Array, y: Array, weights: Array) -> None:
+    """Fill a blank state from at most PIECE rows."""
+    sums, heaviest = blank(SUMS), heaviest_of(weights)
+    sums.scale = unit_scale(weights[heaviest]) if len(weights) else 1.0
+    x_pivot, y_pivot, plain = x[heaviest], y[heaviest], sums.plain
+    for _ in range(PIVOT_TRIES):
+        sums.pivots[0], sums.pivots[1] = bits(x_pivot), bits(y_pivot)
+        if len(weights):
+            _sum_weighted(sums, x, y, weights, x_pivot, y_pivot)
+        else:
+            _sum_unweighted(sums, x, y, x_pivot, y_pivot)
+        dx, dy = plain[1] / plain[0], plain[2] / plain[0]
+        if not (cancels(dx, plain[3] / plain[0]) or cancels(dy, plain[5] / plain[0])):
+            break
+        x_pivot, y_pivot = moved(x_pivot, dx), moved(y_pivot, dy)
     centre(part, sums, len(weights) > 0, x[0], y[0])
     if part.residual < TIGHT_LINE * part.yy:
-        slope = slope_of(part.xy, part.xx)
-        part.residual = _residual(sums, x, y, weights, x_pivot, y_pivot, slope)
-    part.y_varies = _varies(y)
-    part.y_graded = is_graded(y)
-
-
-@summing
-def _find_pivots(sums: Record, part: Record, x: Array, y: Array, weights: Array) -> None:
-    """Set the pivots to the means, near enough, and note x's extremes."""
-    heaviest = np.argmax(weights) if len(weights) else 0
-    scale = unit_scale(weights[heaviest]) if len(weights) else 1.0
-    x_start, y_start = x[heaviest], y[heaviest]
-    low = high = key_of(x_start)
-    total = dx = dy = 0.0
+        part.residual = _residual(sums, x, y, weights, slope_of(part.xy, part.xx))
+    low = high = key_of(x[0])
     for i in range(len(x)):
-        w = _scaled(weights, i, scale)
-        total += w
-        dx += w * deviation(x[i], x_start)
-        dy += w * deviation(y[i], y_start)
         low, high = min(low, key_of(x[i])), max(high, key_of(x[i]))
-    sums.pivots[0] = bits(moved(x_start, dx / total))
-    sums.pivots[1] = bits(moved(y_start, dy / total))
-    sums.scale = scale
-    part.x_min, part.x_max = low, high
+    part.x_min, part.x_max, part.y_varies, part.y_graded = low, high, _varies(y), is_graded(y)
+
+
+@inline
+def cancels(mean: float, mean_square: float) -> bool:
+    """Whether a pivot lay so far from the mean that the variance would lose digits."""
+    return mean_square > CANCELLATION * (mean_square - mean * mean)
+
+
+@inline
+def heaviest_of(weights: Array) -> int:
+    """The place of a weight within a millionth of the largest, in a loop that vectorises."""
+    best = 0
+    for i in range(len(weights)):
+        best = max(best, (bits(weights[i]) >> 32 << 32) + i)
+    return best & 0xFFFFFFFF
 
 
 @inline
@@ -133,9 +138,8 @@ def _sum_weighted(
 
 
 @summing
-def _residual(
-    sums: Record, x: Array, y: Array, weights: Array, x_pivot: Number, y_pivot: Number, slope: float
-) -> float:
+def _residual(sums: Record, x: Array, y: Array, weights: Array, slope: float) -> float:
+    x_pivot, y_pivot = from_bits(sums.pivots[0], x[0]), from_bits(sums.pivots[1], y[0])
     level = (sums.plain[2] - slope * sums.plain[1]) / sums.plain[0]
     squares = 0.0
     for i in range(len(x)):

@@ -8,18 +8,17 @@ import numpy as np
 
 from blockband.arrays import Array, Number, Record
 from blockband.kernels.blocking import AHEAD, COPIES, TILE, Blocking, label_slots, often_repeats
-from blockband.kernels.intrinsics import bits, blank, from_bits, lower_pair, prefetch
+from blockband.kernels.intrinsics import bits, blank, from_bits, lower_pair, prefetch, readonly
 from blockband.kernels.jit import inline, kernel, loop, routine
 from blockband.kernels.numbers import HIGHEST_KEY, deviation, key_of, nearest
 from blockband.kernels.ordering import group_rows
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, Rows, screen
-from blockband.kernels.runs import TIGHT_LINE, add_ordered, is_graded, unit_scale
+from blockband.kernels.runs import CANCELLATION, TIGHT_LINE, add_ordered, is_graded, unit_scale
 from blockband.kernels.state import STATE, absorb
 from blockband.kernels.sums import NO_PIVOTS, SUMS, add_higher, add_plain, centre
 
 _BATCH_PER_SLOT = 512  # rows between checks: enough to repay one, too few for rounding to build up
 _LEAST_PER_SLOT = 8  # with fewer rows than this the exact accumulator is quicker
-_CANCELLATION = 32  # the most that a sum of squares may exceed the variance it ends up in
 _SUMS_BYTES = SUMS.itemsize
 
 
@@ -222,8 +221,8 @@ def _is_sound(part: Record, state: Record, sums: Record) -> bool:
     x_square, y_square = sums.plain[3] / sums.plain[0], sums.plain[5] / sums.plain[0]
     return bool(
         1e-50 < sums.plain[0] < 1e50
-        and x_square <= _CANCELLATION * (part.xx + past * state.xx) < np.inf
-        and y_square <= _CANCELLATION * (part.yy + past * state.yy) < np.inf
+        and x_square <= CANCELLATION * (part.xx + past * state.xx) < np.inf
+        and y_square <= CANCELLATION * (part.yy + past * state.yy) < np.inf
         and y_square * TIGHT_LINE <= part.residual + past * state.residual
     )
 
@@ -233,7 +232,7 @@ def _redo(states: Array, redo: Array, slots: Array, x: Array, y: Array, weights:
     for i in range(len(slots)):
         slots[i] = slots[i] if redo[np.uint64(slots[i])] else -1
     order, bounds = np.empty(len(slots), np.int32), np.empty(len(states) + 1, np.int64)
-    group_rows(slots, order, bounds)
+    group_rows(readonly(slots), order, bounds)
     for slot in range(FIRST_SLOT):
         states[slot].count += bounds[slot + 1] - bounds[slot]
     add_ordered(states[FIRST_SLOT:], order, bounds[FIRST_SLOT:], x, y, weights)
