@@ -97,6 +97,7 @@ def test_labels_are_numbers_only_if_all_are():
 
     assert labels("10", "9", "NA") == [9, 10]
     assert labels("10", "9", "None") == ["10", "9", "None"]
+    assert labels("\u00e9", "e\u0301") == ["\u00e9"]
     assert labels("007", "7") == ["007", "7"]
     assert labels("1.1", "1.10") == ["1.1", "1.10"]
 

@@ -102,7 +102,18 @@ def draw_summaries(summaries: "Summaries", ax: Any, band: Any, level: Any, **opt
         _overlay(members, names, axes[place], band, level, look, keys, explain=place == 0)
         if not summaries.of_columns:
             axes[place].set_title(as_text(panel), fontsize="medium")
+            if not isinstance(ax, np.ndarray | list | tuple):  # then the panels share their axes
+                _label_only_outside(axes, place)
+    if summaries.of_columns and len(keys) == 1 and (legend := axes[0].get_legend()):
+        legend.set_loc("lower left")  # above the first panel, which is too small to hold it
+        legend.set(bbox_to_anchor=(0, 1), frame_on=False)
     return axes
+
+
+def _label_only_outside(axes: Array, place: int) -> None:
+    columns = panel_shape(len(axes))[1]
+    axes[place].yaxis.label.set_visible(place % columns == 0)
+    axes[place].xaxis.label.set_visible(place + columns >= len(axes))
 
 
 def _overlay(
@@ -218,7 +229,8 @@ def _alone(values: Array) -> Array:
 
 def _band_name(band: Band, look: Look) -> str:
     slope = " (global slope)" * (look.slope == "global" and band.kind in ("spread", "prediction"))
-    return f"{100 * band.level:.10g}% {_WORDS[band.kind]}{slope}"
+    bars = " (upright bars)" * (look.style == "dots")
+    return f"{100 * band.level:.10g}% {_WORDS[band.kind]}{slope}{bars}"
 
 
 def _explained(
@@ -257,10 +269,18 @@ def _prepared(
     ax.set_xlabel(ax.get_xlabel() or as_text(result.x_name + note))
     ax.set_ylabel(ax.get_ylabel() or as_text(prefix + result.y_name))
     if look.logx:
-        ax.set_xscale("log")
+        _use_logs(ax.set_xscale, ax.xaxis)
     if look.logy:
-        ax.set_yscale("log")
+        _use_logs(ax.set_yscale, ax.yaxis)
     return ax
+
+
+def _use_logs(set_scale: Any, axis: Any) -> None:
+    from matplotlib.ticker import LogFormatter
+
+    set_scale("log")
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.4)))
 
 
 def _use_dates(ax: "Axes", tz: str | None) -> None:

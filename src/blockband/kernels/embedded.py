@@ -43,7 +43,8 @@ def block_moments(x: Array, y: Array, blocks: int) -> BlockMoments:
 @overload(block_moments)  # type: ignore[untyped-decorator]
 def _block_moments_compiled(x: Any, y: Any, blocks: Any) -> Any:
     def implementation(x: Any, y: Any, blocks: Any) -> Any:
-        return _measure(_widened(x), _widened(y), np.int64(blocks))
+        count: Any = np.int64(blocks)  # one compile for every kind of integer
+        return _measure(_widened(x), _widened(y), count)
 
     columns = all(isinstance(a, types.Array) and a.ndim == 1 for a in (x, y))
     return implementation if columns and isinstance(blocks, types.Integer) else None

@@ -16,6 +16,7 @@ from blockband.inputs.files.cells import (
     BadCell,
     Conventions,
     as_numbers,
+    composed,
     share_of_numbers,
     tidied,
     without_numbers,
@@ -161,7 +162,7 @@ class BlockParser:
 
     def _converted(self, cell: Cell, texts: Any) -> Any:
         role, missing = cell[0], [*MISSING, *self._options.na_values]
-        labels = tidied(texts, missing) if role in ("label", "control") else None
+        labels = composed(tidied(texts, missing)) if role in ("label", "control") else None
         if role == "label" or self._wanted[cell] == pa.string():
             return labels
         values, known = tidied(texts, [*missing, "None"], any_case=True), self._wanted[cell]

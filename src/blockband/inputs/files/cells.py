@@ -1,5 +1,6 @@
 """Turning cells of text into numbers and labels, however they are spelled."""
 
+import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -44,6 +45,15 @@ def tidied(cells: Any, missing: Sequence[str], any_case: bool = False) -> Any:
     cells, spellings = pc.utf8_trim_whitespace(cells), pc.utf8_trim_whitespace(pa.array(missing))
     fold = pc.utf8_lower if any_case else lambda texts: texts
     return pc.if_else(pc.is_in(fold(cells), fold(spellings)), None, cells)
+
+
+def composed(cells: Any) -> Any:
+    """With accents in one Unicode form, so that labels that look the same are the same."""
+    if first(pc.string_is_ascii(cells), False) < 0:
+        return cells
+    encoded = cells.dictionary_encode()
+    labels = [unicodedata.normalize("NFC", label) for label in encoded.dictionary.to_pylist()]
+    return pa.array(labels).take(encoded.indices)
 
 
 def without_numbers(values: Any, missing: Sequence[str]) -> Any:

@@ -80,7 +80,8 @@ def _parse(
     each: Mapper,
     report: Callable[[str], None],
 ) -> list[Part]:
-    head = _filled(stream, b"", _HEAD).removeprefix(codecs.BOM_UTF8)
+    head = _filled(stream, b"", _HEAD)
+    head = (head + b"\n" * (len(head) < _HEAD)).removeprefix(codecs.BOM_UTF8)
     text = codecs.getincrementaldecoder("utf-8")().decode(head)
     if "\0" in text[:4]:
         raise UnicodeError  # UTF-16 without a mark is valid UTF-8, but no text

@@ -1,0 +1,16 @@
+"""Run the Python blocks of a Markdown page in order, as in `python examples/run_page.py PAGE`."""
+
+import re
+import sys
+from pathlib import Path
+
+
+def run_page(path):
+    """Returns the number of blocks."""
+    blocks = re.findall(r"(?ms)^```python\n(.*?)^```", Path(path).read_text(encoding="utf-8"))
+    exec(compile("\n".join(blocks), str(path), "exec"), {})
+    return len(blocks)
+
+
+if __name__ == "__main__":
+    run_page(sys.argv[1])
