@@ -113,6 +113,11 @@ def test_a_failed_run_changes_no_file(run, rows, tmp_path):
     assert (tmp_path / "old.csv").read_text() == "kept"
 
 
+def test_no_file_of_a_folder_is_overwritten(run, rows, tmp_path):
+    rows.to_parquet("a.parquet")
+    assert "is the input" in run("-o a.parquet", ".", status=1).err
+
+
 @pytest.mark.parametrize("option", ["--help", "--version"])
 def test_help_does_not_import_numba(option):
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], option]

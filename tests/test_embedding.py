@@ -104,7 +104,7 @@ def test_a_bad_cache_costs_only_a_compile(tmp_path):
     script = """
         import numpy as np
         from blockband.kernels.random import checksum
-        print(checksum(np.ones(1, np.uint64), 0), len(checksum.stats.cache_hits))
+        print(checksum(np.ones(1, np.uint64), 0, True), len(checksum.stats.cache_hits))
     """
     homeless = {"HOME": os.devnull, "XDG_CACHE_HOME": os.devnull, "NUMBA_CACHE_DIR": ""}
 

@@ -117,6 +117,41 @@ def test_sources_that_cannot_be_read_again_are_refused():
         bb.summarize(unstable, da.arange(100))
 
 
+def test_row_order_may_change_between_passes_unless_ties_are_split():
+    (x, y), rng = make("counts", 1000), np.random.default_rng(0)
+
+    def shuffled():
+        order = rng.permutation(len(x))
+        yield x[order], y[order]
+
+    assert_same(bb.summarize_chunks(shuffled), bb.summarize(x, y))
+    with pytest.raises(ValueError, match="changed between two passes"):
+        bb.summarize_chunks(shuffled, ties="split")
+
+
+def test_chunks_that_would_be_misread_are_refused():
+    for rows in ([(1, 2), (3, 4), (5, 6)], ((1, 2), (3, 4), (5, 6)), [[1, 2], [3, 4], [5, 6]]):
+        with pytest.raises(TypeError, match="of rows"):
+            bb.summarize_chunks(lambda rows=rows: [rows])
+    times = np.array(["9999-12-31"], "M8[s]"), np.array(["2021-01-01"], "M8[ns]")
+    with pytest.raises(ValueError, match="beyond the range"):
+        bb.summarize_chunks(lambda: [(x, [1]) for x in times])
+
+
+def test_which_files_of_a_folder_count(tmp_path):
+    for name, label in [
+        ("k=-1/a.parquet", "u"),
+        ("k=2/b.parquet.gzip", "v"),
+        ("_tmp/k=3/c.pq", "w"),
+    ]:
+        (tmp_path / name).parent.mkdir(parents=True)
+        labels = pa.array([label]).dictionary_encode() if label == "u" else [label]
+        pq.write_table(pa.table({"y": [1], "g": labels}), tmp_path / name)
+    for path in (tmp_path, tmp_path / "**" / "*.p*"):
+        found = bb.summarize_file(path, "k", "y", by="g")
+        assert {label: s.x_mean[0] for label, s in found.items()} == {"u": -1, "v": 2}
+
+
 def test_errors_number_rows_across_chunks():
     x = np.where(np.arange(200_000) == 150_001, np.inf, 1.0)
     calls = [

@@ -179,6 +179,15 @@ def test_comparing_one_block_is_welchs_test():
         first.compare(bb.summarize(a, b))
 
 
+def test_groups_that_share_clusters_cannot_be_compared():
+    rows, options = study(), {"edges": [0, 0.5, 1], "clusters": "firm"}
+    apart = bb.summarize_groups("x", "y", rows.firm % 2, data=rows, **options)
+    assert_allclose(apart[0].compare(apart[1]).sem, np.hypot(apart[0].y_sem, apart[1].y_sem))
+    mixed = bb.summarize_groups("x", "y", "kind", data=rows, **options)
+    with pytest.raises(ValueError, match="share 60 clusters"):
+        mixed["a"].compare(mixed["b"])
+
+
 def test_linearity_needs_three_blocks():
     with pytest.raises(ValueError, match="three blocks"):
         bb.summarize(range(9), range(9), 2).test_linearity()

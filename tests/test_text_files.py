@@ -54,6 +54,8 @@ SAVED = {
     "trailing separators": CLEAN.replace("a\n", "a,\n").replace("b\n", "b,\n"),
     "all quoted": "".join('"' + row.replace(",", '","') + '"\n' for row in CLEAN.split()),
     "quotes in other cells": CLEAN.replace("\n", ',"two\n""lines"",",5" nail\n'),
+    "aligned": "#  x       y g\n   1     1.5 a\n   2      NA b\n3 1234.25 a\n4 -8 b \n5  0.5 a\n",
+    "space before long quotes": CLEAN.replace("\n", ', "two\nlines"\n'),
     "signs": CLEAN.replace("-8", "−8").replace("0.5", "+.5"),
     **{na: CLEAN.replace(",,", f",{na},") for na in ("NA", " n/a ", "#N/A", "NULL", "None", "NAN")},
 }
@@ -98,6 +100,7 @@ def test_labels_are_numbers_only_if_all_are():
     assert labels("10", "9", "NA") == [9, 10]
     assert labels("10", "9", "None") == ["10", "9", "None"]
     assert labels("\u00e9", "e\u0301") == ["\u00e9"]
+    assert labels("3", "3.0", "4") == [3, 4]
     assert labels("007", "7") == ["007", "7"]
     assert labels("1.1", "1.10") == ["1.1", "1.10"]
 
@@ -137,6 +140,7 @@ def test_dates(cells, expected):
 def test_ambiguity_is_settled_by_options_or_by_later_rows():
     assert times(["03/04/2020"] * 2, dayfirst=False).x_min[0] == np.datetime64("2020-03-04")
     assert times(["03/04/20"] * 2, date_format="%d/%m/%y").x_min[0] == np.datetime64("2020-04-03")
+    assert read("x;y\n1,250;3,5\n2,500;4,25\n").x_min.tolist() == [1.25, 2.5]
     assert times(["1,234"] * 2, decimal=".").x_min[0] == 1234
     assert times(["1.234"] * 30 + ["2000,5"]).x_min.tolist() == [1234, 2000.5]
 
@@ -158,6 +162,9 @@ def test_ambiguity_is_settled_by_options_or_by_later_rows():
         ("x,y\n1,2\n2,3,5\n", "line 3 has 3 cells"),
         ("x,y,z\n1,2,3\n2,3\n", "line 3 has 2 cells"),
         ('x,y,z\n1,2,a\n2,3,"b\n3,4,c\n', "line 3 has a quote that is never closed"),
+        ('x,y,z\n1,2,a\n2,3,"Al\n3,4,c\n4,5,12" disc\n', "line 3 has a quote"),
+        ("x,y\n" + "1,2\n" * 50 + "1,0x1F\n", "line 52: '0x1F'"),
+        ("x,y\n12:30,1\n12:31,2\n", "date_format="),
         ("x,yy\n1,2\n", "no column is named 'y'; did you mean 'yy'"),
         ("x,y,y\n1,2,3\n", "columns 2 and 3"),
         ("x,y\n", "two rows"),
@@ -167,6 +174,14 @@ def test_ambiguity_is_settled_by_options_or_by_later_rows():
 def test_messages(content, message):
     with pytest.raises(ValueError, match=message):
         read(content, threads=1)
+
+
+def test_what_begins_like_something_else_is_not_misread():
+    rows = "".join(f"{i},{i % 7},{'?' if i < 4000 else i % 11}\n" for i in range(4100))
+    with pytest.raises(ValueError, match="in column 'c' is not a number"):
+        read("x,y,c\n" + rows, 2, controls="c")
+    with pytest.raises(ValueError, match="no column is named '0'"):
+        read("5,2\n0,1\n7,7\n8,8\n", x="0", y="1")
 
 
 def test_files_as_saved(public_data, monkeypatch):

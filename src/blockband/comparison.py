@@ -9,7 +9,7 @@ import numpy as np
 
 from blockband.arrays import Array, Floats
 from blockband.inputs.options import choice, probability
-from blockband.moments import Blocks
+from blockband.moments import Blocks, Errors
 from blockband.stats.bands import Band, mean_bounds
 from blockband.stats.hypothesis import FTest, welch_df
 from blockband.stats.means import Means, block_means
@@ -94,6 +94,7 @@ class Comparison:
 
 
 def compare_blocks(first: Blocks, second: Blocks, x: Array) -> Comparison:
+    _require_no_shared_cluster(first.errors, second.errors)
     a, b = (_with_floor(blocks) for blocks in (first, second))
     variance = a.variance + b.variance
     if not np.isfinite(variance).any():
@@ -106,6 +107,14 @@ def compare_blocks(first: Blocks, second: Blocks, x: Array) -> Comparison:
     clusters = int(np.nanmedian(df)) + 1 if a.clusters or b.clusters else 0
     means = Means(value, variance, df, np.nan_to_num(skew), covariance, clusters)
     return Comparison(x, first.x_name, first.y_name, first.axis.tz, means)
+
+
+def _require_no_shared_cluster(a: Errors | None, b: Errors | None) -> None:
+    """Only groups of one call can be checked: elsewhere, equal labels need not mean one cluster."""
+    if not (a and b and a.call == b.call and a.members is not None and b.members is not None):
+        return
+    if shared := len(np.intersect1d(a.members, b.members)):
+        raise ValueError(f"compare needs independent groups, but these share {shared} clusters")
 
 
 def _with_floor(blocks: Blocks) -> Means:

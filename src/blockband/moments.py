@@ -26,6 +26,8 @@ class Errors(NamedTuple):
     skew: Floats | None = None  # of each mean, from the clusters' totals
     off_line: Floats | None = None  # the covariance once the global line is taken out
     line: Floats | None = None  # the covariance of that line's height at the mean x, and its slope
+    members: Array | None = None  # the clusters' codes, and the call that they belong to
+    call: int = 0
 
 
 class Blocks(NamedTuple):
@@ -114,7 +116,7 @@ class Blocks(NamedTuple):
             return states
         for name in ("x_min", "x_max"):
             keys = np.empty(len(states), np.int64)
-            values = values_of(states[name], self.axis.dtype).astype(axis.dtype)
+            values = axis.cast(values_of(states[name], self.axis.dtype))
             fill_keys(keys, values.view(axis.storage))
             states[name] = keys
         factor = round(self.axis.seconds / axis.seconds)

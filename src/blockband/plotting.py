@@ -280,7 +280,7 @@ def _use_logs(set_scale: Any, axis: Any) -> None:
 
     set_scale("log")
     axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.4)))
+    axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.4)))
 
 
 def _use_dates(ax: "Axes", tz: str | None) -> None:

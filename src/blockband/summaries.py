@@ -45,15 +45,17 @@ class Summaries(Mapping[Any, Summary]):
         names = tables[0] if tables else (*FIELDS, "left", "right", "spread")
         figures = {name: _stacked([table[name] for table in tables]) for name in names}
         repeats = [len(summary) for summary in self.values()]
-        keys = {
-            name + "_label" * (name in figures): np.repeat(labels, repeats)
-            for name, labels in self._key_columns().items()
-        }
-        return keys | figures
+        keys = self._key_columns([*figures, "lower", "upper"])
+        return {name: np.repeat(labels, repeats) for name, labels in keys.items()} | figures
 
-    def _key_columns(self) -> dict[str, Array]:
+    def _key_columns(self, taken: Sequence[str]) -> dict[str, Array]:
         rows = list(self) if len(self.key_names) > 1 else [(label,) for label in self]
-        return {name: _as_array([row[j] for row in rows]) for j, name in enumerate(self.key_names)}
+        columns: dict[str, Array] = {}
+        for j, name in enumerate(self.key_names):
+            while name in taken or name in columns:
+                name += "_label"
+            columns[name] = _as_array([row[j] for row in rows])
+        return columns
 
     def plot(
         self,
@@ -92,7 +94,8 @@ class Summaries(Mapping[Any, Summary]):
     def _outline(self) -> dict[str, Array]:
         figures = [(s.count.sum(), len(s), s.dropped) for s in self.values()]
         rows, blocks, dropped = np.array(figures, np.int64).reshape(-1, 3).T
-        return {**self._key_columns(), " rows": rows, " blocks": blocks, " dropped": dropped}
+        table = {"rows": rows, "blocks": blocks, "dropped": dropped}
+        return self._key_columns(list(table)) | table
 
     def __repr__(self) -> str:
         return f"{self._caption()}\n{format_table(self._outline())}"

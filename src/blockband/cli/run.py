@@ -1,10 +1,12 @@
 """From the command's options to a result, and from that to its outputs."""
 
+import os
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from blockband.arrays import Array
 from blockband.cli.arguments import PICTURES
 from blockband.cli.output import as_csv, render_table, write_all
 from blockband.comparison import Comparison
+from blockband.inputs.files.paths import locate
 from blockband.stats.bands import band_pairs
 from blockband.summaries import Summaries
 from blockband.summary import Summary
@@ -28,11 +31,7 @@ _PASSED_ON = (
 
 
 def run(options: Namespace) -> None:
-    for path in options.output:
-        if path.exists() and Path(options.file).exists() and path.samefile(options.file):
-            raise ValueError(f"{path} is the input; write to another file")
-    if options.compare and not (options.edges and len(options.by or ()) == len(options.y) == 1):
-        raise ValueError("--compare needs --edges, one --by and one -y")
+    _check(options)
     default = ["simultaneous", "mean"] if options.compare and not options.level else None
     kinds = options.band or default or ["mean" if options.compare else "spread"]
     bands = band_pairs(kinds, options.level or 0.95)
@@ -56,6 +55,20 @@ def run(options: Namespace) -> None:
     )
     _report_losses(summaries)
     sys.stdout.buffer.write(printed.encode())
+
+
+def _check(options: Namespace) -> None:
+    inputs = [os.fstat(0)] if options.file == "-" else map(os.stat, locate(Path(options.file))[1])
+    outputs = [path for path in options.output if path.exists()]
+    for status, path in product(inputs, outputs):
+        if os.path.samestat(status, path.stat()):
+            raise ValueError(f"{path} is the input; write to another file")
+    if options.facet and (not options.by or len(options.y) > 1):
+        raise ValueError("--facet needs --by and one -y")
+    if options.compare and not (options.edges and len(options.by or ()) == len(options.y) == 1):
+        raise ValueError("--compare needs --edges, one --by and one -y")
+    if options.compare and (options.quantiles or options.facet or options.slope == "global"):
+        raise ValueError("--compare cannot be combined with --quantiles, --facet or --slope")
 
 
 def _summarize(options: Namespace, bands: list[tuple[Any, float]]) -> Any:

@@ -46,7 +46,7 @@ class Chunks(Stream):
         table = None
         for chunk in self._read():
             table = self._selection.table(chunk)
-            table.first_row, digest = rows, digest + digest_of(table, rows)
+            table.first_row, digest = rows, digest + digest_of(table, rows, self.order_matters)
             rows += len(table)
             yield table
         if table is None:

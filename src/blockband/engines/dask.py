@@ -76,7 +76,9 @@ class Partitions(Stream):
 
     def _fold(self, job: Job[S], model: Table | None) -> S:
         lengths = self._survey[0] if self._surveyed() else [0] * len(self._parts)
-        shared = _once((job, self._selection, None if model is None else model[:0]))
+        shared = _once(
+            (job, self._selection, None if model is None else model[:0], self.order_matters)
+        )
         first_rows = np.cumsum([0, *lengths[:-1]]).tolist()
         level = [
             dask.delayed(_on_partition)(shared, part, first_row, index)
@@ -101,9 +103,9 @@ class _Opaque:
 
 
 def _on_partition(shared: _Opaque, part: Any, first_row: int, index: int) -> Partial[Any]:
-    job, selection, model = shared.value
+    job, selection, model, ordered = shared.value
     table = selection.table(part)
-    digest = digest_of(table, index << 40)
+    digest = digest_of(table, index << 40, ordered)
     return run_over(job, [table], first_row, model), len(table), digest
 
 

@@ -23,6 +23,7 @@ from blockband.moments import Blocks, Errors, require_in_range
 
 def compute(source: Source, options: Options) -> list[list[Blocks]]:
     """The blocks of each y and, within that, of each group."""
+    source.order_matters = options.split
     head = source.head()
     ys = range(len(head.ys))
     if head.controls and options.levels is not None:

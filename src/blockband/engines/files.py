@@ -111,8 +111,10 @@ class _Spooled(_Parts):
 
     @cached_property
     def _model(self) -> Table:
-        from blockband.inputs.files.cells import in_typed_order
+        from blockband.inputs.files.cells import in_typed_order, require_categorical
 
+        for control in self._survey[1].controls:
+            require_categorical(control)
         return self._survey[1].mapped(in_typed_order)
 
     @cached_property

@@ -14,6 +14,7 @@ class InMemory:
     table: Table
     threads: int
     x_alone_is_cheaper: bool = True
+    order_matters: bool = False
 
     def __len__(self) -> int:
         return len(self.table)

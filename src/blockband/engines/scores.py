@@ -3,6 +3,8 @@
 A row's score is its share of its group's weight times its residual.
 """
 
+from uuid import uuid4
+
 import numpy as np
 
 from blockband.arrays import Array, Floats
@@ -47,6 +49,7 @@ class ClusterScores:
 
     def __init__(self, model: Model) -> None:
         self._model, self._width = model, OWN_SCORES + model.gamma.shape[1]
+        self._call = uuid4().int
         self._parts = [(np.empty(0, np.int64), np.empty((self._width, 0)))]
 
     def add(self, slots: Array, clusters: Array, rows: Rows, terms: Floats) -> None:
@@ -108,7 +111,15 @@ class ClusterScores:
         line -= line_leverage(blocks, fit) @ terms.T
         line_factor = size / (size - 1) * (n - 1) / (n - 2 - fit.rank) if spare > 0 else np.nan
         off_line = covariance(values[0] - slope * values[1])
-        return Errors(covariance(values[0]), size, skew, off_line, line_factor * line @ line.T)
+        return Errors(
+            covariance(values[0]),
+            size,
+            skew,
+            off_line,
+            line_factor * line @ line.T,
+            ids,
+            self._call,
+        )
 
 
 def _line_scores(values: Floats, blocks: Blocks, pairs: Array, slope: float) -> Floats:

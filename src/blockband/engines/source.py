@@ -44,6 +44,7 @@ class Source(Protocol):
     """Rows that can be read many times."""
 
     x_alone_is_cheaper: bool  # whether a pass gains by not reading y
+    order_matters: bool  # set by the driver: whether every pass must see the rows in one order
 
     def __len__(self) -> int: ...
 

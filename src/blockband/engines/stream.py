@@ -61,6 +61,7 @@ class Stream(ABC):
     """A source whose length, types and labels take a pass to learn."""
 
     x_alone_is_cheaper = False
+    order_matters = False
 
     @abstractmethod
     def _fold(self, job: Job[S], model: Table | None) -> S:
@@ -108,9 +109,9 @@ class Witness:
             raise changed_error()
 
 
-def digest_of(table: Table, first_row: int) -> int:
+def digest_of(table: Table, first_row: int, ordered: bool) -> int:
     """A hash that adds up over chunks, however the rows are divided into them."""
-    digests = (int(checksum(_words(column), first_row)) for column in table.columns())
+    digests = (int(checksum(_words(column), first_row, ordered)) for column in table.columns())
     return sum((2 * j + 1) * digest for j, digest in enumerate(digests)) % 2**64
 
 

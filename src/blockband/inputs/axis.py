@@ -50,6 +50,16 @@ class Axis(NamedTuple):
         rest = np.round((origin - whole + offset) * steps).astype(np.int64)
         return np.where(empty, LOWEST_KEY, whole.astype(np.int64) * steps + rest).view(unit)
 
+    def cast(self, values: Array) -> Array:
+        """Values of an axis that this one has `joined`."""
+        result = values.astype(self.dtype)
+        if (
+            self.timed
+            and (result.astype(values.dtype).view(np.int64) != values.view(np.int64)).any()
+        ):
+            raise ValueError(f"some times lie beyond the range of {self.dtype}, which others need")
+        return result
+
     def joined(self, other: "Axis") -> "Axis":
         """The axis that can hold the values of both."""
         if self == other:

@@ -163,7 +163,7 @@ class Column:
             raise TypeError(
                 f"{self.name} changed type from {model.axis.dtype} to {self.axis.dtype}"
             )
-        return self.values[:].astype(model.axis.dtype), self.mask
+        return model.axis.cast(self.values[:]), self.mask
 
 
 def concatenate(parts: Sequence[Column]) -> Column:
@@ -183,7 +183,10 @@ def concatenate(parts: Sequence[Column]) -> Column:
 
 
 def changed_error() -> ValueError:
-    return ValueError("the data changed between two passes; it must be the same on every read")
+    return ValueError(
+        "the data changed between two passes; it must be the same on every read "
+        "(with Dask, persist() it first)"
+    )
 
 
 _FLOAT = np.dtype(np.float64)

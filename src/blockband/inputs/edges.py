@@ -43,7 +43,9 @@ def _from_items(items: list[Any], axis: Axis) -> Array:
         try:
             return np.array([as_time(item) for item in items])
         except (TypeError, ValueError):
-            raise TypeError(f"x holds {axis.dtype} values, so edges must be times too") from None
+            raise TypeError(
+                f"x holds {axis.dtype} values, so edges must be times or ISO 8601 text"
+            ) from None
     column = as_column([math.nan if is_missing(item) else item for item in items], "edges")
     array = column.values[:]
     exact = [int(item) if isinstance(item, np.integer) else item for item in items]

@@ -114,6 +114,16 @@ def column_names(data: Any) -> list[Any]:
     if isinstance(data, Mapping):
         return list(data)
     if isinstance(data, tuple | list):
+        first = data[0] if data else []
+        if (
+            not hasattr(first, "shape")
+            and not is_series(first)
+            and (isinstance(data, list) or not isinstance(first, list))
+        ):
+            raise TypeError(
+                "a list or tuple of rows cannot be told from one of columns; "
+                "give a tuple of arrays, or a dataframe"
+            )
         return list(range(len(data)))
     if getattr(getattr(data, "dtype", None), "names", None):
         return list(data.dtype.names)

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import numbers
+import re
 from decimal import Decimal
 from typing import Any
 
@@ -94,6 +95,8 @@ def as_time(value: Any) -> Any:
         return value.to_numpy()
     if isinstance(value, dt.timedelta | np.timedelta64):
         return np.timedelta64(value)
+    if isinstance(value, str) and re.search(r":\d\d(\.\d+)?(Z|[-+][\d:]+)$", value):
+        value = dt.datetime.fromisoformat(value)
     if getattr(value, "tzinfo", None):
         value = value.astimezone(dt.UTC).replace(tzinfo=None)
     return np.datetime64(value)

@@ -36,9 +36,9 @@ def draw_means(means: Array, values: Array, size: int, replace: bool, seed: np.u
 
 
 @kernel
-def checksum(words: Array, first_row: int) -> np.uint64:
+def checksum(words: Array, first_row: int, ordered: bool) -> np.uint64:
     """A hash of a column that adds up over its chunks, wherever they are cut."""
-    total = np.uint64(0)
+    total, step = np.uint64(0), _STEP * np.uint64(ordered)
     for i in range(len(words)):
-        total += _scrambled(words[i] + np.uint64(first_row + i) * _STEP)
+        total += _scrambled(words[i] + np.uint64(first_row + i) * step + _STEP)
     return total

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,13 +11,15 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.csv
 
+from blockband.inputs.column import Column
 from blockband.inputs.files.cells import (
     MISSING,
+    NOT_A_NUMBER,
     Ambiguous,
     BadCell,
     Conventions,
+    as_label_texts,
     as_numbers,
-    composed,
     share_of_numbers,
     tidied,
     without_numbers,
@@ -61,9 +64,7 @@ class BlockParser:
         self._width = len(header.names)  # beyond the named cells, lines may have empty ones
 
     def parse(self, block: Block) -> Table:
-        sep = self._header.sep.encode()
-        untidy = b'"' in block.text and sep + b' "' in block.text
-        for numbers in () if untidy else (self._plain_numbers(), {}):
+        for numbers in self._arrow_tries(block.text):
             with suppress(pa.ArrowInvalid, BadCell):
                 cells = self._split_by_arrow(block, numbers)
                 table = self._table(cells, numbers)
@@ -75,6 +76,18 @@ class BlockParser:
         except BadCell as bad:
             kind = Undecided if isinstance(bad, Ambiguous) else ValueError
             raise kind(f"line {lines[bad.index]}: {bad.fault}") from None
+
+    def _arrow_tries(self, text: bytes | bytearray) -> list[dict[int, Any]]:
+        """Which columns to let Arrow convert at each try; no try where it would misread."""
+        sep, numbers = self._header.sep.encode(), self._plain_numbers()
+        if (b'"' in text and sep + b' "' in text) or (
+            sep == b" " and re.search(rb"(?m)(^| ) ", text)
+        ):
+            return []
+        hexadecimal = pa.int64() in numbers.values() and any(
+            letter in text and b"0" + letter in text for letter in (b"x", b"X")
+        )
+        return [numbers, {}] if numbers and not hexadecimal else [{}]
 
     def _plain_numbers(self) -> dict[int, Any]:
         """The columns that Arrow may convert, by place."""
@@ -132,7 +145,7 @@ class BlockParser:
     def _records(self, block: Block) -> Iterator[tuple[int, list[str]]]:
         """Rows and their line numbers, without blank ones and repeats of the header."""
         text, sep = io.StringIO(block.text.decode(), newline=""), self._header.sep
-        reader, line = csv.reader(text, delimiter=sep, skipinitialspace=sep != " "), block.line
+        reader, line = csv.reader(text, delimiter=sep, skipinitialspace=True), block.line
         try:
             for record in reader:
                 cells = [cell.strip() for cell in record]
@@ -144,25 +157,29 @@ class BlockParser:
 
     def _table(self, cells: dict[int, Any], numbers: dict[int, Any]) -> Table:
         columns = {}
-        for role, place in self._wanted:
-            name, values = self._header.names[place], cells[place]
-            try:
-                values = values if place in numbers else self._converted((role, place), values)
-            except BadCell as bad:
-                bad.fault = (
-                    f"{values[bad.index].as_py().strip()[:60]!r} in column {name!r} {bad.fault}"
-                )
-                raise
-            if values.type == pa.string():
-                columns[role, place] = as_labels(values, name)
-            else:
-                values = without_numbers(values, self._options.na_values)
-                columns[role, place] = as_column(values, name, times=True)
+        for cell in self._wanted:
+            with suppress(Ambiguous):  # until the other columns have had their say
+                columns[cell] = self._column(cell, cells[cell[1]], cell[1] in numbers)
+        for cell in [cell for cell in self._wanted if cell not in columns]:
+            columns[cell] = self._column(cell, cells[cell[1]], False)
         return self._selection.mapped(lambda *cell: columns[cell]).table()
+
+    def _column(self, cell: Cell, values: Any, converted: bool) -> Column:
+        name = self._header.names[cell[1]]
+        try:
+            values = values if converted else self._converted(cell, values)
+        except BadCell as bad:
+            if cell[0] == "x" and bad.fault == NOT_A_NUMBER:
+                bad.fault += ", and if it is a time, give its date_format= (--date-format)"
+            bad.fault = f"{values[bad.index].as_py().strip()[:60]!r} in column {name!r} {bad.fault}"
+            raise
+        if values.type == pa.string():
+            return as_labels(values, name)
+        return as_column(without_numbers(values, self._options.na_values), name, times=True)
 
     def _converted(self, cell: Cell, texts: Any) -> Any:
         role, missing = cell[0], [*MISSING, *self._options.na_values]
-        labels = composed(tidied(texts, missing)) if role in ("label", "control") else None
+        labels = as_label_texts(texts, missing) if role in ("label", "control") else None
         if role == "label" or self._wanted[cell] == pa.string():
             return labels
         values, known = tidied(texts, [*missing, "None"], any_case=True), self._wanted[cell]

@@ -11,7 +11,22 @@ import pyarrow.compute as pc
 
 from blockband.inputs.column import Column, Vocabulary, in_order
 
-MISSING = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>", "NaT", r"\N")
+MISSING = (
+    "",
+    "NA",
+    "N/A",
+    "n/a",
+    "NaN",
+    "nan",
+    "-nan",
+    "NULL",
+    "null",
+    "#N/A",
+    "<NA>",
+    "NaT",
+    r"\N",
+)
+NOT_A_NUMBER = "is not a number; if it means missing, add it to na_values= (--na)"
 _WORDS = {"true": "1", "false": "0"}
 
 
@@ -47,8 +62,11 @@ def tidied(cells: Any, missing: Sequence[str], any_case: bool = False) -> Any:
     return pc.if_else(pc.is_in(fold(cells), fold(spellings)), None, cells)
 
 
-def composed(cells: Any) -> Any:
-    """With accents in one Unicode form, so that labels that look the same are the same."""
+def as_label_texts(cells: Any, missing: Sequence[str]) -> Any:
+    """With one spelling for each label: 3.0 is 3, and accents take one Unicode form."""
+    cells = tidied(cells, missing)
+    if first(pc.ends_with(cells, ".0")) >= 0:
+        cells = tidied(pc.replace_substring_regex(cells, r"^(-?\d+)\.0$", r"\1"), missing)
     if first(pc.string_is_ascii(cells), False) < 0:
         return cells
     encoded = cells.dictionary_encode()
@@ -89,9 +107,12 @@ def _spelled_plainly(cells: Any) -> Any:
     return cells
 
 
+def _are_numbers(cells: Any) -> Any:
+    return matching(_spelled_plainly(cells), f"{_number_pattern('.')}|{_number_pattern(',')}")
+
+
 def share_of_numbers(cells: Any) -> float:
-    pattern = f"{_number_pattern('.')}|{_number_pattern(',')}"
-    share = pc.mean(matching(_spelled_plainly(cells), pattern).cast(pa.int8())).as_py()
+    share = pc.mean(_are_numbers(cells).cast(pa.int8())).as_py()
     return 1.0 if share is None else float(share)
 
 
@@ -100,7 +121,7 @@ def as_numbers(cells: Any, conventions: Conventions, usual: str | None) -> Any:
     cells = _spelled_plainly(cells)
     fits = {mark: matching(cells, _number_pattern(mark)) for mark in ".,"}
     if (index := first(pc.or_(*fits.values()), False)) >= 0:
-        raise BadCell(index, "is not a number; if it means missing, add it to na_values= (--na)")
+        raise BadCell(index, NOT_A_NUMBER)
     misfits = {index: mark for mark, fit in fits.items() if (index := first(fit, False)) >= 0}
     if misfits:
         conventions.learn("decimal", "," if misfits[min(misfits)] == "." else ".")
@@ -142,6 +163,14 @@ def in_typed_order(column: Column) -> Column:
     texts = dict(zip(_typed(column.vocabulary.labels), column.vocabulary.labels, strict=True))
     ordered = Vocabulary([texts[label] for label in in_order(list(texts))])
     return column.like(Column(column.name, np.empty(0), vocabulary=ordered))
+
+
+def require_categorical(control: Column) -> None:
+    """Refuse a control that began like labels, but turned out to be mostly numbers."""
+    labels = pa.array(control.vocabulary.labels if control.vocabulary else [], pa.string())
+    if len(labels) and 0.5 < share_of_numbers(labels) < 1:
+        odd = labels[first(_are_numbers(labels), False)].as_py()
+        raise ValueError(f"{odd!r} in column {control.name!r} {NOT_A_NUMBER}")
 
 
 def with_typed_labels(column: Column) -> Column:

@@ -1,6 +1,7 @@
 """Turning cells of text into times. Each spelling is rewritten as ISO 8601, for Arrow to check."""
 
 import datetime as dt
+import re
 from typing import Any
 
 import pyarrow as pa
@@ -132,6 +133,8 @@ def _by_format(cells: Any, date_format: str) -> Any:
     for text in encoded.dictionary.to_pylist():
         try:
             time = dt.datetime.strptime(text, date_format)
+        except re.error:
+            raise ValueError(f"the date format {date_format!r} repeats a field") from None
         except ValueError:
             index = first(pc.equal(cells, text))
             raise BadCell(index, f"is not a time in the format {date_format!r}") from None

@@ -9,6 +9,7 @@ from blockband.inputs.files.paths import match_name, matches
 
 _SEPARATORS = ",;\t| "
 _TITLE_LINES = 1000
+_NUMBER = re.compile(r"[-+]?[\d.][-+\d.,eE]*")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 
 
@@ -47,6 +48,9 @@ def find_header(text: str, wanted: list[Any], sep: str | None) -> Header:
         for start in range(len(lines)):
             for separator in separators:
                 names, taken = _record(lines[start : start + 5], separator)
+                names = _uncommented(names, wanted, separator)
+                if start and all(map(_NUMBER.fullmatch, names)) and _NUMBER.match(lines[0]):
+                    continue  # a row of a file that has no header
                 found = sum(bool(matches(name, names)) for name in wanted)
                 if found == len(wanted):
                     size = len("".join(lines[: start + taken]).encode())
@@ -61,8 +65,17 @@ def find_header(text: str, wanted: list[Any], sep: str | None) -> Header:
     raise AssertionError("a line with all the names would have been the header")
 
 
+def _uncommented(names: list[str], wanted: list[Any], sep: str) -> list[str]:
+    """Without the # that numpy.savetxt puts before a header."""
+    if not names or any(matches(name, names[:1]) for name in wanted):
+        return names
+    return (
+        names[1:] if names[0] == "#" and sep == " " else [names[0].removeprefix("# "), *names[1:]]
+    )
+
+
 def _record(lines: list[str], sep: str) -> tuple[list[str], int]:
-    reader = csv.reader(lines, delimiter=sep, skipinitialspace=sep != " ")
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
     try:
         names = next(reader, [])
     except csv.Error:

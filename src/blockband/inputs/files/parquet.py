@@ -1,5 +1,6 @@
 """Parquet files as row groups, of which only the needed columns are read."""
 
+import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,8 @@ def parquet_parts(paths: list[Path], selection: Selection) -> list[Part]:
         for name in set(selection.names()).difference(file.schema.names):
             raise ValueError(f"{file.path} has no column {name!r}, though other files do")
     needed = [pa.schema([schema.field(name) for name in selection.names()]) for schema in schemas]
+    if any(schema != needed[0] for schema in needed):
+        needed = [pa.schema(map(_decoded, schema)) for schema in needed]
     schema = pa.unify_schemas(needed, promote_options="permissive")
     parts = [
         Part(rows, partial(file.read, group, selection, schema))
@@ -37,6 +40,10 @@ def parquet_parts(paths: list[Path], selection: Selection) -> list[Part]:
     return parts or [Part(0, lambda _: [selection.table(schema.empty_table())])]
 
 
+def _decoded(field: Any) -> Any:
+    return field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
+
+
 def _folder_keys(paths: list[Path]) -> list[dict[str, Any]]:
     """For each file, the columns that folders such as year=2024 stand for, as Arrow scalars."""
     found = [dict(n.split("=", 1) for n in path.parent.parts if "=" in n) for path in paths]
@@ -45,7 +52,7 @@ def _folder_keys(paths: list[Path]) -> list[dict[str, Any]]:
         texts = [
             None if f[name] == "__HIVE_DEFAULT_PARTITION__" else unquote(f[name]) for f in found
         ]
-        whole = all(text is None or (text.isdecimal() and str(int(text)) == text) for text in texts)
+        whole = all(text is None or re.fullmatch(r"0|-?[1-9]\d{0,17}", text) for text in texts)
         values = pa.array(texts, pa.string()).cast(pa.int64() if whole else pa.string())
         for own, value in zip(keys, values, strict=True):
             own[name] = value

@@ -130,9 +130,11 @@ def _blocks(
     ended, total = False, 0
     while True:
         end = last_record_end(np.frombuffer(text, np.uint8), ord(sep))
-        if (ended and end < len(text)) or len(text) - end > _LONGEST_RECORD:
-            line += count_lines(np.frombuffer(text, np.uint8)[:end])
-            raise ValueError(f"line {line} has a quote that is never closed, or is over 64 MB long")
+        if end < 0 or (ended and end < len(text)) or len(text) - end > _LONGEST_RECORD:
+            line += count_lines(np.frombuffer(text, np.uint8)[: max(end, ~end)])
+            raise ValueError(
+                f"line {line} has a quote that is never closed properly, or exceeds 64 MB"
+            )
         rest = text[end:] + rest
         del text[end:]
         block = Block(text, line)
