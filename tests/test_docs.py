@@ -68,7 +68,7 @@ def test_what_the_bands_leave_out_among_the_flights():
     def left_out(band):
         return [100 * np.mean(y < band.lower[block]), 100 * np.mean(y > band.upper[block])]
 
-    assert np.round(left_out(summary.band()), 1).tolist() == [0.1, 4.3]
+    assert np.round(left_out(summary.band()), 1).tolist() == [1.6, 3.7]
     assert all(2 < share < 2.5 for share in left_out(summary.band("quantile")))
 
 

@@ -188,6 +188,45 @@ def test_groups_that_share_clusters_cannot_be_compared():
         mixed["a"].compare(mixed["b"])
 
 
+@pytest.mark.parametrize("rate", [0.01, 0.05])
+def test_linearity_holds_its_size_on_rare_events(rate):
+    rng, x = np.random.default_rng(7), np.arange(100_000)
+    tests = [bb.summarize(x, rng.random(len(x)) < rate).test_linearity() for _ in range(600)]
+    assert 0.03 < np.mean([test.pvalue < 0.05 for test in tests]) < 0.075
+
+
+@pytest.mark.parametrize(("blocks", "clusters"), [(70, 365), (20, 60), (6, 24)])
+def test_clusters_that_follow_x_are_not_overconfident(blocks, clusters):
+    rng, covered, rejected = np.random.default_rng(8), [], []
+    for _ in range(300):
+        x = rng.random(3000)
+        day = (x * clusters).astype(int)
+        y = rng.normal(size=clusters)[day] + rng.normal(size=len(x))
+        summary = bb.summarize(x, y, blocks, clusters=day)
+        band = summary.band("mean")
+        covered.append(np.mean((band.lower < 0) & (band.upper > 0)))
+        rejected.append(summary.test_linearity().pvalue < 0.05)
+    assert 0.92 < np.mean(covered) < 0.98
+    assert np.mean(rejected) < 0.09
+
+
+def test_linearity_when_one_block_holds_most_rows():
+    x = np.where(np.arange(2000) % 10, 0, np.linspace(0, 1, 2000))
+    assert (
+        bb.summarize(x, np.sin(9 * x) + np.sin(np.arange(2000)) / 9).test_linearity().pvalue < 1e-6
+    )
+
+
+def test_controls_of_any_holder_and_groups_that_cannot_use_them():
+    rows = study().assign(small=lambda rows: rows.index < 6, dummy=lambda rows: rows.index > 900)
+    as_objects = bb.summarize("x", "y", 3, data=rows, controls=rows.firm.astype(object))
+    assert_same(as_objects, bb.summarize("x", "y", 3, data=rows, controls="firm"))
+    found = bb.summarize_groups("x", "y", "small", data=rows, controls="dummy")
+    assert_same(found[True], bb.summarize("x", "y", data=rows[:6]))
+    assert bb.summarize("x", "y", data=rows, controls="w", edges=[5, 6]).count.tolist() == [0]
+    assert np.isnan(bb.summarize([1, 2], [1, 3], clusters=[0, 1]).fit.stderr)
+
+
 def test_linearity_needs_three_blocks():
     with pytest.raises(ValueError, match="three blocks"):
         bb.summarize(range(9), range(9), 2).test_linearity()

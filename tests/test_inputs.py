@@ -3,6 +3,7 @@
 import datetime as dt
 from decimal import Decimal
 
+import dateutil.parser
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -174,6 +175,29 @@ def test_declared_categories_keep_their_order(by):
 def test_other_labels_are_sorted(by):
     found = bb.summarize_groups(range(4), range(4), by)
     assert [(label, s.y_mean[0]) for label, s in found.items()] == [("a", 1), ("b", 1.5)]
+
+
+def test_labels_stay_what_they_were():
+    zoned = pd.Series(pd.date_range("2024-01-01", periods=2, tz="Asia/Tokyo", unit="ns"))
+    wide, days = [2**70, 2**70 + 1], pl.Series(list(zoned.dt.date))
+    for by in (zoned, pl.Series(wide, dtype=pl.Int128), wide, [-1, 2**63 + 1], days):
+        found = bb.summarize_groups([0, 1], [0, 1], by)
+        assert [found[label].y_mean[0] for label in by] == [0, 1]
+    by = pd.Categorical(["low", "high", "mid"], ["low", "mid", "high"])
+    parts = (bb.summarize_groups([0] * n, [0] * n, by[:n], edges=[0, 1]) for n in (3, 2))
+    assert list(sum(parts)) == ["low", "mid", "high"]
+
+
+def test_zones_of_any_library_and_edges_that_lack_one():
+    times = [dateutil.parser.parse(f"2024-01-0{day}T00:00+02:00") for day in range(1, 5)]
+    assert bb.summarize(times, range(4)).tz == "UTC+02:00"
+    assert "UTC+02:00" in bb.plot(times, range(4)).get_xlabel()
+    edges = [None, "2024-01-02T00:00+02:00", None]
+    assert bb.summarize(times, range(4), edges=edges).count.tolist() == [1, 3]
+    with pytest.raises(TypeError, match="need a zone too"):
+        bb.summarize(times, range(4), edges=[None, "2024-01-02", None])
+    with pytest.raises(TypeError, match="has no time zone"):
+        bb.summarize(np.arange(4).astype("M8[D]"), range(4), edges=edges)
 
 
 def test_small_integer_labels_do_not_wrap():

@@ -87,6 +87,14 @@ def test_durations_get_a_unit():
     assert 9 < ax.lines[0].get_xdata().max() < 10
 
 
+def test_panels_of_durations_share_their_unit():
+    hours = np.arange(200).astype("m8[h]")
+    axes = bb.plot(hours, Y[:200], by=np.arange(200) < 40, facet=True)
+    assert [ax.get_xlabel() for ax in axes] == ["x (days)"] * 2
+    with pytest.raises(TypeError, match="unknown option 'bins'"):
+        bb.plot(X, Y, bins=10)
+
+
 def test_labels_stay_text():
     labels = np.array([r"$\bad{ or $6", "_low", "<b>"])[np.arange(len(X)) % 3]
     groups = bb.summarize_groups(pd.Series(X, name="$a_$"), Y, labels)

@@ -139,6 +139,24 @@ def test_anova_matches_scipy():
         assert ours.df == (2, 48)
 
 
+def test_anova_of_two_weighted_groups_is_their_pooled_t():
+    rng = np.random.default_rng(6)
+    a, b = (bb.describe(rng.normal(mean, 1, 6), weights=rng.random(6)) for mean in (0, 3))
+    assert bb.anova([a, b]).statistic == approx(bb.ttest(a, b, equal_var=True).statistic ** 2)
+
+
+def test_tables_pair_up_by_name():
+    frame = pd.DataFrame({"a": [1, 2, 3], "b": [10, 30, 20], "c": [0, 0, 1]})
+    moments = bb.describe(frame[["a", "b"]])
+    assert_allclose(moments.zscore(frame[["b", "a"]]), [[-1, -1], [0, 1], [1, 0]])
+    with pytest.raises(ValueError, match="another order"):
+        moments + bb.describe(frame[["b", "c"]])
+
+
+def test_sample_means_beside_an_outlier():
+    assert np.median(bb.sample_means([1e17] + [2.0] * 1000, 5, 99, rng=0)) == 2
+
+
 def test_intervals_cover_and_tests_hold_their_size():
     rng, hits = np.random.default_rng(4), []
     x, by = np.arange(12.0), np.arange(12) % 3

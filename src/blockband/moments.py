@@ -28,6 +28,7 @@ class Errors(NamedTuple):
     line: Floats | None = None  # the covariance of that line's height at the mean x, and its slope
     members: Array | None = None  # the clusters' codes, and the call that they belong to
     call: int = 0
+    spans: Floats | None = None  # each block's effective clusters, where far fewer than all
 
 
 class Blocks(NamedTuple):

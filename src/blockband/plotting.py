@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from blockband.arrays import Array
+from blockband.inputs.axis import as_zone
 from blockband.inputs.options import choice
 from blockband.stats.bands import Band, Slope, band_pairs
 
@@ -44,10 +45,16 @@ class Look:
     legend: bool = True  # without one, the title names the band
     facet: bool = False  # give each group a panel of its own
     line: dict[str, Any] = field(default_factory=dict)
+    longest: float = 0  # among all the durations drawn together, which share a unit
 
     @classmethod
     def of(cls, options: dict[str, Any]) -> "Look":
-        own = {f.name for f in fields(cls)} - {"line"}
+        from matplotlib.lines import Line2D
+
+        own = {f.name for f in fields(cls)} - {"line", "longest"}
+        for name in options.keys() - own:
+            if not hasattr(Line2D, f"set_{name}"):
+                raise TypeError(f"unknown option {name!r}: it is neither blockband's nor a line's")
         look = cls(**{name: options[name] for name in own & options.keys()})
         choice(look.style, "style", ("line", "dots"))
         return replace(look, line={k: v for k, v in options.items() if k not in own})
@@ -85,6 +92,8 @@ def draw_summaries(summaries: "Summaries", ax: Any, band: Any, level: Any, **opt
     look = Look.of(options)
     if not summaries:
         raise ValueError("there is nothing to plot: no row has a label")
+    if not summaries.of_columns and len(summaries) <= MOST_PANELS:
+        look = replace(look, longest=max(_longest(one.x_mean) for one in summaries.values()))
     if not (summaries.of_columns or look.facet):
         _require_few(len(summaries), MOST_OVERLAID, "overlay")
         return _overlay(dict(summaries), summaries.key_names, ax, band, level, look)
@@ -264,7 +273,7 @@ def _prepared(
         _use_dates(ax, result.tz)
         note = f" ({result.tz})" if result.tz else ""
     elif x.dtype.kind == "m":
-        longest = np.nanmax(np.abs(x / np.timedelta64(1, "s")), initial=0)
+        longest = look.longest or _longest(x)
         note = f" ({next((u for u, s in _DURATIONS.items() if longest >= 3 * s), 'seconds')})"
     ax.set_xlabel(ax.get_xlabel() or as_text(result.x_name + note))
     ax.set_ylabel(ax.get_ylabel() or as_text(prefix + result.y_name))
@@ -287,10 +296,15 @@ def _use_dates(ax: "Axes", tz: str | None) -> None:
     dates: Any = import_module("matplotlib.dates")  # which has no type annotations
 
     if not ax.xaxis.have_units():
-        zone = f"UTC{tz}" if tz and tz[0] in "+-" else tz
+        zone = as_zone(tz) if tz else None
         locator = dates.AutoDateLocator(zone)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
+
+
+def _longest(x: Array) -> float:
+    seconds = np.abs(x / np.timedelta64(1, "s")) if x.dtype.kind == "m" else np.zeros(0)
+    return float(np.nanmax(seconds, initial=0))
 
 
 def _positions(ax: "Axes", x: Array) -> Array:

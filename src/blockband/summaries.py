@@ -80,7 +80,8 @@ class Summaries(Mapping[Any, Summary]):
             for summary in [] if self.of_columns else [*list(self.values())[:1], *rest]:
                 first._require_same_edges(summary, "merge")
         merged |= {label: self[label] + other[label] for label in self if label in other}
-        if len(merged) > len(self) and not self.of_columns:
+        declared = any(list(part) != in_order(list(part)) for part in (self, other))
+        if not (declared or self.of_columns):
             merged = {label: merged[label] for label in in_order(list(merged))}
         return Summaries(merged, self.key_names, self.of_columns, self.dropped + other.dropped)
 

@@ -121,7 +121,7 @@ def ztest(
     sample = _sample([a] if single else a, "a", data, nan_policy, threads)
     if not sample.count:
         raise ValueError("a has no rows without a missing value")
-    variance = sigma**2 / sample.size
+    variance = sigma * sigma / sample.size
     method = "One-sample z test"
     return hypothesis.mean_test(method, sample.mean_parts(), null, variance, np.inf, alternative)
 
@@ -221,7 +221,8 @@ def sample_means(
         raise ValueError(
             f"cannot draw {size} of {len(pool)} values{' without replacement' * (not replace)}"
         )
-    origin = pool[0]  # so that a large common offset costs the sums no digits
+    # A large common offset would cost the sums digits, and then comes off exactly.
+    origin = pool[0] if np.ptp(pool) < abs(pool[0]) / 2 else 0.0
     pool = pool - origin
     step = max(_DRAWS_PER_TASK // size, 1)
     parts = [means[start : start + step] for start in range(0, len(means), step)]

@@ -118,7 +118,7 @@ def _with_errors(blocks: Blocks, errors: Errors) -> Blocks:
         result[np.ix_(*[filled] * values.ndim)] = values
         return result
 
-    by_block = {name: getattr(errors, name) for name in ("covariance", "skew", "off_line")}
+    by_block = {name: getattr(errors, name) for name in ("covariance", "skew", "off_line", "spans")}
     changes: Any = {name: padded(values) for name, values in by_block.items() if values is not None}
     return blocks._replace(errors=errors._replace(**changes))
 

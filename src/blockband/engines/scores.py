@@ -16,6 +16,8 @@ from blockband.kernels.rows import Rows
 from blockband.moments import Blocks, Errors
 from blockband.stats.controls import Fit, line_leverage, sandwich
 
+_MANY_CLUSTERS = 30
+
 
 class RowScores:
     """Independent rows: the terms' moments in each slot, weighted by the squared scores."""
@@ -109,17 +111,24 @@ class ClusterScores:
         scores = _line_scores(values, blocks, np.diff(starts), slope)
         line = np.array([np.bincount(cluster, row) for row in scores])
         line -= line_leverage(blocks, fit) @ terms.T
-        line_factor = size / (size - 1) * (n - 1) / (n - 2 - fit.rank) if spare > 0 else np.nan
-        off_line = covariance(values[0] - slope * values[1])
+        line_spare = (size - 1) * (n - 2 - fit.rank)
         return Errors(
             covariance(values[0]),
             size,
             skew,
-            off_line,
-            line_factor * line @ line.T,
-            ids,
-            self._call,
+            off_line=covariance(values[0] - slope * values[1]),
+            line=line @ line.T * (size * (n - 1) / line_spare if line_spare > 0 else np.nan),
+            members=ids,
+            call=self._call,
+            spans=_spans(values[2], starts, size),
         )
+
+
+def _spans(shares: Floats, starts: Array, clusters: int) -> Floats:
+    """The effective number of clusters in each block that holds only a few; else all of them."""
+    total, squares = (np.add.reduceat(shares**power, starts[:-1]) for power in (1, 2))
+    few = np.diff(starts) < min(_MANY_CLUSTERS, clusters / 2)
+    return np.where(few, np.maximum(total**2 / squares, 2), clusters)
 
 
 def _line_scores(values: Floats, blocks: Blocks, pairs: Array, slope: float) -> Floats:

@@ -1,7 +1,9 @@
 """What kind of thing x is, and how to get from the kernels' numbers back to it."""
 
+import datetime as dt
 from functools import cache
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -69,6 +71,15 @@ class Axis(NamedTuple):
         if (self.tz is None) != (other.tz is None):
             raise TypeError("cannot combine times that have a zone with times that have none")
         return Axis(np.result_type(self.dtype, other.dtype), self.tz)
+
+
+@cache
+def as_zone(name: str) -> dt.tzinfo:
+    """From an IANA name, or an offset such as +09:00 or UTC+09:00."""
+    offset = name.removeprefix("UTC") or "+00:00"
+    if offset[0] in "+-":
+        return dt.datetime.strptime(offset, "%z").tzinfo or dt.UTC
+    return ZoneInfo(name)
 
 
 @cache

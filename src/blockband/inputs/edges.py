@@ -1,5 +1,6 @@
 """Given block edges: checking them, and placing them exactly on x's axis."""
 
+import datetime as dt
 import math
 from fractions import Fraction
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from blockband.arrays import Array
 from blockband.inputs.axis import Axis, axis_of, seconds_in
-from blockband.inputs.values import as_column, as_time, is_missing
+from blockband.inputs.values import as_column, as_time, is_missing, zone_of
 
 
 def as_edges(edges: Any, axis: Axis) -> Array:
@@ -19,7 +20,7 @@ def as_edges(edges: Any, axis: Axis) -> Array:
         raise ValueError("edges needs at least two values")
     array = np.array(edges) if isinstance(edges, np.ndarray) else None
     if array is None or array.ndim != 1 or array.dtype.kind not in "fiumM":
-        array = _from_items(list(edges), axis)
+        array = _from_items(edges.to_pylist() if hasattr(edges, "to_pylist") else list(edges), axis)
     kind = array.dtype.kind
     if (kind in "mM" or axis.timed) and kind != axis.dtype.kind:
         raise TypeError(f"x holds {axis.dtype} values, so edges cannot be {array.dtype}")
@@ -40,6 +41,7 @@ def _from_items(items: list[Any], axis: Axis) -> Array:
         if items[end] is None or (isinstance(items[end], float) and items[end] == infinity):
             items[end] = np.array("NaT", axis.dtype)[()] if axis.timed else infinity
     if axis.timed:
+        _require_like_zones(items, axis)
         try:
             return np.array([as_time(item) for item in items])
         except (TypeError, ValueError):
@@ -51,6 +53,16 @@ def _from_items(items: list[Any], axis: Axis) -> Array:
     exact = [int(item) if isinstance(item, np.integer) else item for item in items]
     rounded = any(isinstance(a, int) and a != b for a, b in zip(exact, array.tolist(), strict=True))
     return np.array(exact, object) if rounded else array
+
+
+def _require_like_zones(items: list[Any], axis: Axis) -> None:
+    """A datetime64 is in UTC, as a Summary's own edges are; other times must say what they mean."""
+    for item in items:
+        if isinstance(item, str | dt.date) and (zone_of(item) is None) != (axis.tz is None):
+            zone = f"is in {axis.tz}, so edges need a zone too, as in 2024-01-01T00:00+01:00"
+            raise TypeError(
+                f"x {zone if axis.tz else 'has no time zone, so edges cannot have one'}"
+            )
 
 
 def place_edges(edges: Array, axis: Axis) -> tuple[Array, Array]:

@@ -46,8 +46,20 @@ def _narwhals(values: Any) -> Any:
     elif _library(values) == "pandas" and not hasattr(values, "iloc"):
         import pandas
 
-        values = pandas.Series(values)
+        values = pandas.Series(getattr(values, "to_flat_index", lambda: values)())
     return narwhals.from_native(values, series_only=True)
+
+
+def is_wide(values: Any) -> bool:
+    """Whether it holds decimals or integers that NumPy has no type for."""
+    import narwhals as nw
+
+    plain = isinstance(getattr(values, "dtype", None), np.dtype)
+    return not plain and _narwhals(values).dtype in (nw.Decimal, nw.Int128, nw.UInt128)
+
+
+def series_items(values: Any) -> list[Any]:
+    return list(_narwhals(values).to_list())
 
 
 def series_column(values: Any, name: str) -> Column:
@@ -57,7 +69,7 @@ def series_column(values: Any, name: str) -> Column:
         return Column(name, values.to_numpy())
     series = _narwhals(values)
     dtype = series.dtype
-    if dtype == nw.Decimal or dtype in (nw.Int128, nw.UInt128):
+    if is_wide(series):
         series, dtype = series.cast(nw.Float64), nw.Float64()
     tz = getattr(dtype, "time_zone", None)
     if tz and _library(values) == "pandas":

@@ -1,13 +1,15 @@
 """Turning labels of any kind into a Column of codes."""
 
+import datetime as dt
 from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from blockband.arrays import Array
+from blockband.inputs.axis import as_zone, axis_of
 from blockband.inputs.column import Column, Vocabulary, in_order
-from blockband.inputs.frames import is_series, series_codes, series_name
+from blockband.inputs.frames import is_series, is_wide, series_codes, series_items, series_name
 from blockband.inputs.values import is_missing, raw_column
 
 _PROBE = 1 << 16
@@ -21,15 +23,17 @@ def as_labels(values: Any, name: str) -> Column:
         codes, labels, ordered = encoded
         column = _coded(series_name(values) or name, codes, labels)
         return column if ordered else _sorted(column, labels)
+    if is_series(values) and is_wide(values):
+        name, values = series_name(values) or name, np.array(series_items(values), object)
     column = raw_column(values, name)
     array = column.values[:]
     if array.dtype.kind in "OT":
         return _from_objects(column)
     missing = None if array.dtype.kind in "iubSU" and column.mask is None else column.missing()
     if missing is None or not missing.any():
-        return _coded(column.name, *_encode(array))
+        return _coded(column.name, *_encode(array, column.tz))
     codes = np.full(len(array), -1, np.int32)
-    codes[~missing], distinct = _encode(array[~missing])
+    codes[~missing], distinct = _encode(array[~missing], column.tz)
     return _coded(column.name, codes, distinct)
 
 
@@ -71,7 +75,7 @@ def _from_objects(column: Column) -> Column:
     return Column(column.name, codes, vocabulary=vocabulary)
 
 
-def _encode(values: Array) -> tuple[Array, Sequence[Hashable]]:
+def _encode(values: Array, tz: str | None) -> tuple[Array, Sequence[Hashable]]:
     """Codes and sorted labels, among which may be some that no row has."""
     if values.dtype.kind == "b":
         return values, [False, True]
@@ -85,10 +89,11 @@ def _encode(values: Array) -> tuple[Array, Sequence[Hashable]]:
             present = np.bincount(codes) > 0
             labels = [int(low) + step for step in np.flatnonzero(present).tolist()]
             return (np.cumsum(present, dtype=np.int32) - 1)[codes], labels
-    return _by_search(values)
+    codes, distinct = _by_search(values)
+    return codes, _as_python(distinct, tz)
 
 
-def _by_search(values: Array) -> tuple[Array, Sequence[Hashable]]:
+def _by_search(values: Array) -> tuple[Array, Array]:
     # Looking labels up among a sample's is quicker than sorting them all, when there are few.
     distinct = np.unique(values[:: len(values) // _PROBE + 1])
     codes = distinct.searchsorted(values)
@@ -96,4 +101,16 @@ def _by_search(values: Array) -> tuple[Array, Sequence[Hashable]]:
     if unseen.any():
         distinct = np.union1d(distinct, values[unseen])
         codes = distinct.searchsorted(values)
-    return codes, list(distinct) if values.dtype.kind in "mM" else distinct.tolist()
+    return codes, distinct
+
+
+def _as_python(labels: Array, tz: str | None) -> list[Any]:
+    """Python's own values, unless they are times finer than it can hold."""
+    if labels.dtype.kind in "mM" and axis_of(labels.dtype).seconds < 1e-6:
+        coarse = labels.astype(f"{labels.dtype.kind}8[us]")
+        if (coarse != labels).any():
+            return list(labels)
+        labels = coarse
+    if tz is None:
+        return list(labels.tolist())
+    return [time.replace(tzinfo=dt.UTC).astimezone(as_zone(tz)) for time in labels.tolist()]

@@ -126,7 +126,8 @@ def _as_control(values: Any, name: str) -> Column:
     """Numbers, or labels if the column holds text or categories."""
     if isinstance(values, Column):
         return values
-    if is_series(values) and series_codes(values[:0]):
+    objects = str(getattr(values, "dtype", "")) == "object"  # whose items alone tell their kind
+    if is_series(values) and not objects and series_codes(values[:0]):
         return as_labels(values, name)
     array = raw_column(values, name).values[:]
     if array.dtype.kind == "O":

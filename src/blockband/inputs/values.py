@@ -47,8 +47,13 @@ def raw_column(values: Any, name: str) -> Column:
 
 def _from_sequence(values: Any) -> Array:
     array = np.asarray(values)
-    # NumPy would turn the NaN in ["a", nan] into text, and the 1 in ["a", 1] too.
-    return np.array(values, object) if array.dtype.kind in "SU" else array
+    # NumPy would turn the NaN in ["a", nan] into text, and round integers of mixed widths.
+    mangled = array.dtype.kind in "SU" or (array.dtype.kind == "f" and _all_integers(values))
+    return np.array(values, object) if mangled else array
+
+
+def _all_integers(values: Any) -> bool:
+    return len(values) > 0 and all(isinstance(value, int) for value in values)
 
 
 def is_missing(value: Any) -> bool:
@@ -77,10 +82,10 @@ def _convert(present: list[Any], name: str) -> tuple[Array, str | None]:
     if kinds and all_are(dt.timedelta, np.timedelta64):
         return np.array([as_time(value) for value in present]), None
     if kinds and all_are(dt.date, np.datetime64):
-        zones = {getattr(value, "tzinfo", None) for value in present}
+        zones = set(map(zone_of, present))
         if None in zones and len(zones) > 1:
             raise TypeError(f"{name} mixes times that have a zone with times that have none")
-        tz = None if None in zones else str(zones.pop()) if len(zones) == 1 else "UTC"
+        tz = zones.pop() if len(zones) == 1 else "UTC"
         return np.array([as_time(value) for value in present]), tz
     if all_are(numbers.Real, Decimal, np.bool_):
         array = np.array(present)
@@ -89,14 +94,30 @@ def _convert(present: list[Any], name: str) -> tuple[Array, str | None]:
     raise TypeError(f"{name} must hold numbers, but it holds {others[0]!r}; convert it first")
 
 
+def _parsed(value: Any) -> Any:
+    """Text that ends in a zone, which NumPy cannot read."""
+    zoned = isinstance(value, str) and re.search(r":\d\d(\.\d+)?(Z|[-+][\d:]+)$", value)
+    return dt.datetime.fromisoformat(value) if zoned else value
+
+
+def zone_of(value: Any) -> str | None:
+    """A time's zone by its IANA name or, lacking one, its offset."""
+    value = _parsed(value)
+    zone = getattr(value, "tzinfo", None)
+    if zone is None:
+        return None
+    return str(
+        getattr(zone, "key", None) or getattr(zone, "zone", None) or dt.timezone(value.utcoffset())
+    )
+
+
 def as_time(value: Any) -> Any:
     """A date, time or duration from Python or pandas as a NumPy scalar, in UTC if it has a zone."""
     if hasattr(value, "to_numpy"):  # pandas' own, which have nanoseconds
         return value.to_numpy()
     if isinstance(value, dt.timedelta | np.timedelta64):
         return np.timedelta64(value)
-    if isinstance(value, str) and re.search(r":\d\d(\.\d+)?(Z|[-+][\d:]+)$", value):
-        value = dt.datetime.fromisoformat(value)
+    value = _parsed(value)
     if getattr(value, "tzinfo", None):
         value = value.astimezone(dt.UTC).replace(tzinfo=None)
     return np.datetime64(value)

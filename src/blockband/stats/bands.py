@@ -50,7 +50,7 @@ def block_band(blocks: Blocks, x: Array, kind: str, level: float, slope: str) ->
 
 def band_pairs(kinds: Any, levels: Any) -> list[tuple[Any, float]]:
     """The bands of a plot. One kind goes with each level, or one level with each kind."""
-    kinds = [] if kinds is None else [kinds] if isinstance(kinds, str) else list(kinds)
+    kinds = [] if kinds is None else list(kinds) if np.ndim(kinds) else [kinds]
     levels = [probability(level) for level in (levels if np.ndim(levels) else [levels])]
     if len(kinds) > 1 < len(levels) and len(kinds) != len(levels):
         raise ValueError(f"{len(kinds)} bands need one level or {len(kinds)}, not {len(levels)}")

@@ -10,6 +10,7 @@ from blockband.kernels.crossed import Crossed
 from blockband.moments import Blocks
 
 _COLLINEAR = 1e-11  # of a term's variance, the least that the others must leave unexplained
+_SMALL_GROUP = 20  # spare rows for each term, with which collinearity can be mere chance
 
 
 class Term(NamedTuple):
@@ -32,21 +33,25 @@ def fit_controls(within: Crossed, terms: Sequence[Term], group: str | None) -> F
     share = within.weight / (within.weight.sum() or 1)
     term_means, y_means = within.origin[:, :-1], within.origin[:, -1]
     centre = share @ term_means
-    apart = (term_means - centre) + within.offset[:, :-1]
+    apart = (term_means - term_means[:1]) + (within.offset[:, :-1] - within.offset[:1, :-1])
     apart -= share @ apart
     pooled = np.tensordot(share, within.covariance, 1)
+    total = np.diag(pooled)[:-1] + share @ apart**2
     used = _estimable(terms, centre)
+    used = used[total[used] > 0] if group or not len(share) else used  # a group may not vary in all
     gamma, leverage = np.zeros(len(terms)), np.zeros(apart.shape)
-    if len(used) and within.count.sum() - len(share) <= len(used):
-        if group is None:
+    scale = np.sqrt(np.where(total[used] > 0, total[used], 1))
+    products = pooled[np.ix_(used, used)] / np.outer(scale, scale)
+    spare = within.count.sum() - len(share) - len(used)
+    try:
+        if len(used) and spare <= 0:
             raise ValueError(f"too few rows for {len(share)} blocks and {len(used)} control terms")
-        leverage[:] = np.nan  # a small group keeps its plain means, and has no errors
-    elif len(used):
-        products = pooled[np.ix_(used, used)]
-        scale = np.sqrt(np.diag(products) + share @ apart[:, used] ** 2)
-        scale[scale == 0] = 1
-        products = products / np.outer(scale, scale)
         _require_independent(products, [terms[j].name for j in used], group)
+    except ValueError:
+        if group is None or spare > _SMALL_GROUP * len(used):
+            raise
+        leverage[:] = np.nan  # a small group keeps its plain means, and has no errors
+    else:
         sides = np.vstack([pooled[used, -1], apart[:, used]]) / scale
         solved = np.linalg.solve(products, sides.T).T / scale
         gamma[used], leverage[:, used] = solved[0], solved[1:]
@@ -68,7 +73,7 @@ def _require_independent(products: Floats, names: list[str], group: str | None) 
     if not np.isfinite(products).all():
         raise ValueError("the square of a control's spread does not fit float64; rescale it")
     values, vectors = np.linalg.eigh(products)
-    if values[0] < _COLLINEAR:
+    if (values < _COLLINEAR).any():
         involved = np.abs(vectors[:, values < _COLLINEAR]).max(axis=1) > 1e-4
         listed = ", ".join(name for name, bad in zip(names, involved, strict=True) if bad)
         fault = "are collinear" if involved.sum() > 1 else "is constant, so collinear with them,"

@@ -35,7 +35,7 @@ def run_descent(whole: Blocks, rate: float, epochs: int, start: tuple[float, flo
     x_mean, y_mean, xx, xy = (float(state[name]) for name in ("x_origin", "y_origin", "xx", "xy"))
     # The loss is quadratic, so its steepest curvature says beforehand whether steps will grow.
     trace = xx + x_mean**2 + 1
-    highest = 2 / (trace + math.sqrt(max(trace**2 - 4 * xx, 0)))
+    highest = 2 / (trace + math.sqrt(max(trace * trace - 4 * xx, 0)))
     if rate >= highest:
         raise ValueError(f"gradient descent diverges at rate={rate:g}; use less than {highest:.4g}")
     path = np.empty((epochs + 1, 2))

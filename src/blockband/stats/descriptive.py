@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from blockband.arrays import Floats
+from blockband.inputs.frames import column_names, is_table
 from blockband.inputs.options import real_number, whole_number
 from blockband.inputs.values import as_column
 from blockband.kernels.crossed import Crossed, empty_crossed, merge_crossed
@@ -79,8 +80,11 @@ class Moments:
     def zscore(self, values: Any, ddof: int = 1) -> Any:
         """How many standard deviations each value lies from the mean; NaN if there is no spread.
 
-        With several columns, the last axis of `values` runs over them.
+        With several columns, the last axis of `values` runs over them; a table's go by name.
         """
+        if is_table(values) and set(self.names) <= set(column_names(values)):
+            columns = [as_column(values[name], name).floats() for name in self.names]
+            values = np.column_stack(columns)
         flat = values if np.ndim(values) == 1 else np.ravel(values)
         array = as_column(flat, "values").floats().reshape(np.shape(values))
         if len(self.names) > 1 and array.shape[-1:] != (len(self.names),):
@@ -93,7 +97,8 @@ class Moments:
             return NotImplemented
         if len(other.names) != len(self.names):
             raise ValueError(f"cannot merge {len(self.names)} columns with {len(other.names)}")
-        if other.names != self.names and sorted(other.names) == sorted(self.names):
+        moved = (a != b and a in other.names for a, b in zip(self.names, other.names, strict=True))
+        if any(moved):
             raise ValueError(f"the columns are in another order: {self.names} and {other.names}")
         state = Crossed(*(part.copy() for part in self._state))
         merge_crossed(state, other._state)

@@ -125,10 +125,10 @@ def welch_df(
 
 def one_way(counts: Floats, means: Floats, mean_squares: Floats) -> FTest:
     """Analysis of variance, from each group's count, mean and variance with ddof = 0."""
-    groups, n = len(counts), int(counts.sum())
+    groups, n = len(counts), counts.sum().item()
     if groups < 2 or n <= groups:
         raise ValueError(
-            f"anova needs two or more groups and more rows than groups, not {groups} and {n}"
+            f"anova needs two or more groups and more rows than groups, not {groups} and {n:g}"
         )
     between = counts @ (means - counts @ means / n) ** 2 / (groups - 1)
     within = counts @ mean_squares / (n - groups)

@@ -89,11 +89,26 @@ def block_means(blocks: Blocks) -> Means:
     if errors is None:
         return Means(value, blocks.mean_variance, blocks.df, _skew(blocks), source=blocks)
     variance = np.diag(errors.covariance).clip(0)
-    if errors.skew is None:
+    if errors.skew is None or errors.spans is None:
         return Means(value, variance, blocks.df, _skew(blocks), errors.covariance, source=blocks)
-    df = np.full(len(value), errors.clusters - 1.0)
     skew = _with_neighbours(errors.skew, np.isfinite(variance) * 1.0, len(value))
-    return Means(value, variance, df, skew, errors.covariance, errors.clusters)
+    covariance = for_few_clusters(errors.covariance, errors.spans, errors.clusters)
+    variance = np.diag(covariance).clip(0)
+    return Means(value, variance, errors.spans - 1, skew, covariance, errors.clusters)
+
+
+def for_few_clusters(covariance: Floats, spans: Floats, clusters: int) -> Floats:
+    """With each block's own G/(G−1) in place of the overall one."""
+    with np.errstate(all="ignore"):
+        scale = np.sqrt(spans / (spans - 1) * (clusters - 1) / clusters)
+    return np.asarray(covariance * np.outer(scale, scale))
+
+
+def skew_of_rows(blocks: Blocks) -> float:
+    """The typical size of y's skew within a block."""
+    return float(
+        np.nansum(np.abs(_skew(blocks)) * blocks.size**1.5) / (np.nansum(blocks.size) or 1)
+    )
 
 
 def _skew(blocks: Blocks) -> Floats:

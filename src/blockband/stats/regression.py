@@ -138,13 +138,13 @@ class Regression:
 
     def _error_at(self, distance: Any) -> Any:
         height, both, slope = self._variances
-        return np.sqrt(height + distance * (2 * both + distance * slope))
+        return np.sqrt(np.maximum(height + distance * (2 * both + distance * slope), 0))
 
     def _distances(self, x: Any) -> Floats:
         """How far each x lies from the mean, in the kernels' steps and without rounding it."""
         column, axis = as_column(x if np.ndim(x) else [x], "x", times=True), self._whole.axis
         if column.axis.timed or axis.timed:
-            axis.joined(column.axis._replace(tz=axis.tz))
+            axis.joined(column.axis._replace(tz=column.tz or axis.tz))  # no zone means UTC
         values, steps = column.exact(), column.axis.seconds / axis.seconds
         if values.dtype.kind == "f":
             return np.asarray(self._from_mean(values))

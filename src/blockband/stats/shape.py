@@ -3,9 +3,9 @@
 import numpy as np
 
 from blockband.arrays import Array, Floats
-from blockband.moments import Blocks
+from blockband.moments import Blocks, Errors
 from blockband.stats.hypothesis import FTest, f_test
-from blockband.stats.means import Means
+from blockband.stats.means import Means, for_few_clusters, skew_of_rows
 
 _POOLED_ROWS = 500  # enough for a mean and its variance to be near their limits
 _FEWEST_POOLS = 4
@@ -14,32 +14,51 @@ _CLUSTERS_PER_POOL = 10
 
 def linearity(blocks: Blocks) -> FTest:
     errors, counts = blocks.errors, blocks.states["count"]
-    usable = np.flatnonzero(counts > 0)
-    pools = max(counts.sum() // _POOLED_ROWS, _FEWEST_POOLS)
-    if errors and errors.clusters:
-        usable = np.flatnonzero(np.isfinite(np.diag(errors.covariance)))
-        pools = min(pools, max(errors.clusters // _CLUSTERS_PER_POOL, _FEWEST_POOLS))
-    blocks = blocks._replace(states=blocks.states[usable])
-    starts = _pool_starts(counts[usable], int(pools))
+    clusters = errors.clusters if errors else 0
+    usable = np.flatnonzero(
+        np.isfinite(np.diag(errors.covariance)) if errors and clusters else counts
+    )
+    starts = _pool_starts(counts[usable], _pool_count(blocks))
     if len(starts) < 3:
-        raise ValueError("a test of linearity needs at least three blocks of two or more rows")
-    pooled = blocks.pooled(starts)
-    slope = blocks.pooled().slope[0]
+        rows = "two or more clusters" if clusters else "two or more rows"
+        raise ValueError(f"a test of linearity needs at least three blocks of {rows}")
+    blocks = blocks._replace(states=blocks.states[usable])
+    pooled, slope = blocks.pooled(starts), blocks.pooled().slope[0]
     x, y = pooled.relative("x"), pooled.relative("y")
     variance = least_variance(pooled, pooled.scatter(slope) / pooled.size)
-    covariance = None
+    means = Means(y - slope * x, variance, pooled.df, 0 * x)
     if errors:
-        pooling = _pooling(blocks.states["weight"], starts)
-        if errors.off_line is not None:
-            covariance = pooling @ errors.off_line[np.ix_(usable, usable)] @ pooling.T
-        else:
-            from_gamma = errors.covariance[np.ix_(usable, usable)] - np.diag(blocks.mean_variance)
-            covariance = np.diag(variance) + pooling @ np.nan_to_num(from_gamma) @ pooling.T
-        variance = np.diag(covariance)
-    clusters = errors.clusters if errors else 0
-    means = Means(y - slope * x, variance, pooled.df, 0 * x, covariance, clusters)
+        means = _dependent(means, blocks, errors, usable, starts)
     design = np.column_stack([np.ones(len(x)), (x - x.mean()) / (np.ptp(x) or 1)])
     return joint_test("Test that the block means lie on one line", means, design)
+
+
+def _dependent(means: Means, blocks: Blocks, errors: Errors, usable: Array, starts: Array) -> Means:
+    """The pools' means with the covariance that controls or clusters give them."""
+    pooling, among = _pooling(blocks.states["weight"], starts), np.ix_(usable, usable)
+    if errors.off_line is None or errors.spans is None:
+        from_gamma = np.nan_to_num(errors.covariance[among] - np.diag(blocks.mean_variance))
+        covariance = np.diag(means.variance) + pooling @ from_gamma @ pooling.T
+    else:
+        spans = errors.spans[usable]
+        own = for_few_clusters(errors.off_line[among], spans, errors.clusters)
+        covariance = pooling @ own @ pooling.T
+        means = means._replace(
+            df=np.minimum(np.add.reduceat(spans - 1, starts), errors.clusters - 1)
+        )
+    return means._replace(
+        variance=np.diag(covariance), covariance=covariance, clusters=errors.clusters
+    )
+
+
+def _pool_count(blocks: Blocks) -> int:
+    n = int(blocks.states["count"].sum())
+    # With skew, a low mean comes with a low variance. Over J pools that inflates the statistic by
+    # about skew²·J^1.5/n of its standard deviation, which must stay small.
+    most = min(n / _POOLED_ROWS, (0.1 * n / (skew_of_rows(blocks) ** 2 + 1e-9)) ** (2 / 3))
+    if blocks.errors and blocks.errors.clusters:
+        most = min(most, blocks.errors.clusters / _CLUSTERS_PER_POOL)
+    return max(int(most), _FEWEST_POOLS)
 
 
 def least_variance(blocks: Blocks, variance: Floats) -> Floats:
@@ -51,9 +70,9 @@ def least_variance(blocks: Blocks, variance: Floats) -> Floats:
 def _pool_starts(counts: Array, pools: int) -> Array:
     """Where pools of neighbours begin, each with about as many rows, and two at least."""
     totals = np.cumsum(counts)
-    if len(counts) <= min(pools, 2 * _FEWEST_POOLS) and counts.min(initial=2) > 1:
-        return np.arange(len(counts))
-    pool = (2 * totals - counts) * pools // (2 * counts.sum())
+    pool = (2 * totals - counts) * pools // (2 * counts.sum() or 1)
+    if len(set(pool.tolist())) < _FEWEST_POOLS:  # one block holds most of the rows
+        pool = np.arange(len(counts)) * _FEWEST_POOLS // max(len(counts), 1)
     starts = [0]
     for start in np.flatnonzero(np.diff(pool)) + 1:
         if min(counts[starts[-1] : start].sum(), totals[-1] - totals[start - 1]) > 1:
@@ -75,7 +94,9 @@ def joint_test(method: str, means: Means, design: Floats) -> FTest:
     estimated block by block, or Hotelling's for a covariance estimated from clusters.
     """
     df, sides = len(means.value) - design.shape[1], np.column_stack([means.value, design])
-    if means.clusters and means.clusters <= df:
+    # Where blocks have clusters to themselves, their variances are estimated one by one.
+    shared = means.clusters > 0 and bool(np.median(means.df) >= (means.clusters - 1) / 2)
+    if shared and means.clusters <= df:
         raise ValueError(
             f"{means.clusters} clusters are too few to test {df} means; use fewer blocks"
         )
@@ -85,12 +106,12 @@ def joint_test(method: str, means: Means, design: Floats) -> FTest:
         whitened = sides / np.sqrt(means.variance)[:, None]
     else:
         values, vectors = np.linalg.eigh(means.covariance)
-        values = values.clip(1e-14 * values[-1])
+        values = values.clip(1e-14 * values[-1] + 1e-300)
         whitened = (vectors / np.sqrt(values)) @ vectors.T @ sides
     basis = np.linalg.qr(whitened[:, 1:])[0]
     misfit = whitened[:, 0] - basis @ (basis.T @ whitened[:, 0])
     wald = misfit @ misfit
-    if means.clusters:
+    if shared:
         spare = means.clusters - df
         return f_test(method, wald * spare / (df * (means.clusters - 1)), df, spare)
     doubt = float(((1 - (basis**2).sum(axis=1)) ** 2 / means.df).sum())
