@@ -87,12 +87,17 @@ def test_files(race, ending, power, tmp_path):
     )
 
 
-@sizes
+@pytest.mark.parametrize("power", [3, 5, 7, 8])
 def test_dask(race, power):
     x, y, blocks = fresh("Pareto", power)
     x, y = (da.from_array(column, len(column) // 10) for column in (x, y))
     others = {"Dask": lambda: peers.dask_recipe(x, y, blocks)}
-    race(f"Dask arrays, 1e{power} rows", lambda: bb.summarize(x, y, blocks), others)
+    race(
+        f"Dask arrays, 1e{power} rows",
+        lambda: bb.summarize(x, y, blocks),
+        others,
+        5 if power == 8 else 2,
+    )
 
 
 @sizes

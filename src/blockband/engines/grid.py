@@ -36,6 +36,11 @@ class Grid:
         cells = Cells(nodes, len(nodes) == 1, straight, _NO_CHILDREN, 0, False)
         return cls(cells, size, np.arange(FIRST_CELL, size), bounds - FIRST_CELL)
 
+    @property
+    def in_order(self) -> Array | slice:
+        """`leaves` as an index, which is a quick one while no cell has a node of its own."""
+        return self.leaves if len(self.cells.children) else slice(FIRST_CELL, None)
+
     def cells_of(self, rows: Rows) -> Array:
         labels = np.empty(len(rows.x), np.int32)
         find_cells(labels, self.cells, rows)
@@ -119,15 +124,17 @@ def grid_for_sample(x: Array, groups: Array, sizes: Array) -> tuple[Grid, bool]:
         pooled, _ = _sorted_by_group(x[:: len(x) // 32 + 1], NO_CODES, 1)
         models = np.concatenate([values, pooled])
         starts, stops = np.where(scant, len(x), starts), np.where(scant, len(models), stops)
+    repeats = np.count_nonzero(values[1:] == values[:-1]) / len(values)
+    if repeats > 0.5:  # cells that hold one value need no ordering, however many rows they have
+        sizes = sizes // 4 + 2
     grid = Grid.fitted(models, starts, stops, sizes)
-    tied = bool(np.count_nonzero(values[1:] == values[:-1]) > len(values) // 8)
     sample = bare_rows(values, np.repeat(np.arange(len(sizes)), np.diff(bounds)))
     for _ in range(3):
         finer = _divide_crowds(grid, sample, sizes.sum() / len(values))
         if finer is None:
             break
         grid = finer
-    return grid, tied
+    return grid, bool(repeats > 1 / 8)
 
 
 def _sorted_by_group(x: Array, groups: Array, size: int) -> tuple[Array, Array]:

@@ -45,7 +45,7 @@ def _blocking(grid: Grid, begins: Array, divides: Array, stride: int = 0) -> Blo
     slots = np.arange(FIRST_SLOT, FIRST_SLOT + len(begins), dtype=np.int32)
     last = np.zeros(grid.size, np.int32)
     last[REFUSED], last[DROPPED] = REFUSED, DROPPED
-    last[grid.leaves] = np.repeat(slots, np.diff(np.append(begins, len(grid.leaves))))
+    last[grid.in_order] = np.repeat(slots, np.diff(np.append(begins, len(grid.leaves))))
     first = last.copy()
     cells = grid.leaves[begins[divides]]
     leading = run_bounds(cells)[:-1]

@@ -206,9 +206,9 @@ def _usable(rows: Rows) -> tuple[Array, Array]:
 
 
 def _trace(grid: Grid, tally: Tally, wanted: Wanted) -> Search:
-    counts = tally.counts[grid.leaves].astype(float)
+    counts = tally.counts[grid.in_order].astype(float)
     sizes = np.add.reduceat(counts, grid.bounds[:-1]).astype(np.int64)
-    mass = tally.mass[grid.leaves] if wanted.weighted else counts
+    mass = tally.mass[grid.in_order] if wanted.weighted else counts
     targets = wanted.targets(np.add.reduceat(mass, grid.bounds[:-1]) if wanted.weighted else sizes)
     places, before = _cover(mass, grid.bounds, targets)
     is_open = np.ones(len(places), bool)

@@ -3,7 +3,6 @@
 import datetime as dt
 from functools import cache
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -76,6 +75,8 @@ class Axis(NamedTuple):
 @cache
 def as_zone(name: str) -> dt.tzinfo:
     """From an IANA name, or an offset such as +09:00 or UTC+09:00."""
+    from zoneinfo import ZoneInfo
+
     offset = name.removeprefix("UTC") or "+00:00"
     if offset[0] in "+-":
         return dt.datetime.strptime(offset, "%z").tzinfo or dt.UTC

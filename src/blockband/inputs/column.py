@@ -168,6 +168,16 @@ class Column:
 
 def concatenate(parts: Sequence[Column]) -> Column:
     """Parts of one column as one, in a type and with a vocabulary that hold them all."""
+    if len({(part.axis, id(part.vocabulary)) for part in parts}) > 1:
+        common = _common_model(parts)
+        parts = [part.like(common) for part in parts]
+    values = np.concatenate([part.values[:] for part in parts])
+    masked = any(part.mask is not None for part in parts)
+    mask = np.concatenate([part.missing() for part in parts]) if masked else None
+    return Column(parts[0].name, values, mask, parts[0].tz, parts[0].vocabulary)
+
+
+def _common_model(parts: Sequence[Column]) -> Column:
     typed = [part for part in parts if part.vocabulary or not part.is_blank()] or [parts[0]]
     model = typed[0]
     if vocabularies := [part.vocabulary for part in typed if part.vocabulary is not None]:
@@ -175,11 +185,7 @@ def concatenate(parts: Sequence[Column]) -> Column:
     elif len(axes := {part.axis for part in typed}) > 1:
         axis = reduce(Axis.joined, axes, model.axis)
         model = Column(model.name, np.empty(0, axis.dtype), tz=axis.tz)
-    parts = [part.like(model) for part in parts]
-    values = np.concatenate([part.values[:] for part in parts])
-    masked = any(part.mask is not None for part in parts)
-    mask = np.concatenate([part.missing() for part in parts]) if masked else None
-    return Column(model.name, values, mask, model.tz, model.vocabulary)
+    return model
 
 
 def changed_error() -> ValueError:

@@ -7,7 +7,7 @@ import numpy as np
 from blockband.arrays import Array, Number, Record
 from blockband.kernels.intrinsics import bits, blank, from_bits, readonly
 from blockband.kernels.jit import inline, loop, routine, summing
-from blockband.kernels.numbers import deviation, key_of, moved
+from blockband.kernels.numbers import deviation, key_of, moved, shifted
 from blockband.kernels.state import STATE, absorb, slope_of
 from blockband.kernels.sums import SUMS, centre
 
@@ -75,7 +75,11 @@ def measure_piece(part: Record, x: Array, y: Array, weights: Array) -> None:
         x_pivot, y_pivot = moved(x_pivot, dx), moved(y_pivot, dy)
     centre(part, sums, len(weights) > 0, x[0], y[0])
     if part.residual < TIGHT_LINE * part.yy:
-        part.residual = _residual(sums, x, y, weights, slope_of(part.xy, part.xx))
+        # The residuals also show the rounding in the line itself, which an intercept magnifies.
+        slope = slope_of(part.xy, part.xx)
+        lift, tilt, part.residual = _residuals(sums, x, y, weights, slope)
+        part.y_origin, part.y_offset = shifted(part.y_origin, part.y_offset, lift)
+        part.xy = slope * part.xx + tilt
     low = high = key_of(x[0])
     for i in range(len(x)):
         low, high = min(low, key_of(x[i])), max(high, key_of(x[i]))
@@ -138,14 +142,20 @@ def _sum_weighted(
 
 
 @summing
-def _residual(sums: Record, x: Array, y: Array, weights: Array, slope: float) -> float:
+def _residuals(
+    sums: Record, x: Array, y: Array, weights: Array, slope: float
+) -> tuple[float, float, float]:
+    """Their mean, their covariance with x, and their mean square."""
     x_pivot, y_pivot = from_bits(sums.pivots[0], x[0]), from_bits(sums.pivots[1], y[0])
-    level = (sums.plain[2] - slope * sums.plain[1]) / sums.plain[0]
-    squares = 0.0
+    weight = sums.plain[0]
+    x_mean, y_mean = sums.plain[1] / weight, sums.plain[2] / weight
+    total = products = squares = 0.0
     for i in range(len(x)):
-        error = deviation(y[i], y_pivot) - slope * deviation(x[i], x_pivot) - level
-        squares += _scaled(weights, i, sums.scale) * error * error
-    return float(squares / sums.plain[0])
+        dx = deviation(deviation(x[i], x_pivot), x_mean)
+        error = deviation(deviation(y[i], y_pivot), y_mean) - slope * dx
+        share = _scaled(weights, i, sums.scale) * error
+        total, products, squares = total + share, products + share * dx, squares + share * error
+    return total / weight, products / weight, squares / weight
 
 
 @inline

@@ -4,6 +4,8 @@ Sums about a pivot can cancel. So after each batch they are checked, and a slot 
 rows of that batch measured again by the exact accumulator.
 """
 
+from typing import Any
+
 import numpy as np
 
 from blockband.arrays import Array, Number, Record
@@ -12,8 +14,15 @@ from blockband.kernels.intrinsics import bits, blank, from_bits, lower_pair, pre
 from blockband.kernels.jit import inline, kernel, loop, routine
 from blockband.kernels.numbers import HIGHEST_KEY, deviation, key_of, nearest
 from blockband.kernels.ordering import group_rows
-from blockband.kernels.rows import DROPPED, FIRST_SLOT, Rows, screen
-from blockband.kernels.runs import CANCELLATION, TIGHT_LINE, add_ordered, is_graded, unit_scale
+from blockband.kernels.rows import ASIDE, DROPPED, FIRST_SLOT, Rows, screen
+from blockband.kernels.runs import (
+    CANCELLATION,
+    TIGHT_LINE,
+    add_ordered,
+    add_run,
+    is_graded,
+    unit_scale,
+)
 from blockband.kernels.state import STATE, absorb
 from blockband.kernels.sums import NO_PIVOTS, SUMS, add_higher, add_plain, centre
 
@@ -35,7 +44,8 @@ def accumulate(
     sums = _aligned_sums(size * _most_copies(size) if n >= 4 * _LEAST_PER_SLOT * size else 0)
     buffer = np.empty(min(n, _BATCH_PER_SLOT * size) if len(sums) else n, np.int32)
     redo = np.empty(size, np.bool_)
-    start, n_aside, copies = 0, 0, _most_copies(size)
+    start = n_aside = n - n  # a literal 0 would compile the callees twice
+    copies = _most_copies(size)
     while start < n:
         tuned = len(sums) > 0 and (start > 0 or _has_rows(states))
         # The means of a few first rows, taken exactly, serve as pivots for those that follow.
@@ -44,9 +54,7 @@ def accumulate(
         x, y, weights = rows.x[part], rows.y[part], rows.weights[part]
         used = sums[: size * copies if tuned else 0]
         _reset(used, states, x[0], y[0], weights[0] if len(weights) else 1.0)
-        n_aside += _add_batch(
-            used, size if copies > 1 else 0, slots, aside[n_aside:], given, blocking, rows, start
-        )
+        n_aside += _add_batch(states, used, slots, aside[n_aside:], given, blocking, rows, start)
         if len(dropped):
             _count_dropped(dropped, slots, rows.groups[part])
         redo[:] = not tuned
@@ -79,8 +87,8 @@ def _aligned_sums(size: int) -> Array:
 
 @loop
 def _add_batch(
+    states: Array,
     sums: Array,
-    apart: int,
     slots: Array,
     aside: Array,
     given: Array,
@@ -88,20 +96,32 @@ def _add_batch(
     rows: Rows,
     at: int,
 ) -> int:
-    n_aside = 0
+    n_aside, apart = 0, len(states) if len(sums) > len(states) else 0
     for offset in range(0, len(slots), TILE):
         start, labels = at + offset, slots[offset : offset + TILE]
+        tile = slice(start, start + len(labels))
         if len(given):
-            tile = slice(start, start + len(labels))
             known = given[tile]
             for i in range(len(labels)):
                 labels[i] = known[i]
-            screen(labels, rows.x[:0], rows.y[tile], rows.weights[:0], False)
+            screen(labels, rows.x[:0], rows.y[tile], rows.weights[:0], rows.timed)
         else:
             n_aside += label_slots(labels, aside[n_aside:], blocking, rows, start)
-        if len(sums):
+        if len(sums) and labels[0] >= FIRST_SLOT and _all_equal(labels):  # as in sorted x
+            slot: Any = np.int64(labels[0])
+            add_run(states, slot, rows.x[tile], rows.y[tile], rows.weights[tile])
+            labels[:] = ASIDE  # so that they are not measured again
+        elif len(sums):
             _add_tile(sums, apart, labels, rows, start)
     return n_aside
+
+
+@inline
+def _all_equal(labels: Array) -> bool:
+    differs, first = 0, labels[0]
+    for i in range(len(labels) if labels[-1] == first else 0):
+        differs |= labels[i] ^ first
+    return bool(labels[-1] == first and not differs)
 
 
 @loop
