@@ -1,6 +1,7 @@
 """What kind of thing x is, and how to get from the kernels' numbers back to it."""
 
 import datetime as dt
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -53,13 +54,11 @@ class Axis(NamedTuple):
 
     def cast(self, values: Array) -> Array:
         """Values of an axis that this one has `joined`."""
-        result = values.astype(self.dtype)
-        if (
-            self.timed
-            and (result.astype(values.dtype).view(np.int64) != values.view(np.int64)).any()
-        ):
-            raise ValueError(f"some times lie beyond the range of {self.dtype}, which others need")
-        return result
+        with suppress(OverflowError):  # which NumPy raises from 2.5 on; before that it wraps
+            result = values.astype(self.dtype)
+            if not self.timed or result.astype(values.dtype).tobytes() == values.tobytes():
+                return result
+        raise ValueError(f"some times lie beyond the range of {self.dtype}, which others need")
 
     def joined(self, other: "Axis") -> "Axis":
         """The axis that can hold the values of both."""
