@@ -66,8 +66,7 @@ def draw_summary(
     look = Look.of(options)
     bands = _bands(summary, band, level, look)
     ax = _prepared(ax, summary, look)
-    median = bool(bands) and all(band.kind == "quantile" for band in bands)
-    look.line.setdefault("label", "block medians" if median else "block means")
+    look.line.setdefault("label", "block medians" if _around_medians(bands) else "block means")
     _draw_blocks(ax, summary, bands, look, name_bands=True)
     return _explained(ax, bands, look)
 
@@ -164,6 +163,10 @@ def _bands(summary: "Summary", band: Any, level: Any, look: Look) -> list[Band]:
     return _widest_first([summary.band(*pair, look.slope) for pair in band_pairs(band, level)])
 
 
+def _around_medians(bands: list[Band]) -> bool:
+    return {band.kind for band in bands} == {"quantile"}
+
+
 def _widest_first(bands: list[Band]) -> list[Band]:
     return sorted(bands, key=lambda band: -np.nansum(band.upper - band.lower))
 
@@ -171,8 +174,8 @@ def _widest_first(bands: list[Band]) -> list[Band]:
 def _draw_blocks(
     ax: "Axes", summary: "Summary", bands: list[Band], look: Look, name_bands: bool, crowd: int = 1
 ) -> None:
-    medians = bool(bands) and all(band.kind == "quantile" for band in bands)
-    center, x = bands[0].center if medians else summary.y_mean, _positions(ax, summary.x_mean)
+    center = bands[0].center if _around_medians(bands) else summary.y_mean
+    x = _positions(ax, summary.x_mean)
     colour = _draw(ax, x, center, bands, look, name_bands, crowd)
     filled = summary.count > 0
     if look.style == "dots":

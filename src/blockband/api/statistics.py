@@ -211,8 +211,7 @@ def sample_means(
     table = selection.table(data)
     if refuses_missing(nan_policy):
         RefuseMissing().run(table)
-    if table.x.axis.timed:
-        raise TypeError(f"{table.x.name} must hold numbers, not times; convert it first")
+    table.x.require_untimed()
     pool = table.x.floats()
     if not np.isfinite(pool).all():
         table.refuse_if_wrong()

@@ -127,10 +127,12 @@ def measure_equal_counts(
 
 def _lacks_more_than_x(sample: Table, y: int) -> bool:
     rows = sample.rows(y)
-    if not (np.isnan(rows.y).any() or not (rows.weights > 0).all()):
-        return False
-    lacking = np.isnan(rows.y) | (~(rows.weights > 0) if len(rows.weights) else False)
-    return bool((lacking & ~sample.x.missing()).any() or sample.x.mask is not None)
+    lacking = np.isnan(rows.y)
+    if len(rows.weights):
+        lacking |= ~(rows.weights > 0)
+    if sample.x.mask is None:  # x alone shows its NaN and NaT, but not its mask
+        lacking &= ~sample.x.missing()
+    return bool(lacking.any())
 
 
 def _measure_together(

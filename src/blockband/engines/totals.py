@@ -10,7 +10,7 @@ from blockband.inputs.column import Column, frozen
 from blockband.inputs.table import NO_FLOATS, Table
 from blockband.kernels.crossed import Crossed, add_crossed, empty_crossed, merge_crossed
 from blockband.kernels.direct import measure_all
-from blockband.kernels.state import STATE, merge_states
+from blockband.kernels.state import LEAST_VARIANCE, STATE, merge_states
 from blockband.moments import Blocks, require_in_range, spread_error
 
 _IN_PLACE = np.empty(0, np.int32)
@@ -88,7 +88,7 @@ class Describe(Job[WholeColumns]):
             total = part.origin + origins
             part.offset[:] += part.origin - (total - origins)
             part.origin[:] = total
-        for j in np.flatnonzero(part.covariance[0].diagonal() < 1e-290):
+        for j in np.flatnonzero(part.covariance[0].diagonal() < LEAST_VARIANCE):
             state.varies[j] |= len(values[j]) > 0 and np.ptp(values[j]) > 0
         merge_crossed(state.state, part)
         state.rows += len(chunk)
@@ -133,12 +133,11 @@ def measure_columns(source: Source, paired: bool = False) -> tuple[Crossed, list
     """The columns' joint state, their names, and the number of rows dropped."""
     head = source.head()
     columns = [head.x] if paired else [head.x, *head.ys]
-    if head.x.axis.timed:
-        raise TypeError(f"{head.x.name} must hold numbers, not times; convert it first")
+    head.x.require_untimed()
     whole = source.fold(Describe(len(columns), paired))
     for column, variance, varies in zip(
         columns, whole.state.covariance[0].diagonal().tolist(), whole.varies, strict=True
     ):
-        if not (1e-290 if varies else 0) <= variance < 1e290:
+        if not (LEAST_VARIANCE if varies else 0) <= variance < 1 / LEAST_VARIANCE:
             raise spread_error(column.name)
     return whole.state, [column.name for column in columns], whole.rows - int(whole.state.count[0])

@@ -102,6 +102,10 @@ class Column:
     def axis(self) -> Axis:
         return axis_of(self.values.dtype, self.tz)
 
+    def require_untimed(self) -> None:
+        if self.axis.timed:
+            raise TypeError(f"{self.name} must hold numbers, not times; convert it first")
+
     def is_ready(self, dtype: np.dtype[Any] | None = None) -> bool:
         """Whether it can be read as this type, or else its axis's, without a copy."""
         values = self.values

@@ -127,7 +127,7 @@ def merge_states(into: Array, parts: Array) -> None:
 
 
 FITS, X_SPREAD, Y_SPREAD, WEIGHT_SUM = range(4)
-_TINY = 1e-290
+LEAST_VARIANCE = 1e-290  # and its reciprocal is the most
 
 
 @kernel
@@ -149,8 +149,8 @@ def overflow_in(states: Array) -> int:
             y_varies |= state.y_varies or y_gap > 0
     if not weight < np.inf:
         return WEIGHT_SUM
-    if not (_TINY if x_varies else 0.0) <= xx + x_gap * x_gap < 1 / _TINY:
+    if not (LEAST_VARIANCE if x_varies else 0.0) <= xx + x_gap * x_gap < 1 / LEAST_VARIANCE:
         return X_SPREAD
-    if not (_TINY if y_varies else 0.0) <= yy + y_gap * y_gap < 1 / _TINY:
+    if not (LEAST_VARIANCE if y_varies else 0.0) <= yy + y_gap * y_gap < 1 / LEAST_VARIANCE:
         return Y_SPREAD
     return FITS

@@ -9,7 +9,7 @@ from blockband.arrays import Array, Floats
 from blockband.inputs.options import choice, probability
 from blockband.moments import Blocks
 from blockband.stats.distributions import special, t_limit, z_limit
-from blockband.stats.means import Means, block_means
+from blockband.stats.means import Means, block_means, independent_tail
 
 BandKind: TypeAlias = Literal["spread", "prediction", "mean", "simultaneous", "quantile"]
 Slope: TypeAlias = Literal["local", "global"]
@@ -107,7 +107,7 @@ def _wilson(share: Floats, n: Floats, level: float) -> Bounds:
 
 
 def _clopper_pearson(share: Floats, n: Floats, level: float) -> Bounds:
-    tail = -np.expm1(np.log(level) / max(np.isfinite(n).sum(), 1)) / 2
+    tail = independent_tail(level, int(np.isfinite(n).sum()))
     ones = np.round(share * n)
     lower = np.where(ones == 0, 0, special().betaincinv(ones, n - ones + 1, tail))
     upper = np.where(ones == n, 1, special().betaincinv(ones + 1, n - ones, 1 - tail))

@@ -49,7 +49,7 @@ class Means(NamedTuple):
             skew = np.nan_to_num(self.skew) * np.sqrt(fewer / count)
             if self.source is not None:  # larger blocks show more of a heavy tail, so measure it
                 skew = _skew(self.source.pooled(np.arange(fewer) * len(self.value) // fewer))
-            if _tilt(skew, _independent_tail(level, fewer)) <= 0.8 * _MOST_TILT:
+            if _tilt(skew, independent_tail(level, fewer)) <= 0.8 * _MOST_TILT:
                 return f"use blocks={fewer} or fewer"
         return "use more rows, or transform y"
 
@@ -57,7 +57,7 @@ class Means(NamedTuple):
         """The chance that each mean may fall beyond each of its limits."""
         varying = self.variance > 0
         if self.covariance is None or not varying.any():
-            return _independent_tail(level, int(np.isfinite(self.variance).sum()))
+            return independent_tail(level, int(np.isfinite(self.variance).sum()))
         error = np.sqrt(self.variance[varying])
         correlation = self.covariance[np.ix_(varying, varying)] / np.outer(error, error)
         values, vectors = np.linalg.eigh(correlation)
@@ -66,10 +66,11 @@ class Means(NamedTuple):
         widest = np.concatenate([np.abs(batch).max(axis=1) for batch in batches])
         # Independence is the worst case (Šidák), and the right answer for levels beyond the draws.
         simulated = special().ndtr(-np.quantile(widest, level)) if level < 0.999 else 0
-        return float(max(simulated, _independent_tail(level, len(root))))
+        return float(max(simulated, independent_tail(level, len(root))))
 
 
-def _independent_tail(level: float, count: int) -> float:
+def independent_tail(level: float, count: int) -> float:
+    """The one-sided tail at which that many independent intervals all hold with this level."""
     return float(-np.expm1(np.log(level) / max(count, 1)) / 2)
 
 
