@@ -130,11 +130,14 @@ class Blocks(NamedTuple):
 
 
 def require_in_range(states: Array, x_name: str, y_name: str) -> None:
-    fault = overflow_in(states)
+    if (fault := overflow_in(states)) != FITS:
+        raise range_error(fault, x_name, y_name)
+
+
+def range_error(fault: int, x_name: str, y_name: str) -> ValueError:
     if fault == WEIGHT_SUM:
-        raise ValueError("the sum of the weights does not fit float64; scale them down")
-    if fault != FITS:
-        raise spread_error(x_name if fault == X_SPREAD else y_name)
+        return ValueError("the sum of the weights does not fit float64; scale them down")
+    return spread_error(x_name if fault == X_SPREAD else y_name)
 
 
 def spread_error(name: str) -> ValueError:

@@ -10,7 +10,7 @@ from blockband.arrays import Floats
 from blockband.engines.counts import require_two_rows
 from blockband.engines.driver import RefuseMissing
 from blockband.engines.layout import on_edges
-from blockband.engines.measure import count_groups, measure_on
+from blockband.engines.measure import measure_on
 from blockband.engines.source import Source
 from blockband.engines.threads import map_in_order
 from blockband.engines.totals import measure_columns, measure_pair
@@ -144,7 +144,7 @@ def anova(
     selection = Selection(column, [column], by=several(by, "by", data is not None))
     source = _source(selection, data, nan_policy, threads)
     head = source.head()
-    layout = on_edges(as_edges(_ALL, head.x.axis), head.x.axis, count_groups(head))
+    layout = on_edges(as_edges(_ALL, head.x.axis), head.x.axis, head.group_count)
     states = measure_on(source, layout, [0])[0].states[layout.starts]
     states = states[states["count"] > 0]
     require_in_range(states, head.x.name, head.x.name)
@@ -227,7 +227,7 @@ def sample_means(
     parts = [means[start : start + step] for start in range(0, len(means), step)]
     seeds = np.random.default_rng(rng).integers(2**64, size=len(parts), dtype=np.uint64)
     # Drawing without replacement shuffles the one pool, so it stays on one thread.
-    count = thread_count(threads) if replace and len(parts) > 1 else 1
+    count = thread_count(threads) if replace else 1
     tasks = zip(parts, seeds, strict=True)
     map_in_order(lambda task: draw_means(task[0], pool, size, bool(replace), task[1]), tasks, count)
     return np.asarray(means + origin)

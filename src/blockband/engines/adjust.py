@@ -4,17 +4,17 @@ One pass takes the controls' moments within blocks, which give γ. A second meas
 and adds up the residual scores that the sandwich estimate needs.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from blockband.arrays import Array, Floats
-from blockband.engines.grid import grouped
+from blockband.engines.indexes import grouped
 from blockband.engines.layout import Layout
-from blockband.engines.measure import Measure, Measured, Totals, count_groups
+from blockband.engines.measure import Measure, Measured, Totals
 from blockband.engines.scores import ClusterScores, RowScores
 from blockband.engines.source import CHUNK, Job, Source
-from blockband.inputs.column import frozen
+from blockband.inputs.column import frozen, label_count
 from blockband.inputs.table import NO_CODES, Table
 from blockband.kernels.crossed import Crossed, add_crossed, empty_crossed, merge_crossed
 from blockband.kernels.residuals import Model, adjust_rows
@@ -45,10 +45,8 @@ def design(chunk: Table, terms: int) -> Floats:
             matrix[at], at = control.floats(), at + 1
         else:
             levels = np.arange(len(control.vocabulary))
-            matrix[at : at + len(levels)], at = (
-                control.values[:] == levels[:, None],
-                at + len(levels),
-            )
+            matrix[at : at + len(levels)] = control.values[:] == levels[:, None]
+            at += len(levels)
     return matrix
 
 
@@ -89,11 +87,13 @@ Scores = ClusterScores | RowScores
 class Residuals(Job[tuple[Totals, Scores]]):
     measure: Measure
     model: Model
-    clustered: bool
+    clusters: int  # how many labels they have; 0 for independent rows
 
     def start(self) -> tuple[Totals, Scores]:
-        kind = ClusterScores if self.clustered else RowScores
-        return self.measure.start(), kind(self.model)
+        scores = (
+            ClusterScores(self.model, self.clusters) if self.clusters else RowScores(self.model)
+        )
+        return self.measure.start(), scores
 
     def chunk_rows(self, table: Table) -> int:
         return _rows_for(self.model.gamma.shape[1])
@@ -101,11 +101,9 @@ class Residuals(Job[tuple[Totals, Scores]]):
     def add(self, state: tuple[Totals, Scores], chunk: Table) -> None:
         (totals, scores), rows = state, chunk.rows(self.measure.ys[0])
         slots = frozen(self.measure.layout.slots_of(rows), NO_CODES.dtype)
-        terms, (y, squares) = (
-            design(chunk, self.model.gamma.shape[1])[:-1],
-            np.empty((2, len(chunk))),
-        )
+        terms, squares = design(chunk, self.model.gamma.shape[1])[:-1], np.empty(len(chunk))
         if len(terms):
+            y = np.empty(len(chunk))
             adjust_rows(y, squares, slots, rows, terms, self.model)
             rows = rows._replace(y=frozen(y, y.dtype))
             self.measure.add_rows(totals, 0, rows, slots)
@@ -121,8 +119,8 @@ class Residuals(Job[tuple[Totals, Scores]]):
         return self.measure.merge(state[0], later[0]), state[1]
 
 
-def adjust(source: Source, measured: Measured, y: int) -> tuple[Measured, list[Errors]]:
-    """The moments of the adjusted y, and each group's errors over the blocks that hold rows."""
+def adjust(source: Source, measured: Measured, y: int) -> tuple[Array, list[Errors]]:
+    """The states of the adjusted y, and each group's errors over the blocks that hold rows."""
     head, layout, states = source.head(), measured.layout, measured.states
     terms = terms_of(head)
     filled = [
@@ -139,18 +137,18 @@ def adjust(source: Source, measured: Measured, y: int) -> tuple[Measured, list[E
         )
         for g, slots in enumerate(filled)
     ]
-    job = Measure(layout, [y], count_groups(head))
+    job = Measure(layout, [y])
     model = _model(states, within, filled, fits)
-    totals, scores = source.fold(Residuals(job, model, head.clusters is not None))
+    totals, scores = source.fold(Residuals(job, model, label_count(head.clusters)))
     if terms:
         states = totals.states[0]
     errors = [
-        scores.errors(slots, Blocks(states[slots], head.x.axis, weighted=True), fit)
+        scores.errors(slots, Blocks(states.take(slots), head.x.axis, weighted=True), fit)
         if len(slots)
         else Errors(np.empty((0, 0)))
         for slots, fit in zip(filled, fits, strict=True)
     ]
-    return replace(measured, states=states), errors
+    return states, errors
 
 
 def _only_y(states: Array) -> Crossed:

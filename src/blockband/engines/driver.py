@@ -1,6 +1,6 @@
 """The one driver: which passes a request takes, on any engine, and the blocks that come of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -10,14 +10,14 @@ from blockband.arrays import Array
 from blockband.engines import argsort
 from blockband.engines.counts import Wish, checked_count, group_counts, only_count, require_two_rows
 from blockband.engines.layout import on_edges
-from blockband.engines.measure import Measured, count_groups, measure_equal_counts, measure_on
+from blockband.engines.measure import Measured, measure_equal_counts, measure_on
 from blockband.engines.memory import InMemory
 from blockband.engines.source import Job, Source
 from blockband.engines.unique import measure_unique
 from blockband.inputs.edges import as_edges
 from blockband.inputs.options import Options
 from blockband.inputs.table import Table
-from blockband.kernels.rows import DROPPED
+from blockband.kernels.rows import FIRST_SLOT
 from blockband.moments import Blocks, Errors, require_in_range
 
 
@@ -32,7 +32,7 @@ def compute(source: Source, options: Options) -> list[list[Blocks]]:
         results = [_auto(source, options, y) for y in ys]
     elif options.edges is not None:
         edges = as_edges(options.edges, head.x.axis)
-        layout = on_edges(edges, head.x.axis, max(count_groups(head), 1))
+        layout = on_edges(edges, head.x.axis, head.group_count)
         measured = measure_on(source, layout, ys)
         results = [_finish(source, options, y, measured[y], edges) for y in ys]
     elif options.blocks == "unique":
@@ -48,23 +48,31 @@ def compute(source: Source, options: Options) -> list[list[Blocks]]:
 def _equal_counts(
     source: Source, options: Options, ys: Sequence[int], blocks: Wish
 ) -> list[list[Blocks]]:
-    head = source.head()
-    if options.levels is None and isinstance(source, InMemory) and argsort.suits(head):
-        return [argsort.measure(head, y, blocks, options.split, source.threads) for y in ys]
-    guess = partial(group_counts, blocks)
-    rule = guess if head.groups is not None else partial(only_count, blocks, len(source))
-    if head.groups is None:
-        checked_count(blocks, len(source), len(source))  # before any pass is spent
-    measured = measure_equal_counts(source, ys, rule, guess, options.split)
+    head, split = source.head(), options.split
+    measured: Iterable[Measured]
+    if isinstance(source, InMemory) and argsort.suits(head):
+        more_passes = options.levels is not None or head.is_adjusted
+        if head.groups is None and not more_passes:
+            return [[found] for found, _ in argsort.measure_ungrouped(head, ys, blocks, split)]
+        measured = argsort.measure(head, ys, blocks, split, source.threads, more_passes)
+    else:
+        guess = partial(group_counts, blocks)
+        rule = guess if head.groups is not None else partial(only_count, blocks, len(source))
+        if head.groups is None:
+            checked_count(blocks, len(source), len(source))  # before any pass is spent
+        measured = measure_equal_counts(source, ys, rule, guess, split)
     return [_finish(source, options, y, one) for y, one in zip(ys, measured, strict=True)]
 
 
 def _auto(source: Source, options: Options, y: int) -> list[Blocks]:
     from blockband.stats.tuning import best_count, pilot_counts
 
-    rule = pilot_counts
-    (measured,) = measure_equal_counts(source, [y], rule, rule, options.split)
-    pilot = _finish(source, Options(None, None, options.split, None, False), y, measured)
+    head, plain = source.head(), Options(None, None, options.split, None, False)
+    if isinstance(source, InMemory) and argsort.suits(head):
+        (pilot,) = _equal_counts(source, plain, [y], pilot_counts(argsort.usable_sizes(head, y)))
+    else:
+        (measured,) = measure_equal_counts(source, [y], pilot_counts, pilot_counts, options.split)
+        pilot = _finish(source, plain, y, measured)
     return _equal_counts(source, options, [y], np.array([best_count(one) for one in pilot]))[0]
 
 
@@ -72,46 +80,52 @@ def _finish(
     source: Source, options: Options, y: int, measured: Measured, edges: Array | None = None
 ) -> list[Blocks]:
     """Run any further passes, and divide the slots among the groups."""
-    head, layout = source.head(), measured.layout
-    names, counts = (head.x.name, head.ys[y].name), measured.states["count"]
-    kept = _in_blocks(measured) if edges is not None else _in_blocks(measured) & (counts > 0)
-    require_in_range(measured.states[kept], *names)
-    dropped = measured.dropped if head.groups is not None else counts[DROPPED : DROPPED + 1]
+    head, layout, dropped = source.head(), measured.layout, measured.dropped.tolist()
+    names = head.x.name, head.ys[y].name
+    outside = [0] * len(dropped) if edges is None else measured.take_outside().tolist()
+    require_in_range(measured.states[FIRST_SLOT:], *names)
     if edges is None and head.groups is None:
-        usable = int(counts[kept].sum())
-        require_two_rows(usable + int(dropped[0]), usable)
-    quantiles, errors = None, None
+        usable = int(measured.states["count"][FIRST_SLOT:].sum())
+        require_two_rows(usable + dropped[0], usable)
+    states, quantiles, errors = measured.states, None, None
     if options.levels is not None:
         from blockband.engines.quantiles import find_quantiles
 
-        quantiles = find_quantiles(source, layout, y, options.levels)[kept]
-    if head.controls or head.clusters is not None:
+        quantiles = find_quantiles(source, layout, y, options.levels)
+    if head.is_adjusted:
         from blockband.engines.adjust import adjust
 
-        measured, errors = adjust(source, measured, y)
-    states, results = measured.states[kept], []
-    bounds = [0, *np.cumsum(kept)[layout.stops - 1].tolist()]
-    outside = measured.outside() if edges is not None else np.zeros_like(dropped)
-    axis, weighted, split = head.x.axis, head.weights is not None, options.split
-    for g, (lost, beyond) in enumerate(zip(dropped.tolist(), outside.tolist(), strict=True)):
-        own = slice(bounds[g], bounds[g + 1])
-        blocks = Blocks(states[own], axis, *names, weighted, lost, split, beyond, edges)
-        if quantiles is not None:
-            blocks = blocks._replace(levels=options.levels, quantiles=quantiles[own])
-        results.append(_with_errors(blocks, errors[g]) if errors else blocks)
-    return results
+        states, errors = adjust(source, measured, y)
+    starts, stops = layout.starts, layout.stops
+    if edges is None and len(kept := _filled_slots(states)) < (stops - starts).sum():
+        states, starts, stops = (
+            states.take(kept),
+            kept.searchsorted(starts),
+            kept.searchsorted(stops),
+        )
+        quantiles = None if quantiles is None else quantiles[kept]
+    common, split = (head.x.axis, *names, head.weights is not None), options.split
+    owns = list(map(slice, starts.tolist(), stops.tolist()))
+    results = [
+        Blocks(states[own], *common, lost, split, beyond, edges, options.levels)
+        for own, lost, beyond in zip(owns, dropped, outside, strict=True)
+    ]
+    if quantiles is not None:
+        results = [
+            b._replace(quantiles=quantiles[own]) for b, own in zip(results, owns, strict=True)
+        ]
+    return list(map(_with_errors, results, errors)) if errors else results
 
 
-def _in_blocks(measured: Measured) -> Array:
-    steps = np.zeros(measured.layout.size + 1, np.int8)
-    steps[measured.layout.starts] = 1
-    steps[measured.layout.stops] -= 1
-    return np.cumsum(steps[:-1]) > 0
+def _filled_slots(states: Array) -> Array:
+    return FIRST_SLOT + states["count"][FIRST_SLOT:].nonzero()[0]
 
 
 def _with_errors(blocks: Blocks, errors: Errors) -> Blocks:
     """Attach errors that cover the filled blocks, with NaN for the empty ones."""
     filled = blocks.states["count"] > 0
+    if filled.all():
+        return blocks._replace(errors=errors)
 
     def padded(values: Array) -> Array:
         result = np.full((len(filled),) * values.ndim, np.nan)

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockband.arrays import Array
+from blockband.engines.indexes import grouped, run_bounds, running_total
 from blockband.inputs.column import frozen
 from blockband.inputs.table import NO_CODES, NO_FLOATS, NO_NUMBERS
-from blockband.kernels.blocking import Cells, find_cells
+from blockband.kernels.blocking import NO_CHILDREN, Cells, find_cells
 from blockband.kernels.cells import BY_KEY, BY_ROW, NODE, fit_nodes, span_nodes
-from blockband.kernels.ordering import arrange, group_rows
+from blockband.kernels.ordering import arrange
 from blockband.kernels.rows import FIRST_CELL, Rows
 
 _CROWD = 6  # sample rows in one cell; there are several cells to each sample row
 _FEW_TO_FIT = 8
-_NO_CHILDREN = np.empty(0, np.int32)
 
 
 @dataclass(slots=True)
@@ -33,7 +33,7 @@ class Grid:
         straight = fit_nodes(nodes, values, starts, stops, sizes)
         bounds = _number(nodes, FIRST_CELL)
         size = int(bounds[-1])
-        cells = Cells(nodes, len(nodes) == 1, straight, _NO_CHILDREN, 0, False)
+        cells = Cells(nodes, len(nodes) == 1, straight, NO_CHILDREN, 0, False)
         return cls(cells, size, np.arange(FIRST_CELL, size), bounds - FIRST_CELL)
 
     @property
@@ -80,20 +80,6 @@ class Grid:
         return self.divided(crowded, nodes, zoom=False)
 
 
-def running_total(counts: Array) -> Array:
-    """0, then the cumulative sums."""
-    totals = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=totals[1:])
-    return totals
-
-
-def run_bounds(values: Array) -> Array:
-    """Where each run of equal values begins, and where the last one ends."""
-    changes = np.ones(len(values) + 1, bool)
-    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
-    return changes.nonzero()[0]
-
-
 def _number(nodes: Array, first_cell: int) -> Array:
     bounds = first_cell + running_total(nodes["last"] - nodes["first"] + 2)
     nodes["base"] = nodes["floor"] = bounds[:-1]
@@ -104,13 +90,6 @@ def _number(nodes: Array, first_cell: int) -> Array:
 def bare_rows(x: Array, groups: Array = NO_CODES) -> Rows:
     x, groups = frozen(x, x.dtype), frozen(groups, NO_CODES.dtype)
     return Rows(x, NO_FLOATS, NO_FLOATS, groups, NO_NUMBERS, 0, False)
-
-
-def grouped(labels: Array, size: int) -> tuple[Array, Array]:
-    """The rows in order of their labels 0 … size − 1, and where each label's begin."""
-    order, bounds = np.empty(len(labels), np.int32), np.empty(size + 1, np.int64)
-    group_rows(frozen(labels, NO_CODES.dtype), order, bounds)
-    return order[: bounds[-1]], bounds
 
 
 def grid_for_sample(x: Array, groups: Array, sizes: Array) -> tuple[Grid, bool]:

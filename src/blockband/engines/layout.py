@@ -1,43 +1,51 @@
 """Which slot each row goes to, for equal-count blocks and for given edges."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from blockband.arrays import Array
 from blockband.engines.counts import require_room
-from blockband.engines.grid import Grid, bare_rows, run_bounds, running_total
+from blockband.engines.grid import Grid, bare_rows
+from blockband.engines.indexes import run_bounds, running_total
 from blockband.engines.ranks import Found, Search, Targets, View, Wanted, narrow
 from blockband.engines.source import Source
 from blockband.inputs.axis import Axis
 from blockband.inputs.edges import place_edges
-from blockband.kernels.blocking import DIVIDED, Blocking, find_slots
+from blockband.kernels.blocking import DIVIDED, NO_BLOCKING, NO_CUTS, Blocking, find_slots
 from blockband.kernels.direct import block_of_run, first_rank
 from blockband.kernels.numbers import HIGHEST_KEY, fill_keys
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, Rows
 
 BlockRule = Callable[[Array], Array]  # each group's number of blocks, from its number of rows
 
-_UNKNOWN = np.empty(0, np.int64)
 _PAST_ALL_ROWS = HIGHEST_KEY  # as a cut's row: the slot begins after every row of that key
 
 
-@dataclass(frozen=True, slots=True)
-class Layout:
-    """A blocking and its slots. Group g's blocks are slots starts[g] … stops[g] − 1."""
+class Layout(NamedTuple):
+    """Slots, and how rows find theirs. Group g's blocks are slots starts[g] … stops[g] − 1."""
 
-    blocking: Blocking
     starts: Array
     stops: Array
     size: int
+    blocking: Blocking = NO_BLOCKING
+    listed: Array | None = None  # every row's slot, in place of a blocking
 
     def slots_of(self, rows: Rows) -> Array:
+        if self.listed is not None:
+            return self.listed[rows.first_row : rows.first_row + len(rows.x)]
         slots = np.empty(len(rows.x), np.int32)
         find_slots(slots, self.blocking, rows)
         return slots
+
+
+def as_listed(starts: Array, stops: Array, counts: Array, order: Array, rows: int) -> Layout:
+    """From the usable rows in the order of their slots, and how many each slot has."""
+    slots = np.full(rows, DROPPED, np.int32)
+    slots[order] = np.arange(len(counts), dtype=np.int32).repeat(counts)
+    return Layout(starts, stops, len(counts), listed=slots)
 
 
 def _blocking(grid: Grid, begins: Array, divides: Array, stride: int = 0) -> Blocking:
@@ -52,7 +60,7 @@ def _blocking(grid: Grid, begins: Array, divides: Array, stride: int = 0) -> Blo
     first[cells[leading]] = ~(slots[divides][leading] - 1)
     few = slots[-1] < DIVIDED
     short = np.minimum(first.view(np.uint32), DIVIDED)[: None if few else 0].astype(np.uint8)
-    return Blocking(grid.cells, first, short, last, _UNKNOWN, _UNKNOWN, stride)
+    return Blocking(grid.cells, first, short, last, NO_CUTS, NO_CUTS, stride)
 
 
 def _with_cuts(blocking: Blocking, slots: Array, keys: Array, rows: Array, size: int) -> Blocking:
@@ -89,7 +97,7 @@ class EqualCounts:
         divides[cuts] = search.open
         bounds += FIRST_SLOT
         blocking = _blocking(search.grid, begins, divides)
-        self.draft = Layout(blocking, bounds[:-1], bounds[1:], int(bounds[-1]))
+        self.draft = Layout(bounds[:-1], bounds[1:], int(bounds[-1]), blocking)
 
     def _joins(self, found: Found) -> Array:
         """Whether the run of equal x at each cut goes to the block after the cut, or later."""
@@ -101,7 +109,7 @@ class EqualCounts:
         found, draft = self.search.finish(aside), self.draft
         rows = found.rows if self._split else np.where(self._joins(found), 0, _PAST_ALL_ROWS)
         blocking = _with_cuts(draft.blocking, self._cuts + FIRST_SLOT, found.keys, rows, draft.size)
-        return Layout(blocking, draft.starts, draft.stops, draft.size)
+        return draft._replace(blocking=blocking)
 
 
 def _cut_ranks(rule: BlockRule, sizes: Array) -> Targets:
@@ -145,4 +153,4 @@ def _on_edges(edges: Array, axis: Axis, groups: int) -> Layout:
     cuts = np.arange(1, width) + FIRST_SLOT
     starts = FIRST_SLOT + 1 + width * np.arange(groups)
     blocking = _with_cuts(blocking, cuts, keys, rows, FIRST_SLOT + width)
-    return Layout(blocking, starts, starts + width - 2, FIRST_SLOT + width * groups)
+    return Layout(starts, starts + width - 2, FIRST_SLOT + width * groups, blocking)

@@ -17,7 +17,7 @@ from blockband.kernels.state import STATE, merge_states
 
 @dataclass(slots=True)
 class Totals:
-    """For each y: the slots' states, and each group's dropped rows if there are groups."""
+    """For each y: the slots' states, and each group's dropped rows."""
 
     states: list[Array]
     dropped: Array
@@ -28,14 +28,13 @@ class Totals:
 class Measure(Job[Totals]):
     layout: Layout
     ys: Sequence[int]
-    groups: int  # 0 without a group column
 
     def __post_init__(self) -> None:
         self.least_rows = 64 * self.layout.size
 
     def start(self) -> Totals:
         states = [np.zeros(self.layout.size, STATE) for _ in self.ys]
-        return Totals(states, np.zeros((len(self.ys), self.groups), np.int64))
+        return Totals(states, np.zeros((len(self.ys), len(self.layout.starts)), np.int64))
 
     def add(self, state: Totals, chunk: Table) -> None:
         given = NO_CODES
@@ -86,19 +85,16 @@ class Measured:
     states: Array
     dropped: Array
 
-    def outside(self) -> Array:
-        """On given edges, each group's rows below and above them."""
-        counts = self.states["count"]
-        return np.asarray(counts[self.layout.starts - 1] + counts[self.layout.stops])
-
-
-def count_groups(table: Table) -> int:
-    """The number of group labels; 0 if there is no such column."""
-    return 0 if table.groups is None else max(len(table.groups.vocabulary or ()), 1)
+    def take_outside(self) -> Array:
+        """On given edges, count each group's rows below and above them, and empty those slots."""
+        counts, below, above = self.states["count"], self.layout.starts - 1, self.layout.stops
+        outside = counts[below] + counts[above]
+        counts[below] = counts[above] = 0
+        return np.asarray(outside)
 
 
 def measure_on(source: Source, layout: Layout, ys: Sequence[int]) -> list[Measured]:
-    totals = source.fold(Measure(layout, ys, count_groups(source.head())))
+    totals = source.fold(Measure(layout, ys))
     return [Measured(layout, *pair) for pair in zip(totals.states, totals.dropped, strict=True)]
 
 
@@ -111,8 +107,7 @@ def measure_equal_counts(
     sample says which to try that way, and the counts say whether it held.
     """
     head, results = source.head(), {}
-    plain = not head.controls and head.clusters is None and head.x.mask is None
-    if len(ys) > 1 or (plain and source.x_alone_is_cheaper):
+    if len(ys) > 1 or (head.x.mask is None and source.x_alone_is_cheaper):
         sample = source.sample(256)
         hopeful = [y for y in ys if not _lacks_more_than_x(sample, y)]
         if hopeful:
@@ -139,16 +134,15 @@ def _measure_together(
     source: Source, view: ByX, ys: Sequence[int], rule: BlockRule, guess: BlockRule, split: bool
 ) -> dict[int, Measured]:
     """The results for those ys whose usable rows turn out to be the ones that were ranked."""
-    groups = count_groups(source.head())
-    blocks = EqualCounts(source, view, max(groups, 1), rule, guess, split)
-    totals = source.fold(Measure(blocks.draft, ys, groups))
+    blocks = EqualCounts(source, view, source.head().group_count, rule, guess, split)
+    totals = source.fold(Measure(blocks.draft, ys))
     ranked = blocks.search.sizes.sum()
     held = [i for i, states in enumerate(totals.states) if states["count"][ASIDE:].sum() == ranked]
     if not held:
         return {}
     aside = stack(totals.aside) if totals.aside else source.head()[:0]
     layout = blocks.settle(view(aside))
-    job = Measure(layout, [ys[i] for i in held], groups)
+    job = Measure(layout, [ys[i] for i in held])
     kept = Totals([totals.states[i] for i in held], totals.dropped[held])
     for chunk in aside.chunks(job.chunk_rows(aside)):
         job.add(kept, chunk)

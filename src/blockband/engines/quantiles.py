@@ -1,14 +1,17 @@
 """Exact quantiles of y in each slot: the same search as for block cuts, with slots as groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 
 from blockband.arrays import Array, Floats
+from blockband.engines import argsort
 from blockband.engines.grid import Grid
+from blockband.engines.indexes import grouped
 from blockband.engines.layout import Layout
-from blockband.engines.ranks import Targets, Wanted, narrow
+from blockband.engines.memory import InMemory
+from blockband.engines.ranks import Targets, Wanted, narrow, settle_targets
 from blockband.engines.source import CHUNK, Job, Source
 from blockband.inputs.column import frozen
 from blockband.inputs.table import NO_CODES, NO_FLOATS, NO_NUMBERS, Table
@@ -27,8 +30,7 @@ class ByY:
     x_only = False
 
     def __call__(self, chunk: Table) -> Rows:
-        slots = self.layout.slots_of(rows := chunk.rows(self.y))
-        slots -= FIRST_SLOT
+        slots = self.layout.slots_of(rows := chunk.rows(self.y)) - FIRST_SLOT
         values = rows.y if rows.y.dtype.kind == "f" else chunk.ys[self.y].floats()
         weights = NO_FLOATS if chunk.weights is None else rows.weights
         return Rows(values, NO_FLOATS, weights, frozen(slots, slots.dtype), NO_NUMBERS, 0, False)
@@ -62,20 +64,57 @@ class Collect(Job[Collected]):
         return state
 
 
+@dataclass
+class Ranks:
+    """The ranks that the levels need, in slots whose sizes or weights are known only later."""
+
+    levels: Floats
+    weighted: bool
+    order: Array = field(init=False)  # of the last targets, among filled slots × ranks
+
+    def targets(self, totals: Array) -> Targets:
+        filled = totals.nonzero()[0]
+        ranks = _ranks(totals[filled], self.levels, self.weighted)
+        self.order = ranks.argsort(axis=1, kind="stable")
+        self.order += ranks.shape[1] * np.arange(len(filled))[:, None]
+        return Targets(filled.repeat(ranks.shape[1]), ranks.take(self.order.ravel()))
+
+    def quantiles(self, found: Floats, sizes: Array) -> Floats:
+        """Filled slots × levels, from the values at the targets."""
+        values = np.empty(self.order.shape)
+        values.put(self.order, found)
+        return values if self.weighted else _interpolated(values, sizes, self.levels)
+
+
 def find_quantiles(source: Source, layout: Layout, y: int, levels: Floats) -> Floats:
     """Slots × levels, with NaN in empty slots."""
-    weighted = source.head().weights is not None
-    view, slots = ByY(layout, y), layout.size - FIRST_SLOT
-    guess = partial(np.full_like, fill_value=len(levels))
-    plans: list[tuple[Array, Array]] = []
+    view, ranks = ByY(layout, y), Ranks(levels, source.head().weights is not None)
+    few = isinstance(source, InMemory) and (
+        layout.listed is not None or len(source) <= argsort.SMALL
+    )
+    found, sizes = (_select_at_once if few else _select_in_passes)(source, view, ranks)
+    result = np.full((layout.size, len(levels)), np.nan)
+    filled = sizes.nonzero()[0]
+    result[FIRST_SLOT + filled] = ranks.quantiles(found, sizes[filled])
+    return result
 
-    def targets(totals: Array) -> Targets:
-        ranks = _ranks(totals[totals > 0], levels, weighted)
-        plans.append((ranks, ranks.argsort(axis=1, kind="stable")))
-        groups = np.repeat(np.flatnonzero(totals > 0), ranks.shape[1])
-        return Targets(groups, np.take_along_axis(*plans[-1], axis=1).ravel())
 
-    search = narrow(source, Wanted(view, slots, guess, targets, weighted))
+def _select_at_once(source: Source, view: ByY, ranks: Ranks) -> tuple[Floats, Array]:
+    """The values at the targets, and each slot's number of rows."""
+    rows, slots = view(source.head()), view.layout.size - FIRST_SLOT
+    order, bounds = grouped(rows.groups, slots)
+    values, sizes = rows.x.take(order), bounds[1:] - bounds[:-1]
+    weights = rows.weights if ranks.weighted else None
+    totals = sizes if weights is None else np.bincount(rows.groups[order], weights[order], slots)
+    return values[settle_targets(values, weights, order, bounds, ranks.targets(totals))], sizes
+
+
+def _select_in_passes(source: Source, view: ByY, ranks: Ranks) -> tuple[Floats, Array]:
+    guess, slots = (
+        partial(np.full_like, fill_value=len(ranks.levels)),
+        view.layout.size - FIRST_SLOT,
+    )
+    search = narrow(source, Wanted(view, slots, guess, ranks.targets, ranks.weighted))
     chosen = np.zeros(search.grid.size, bool)
     chosen[search.open_cells()[0]] = True
     parts = source.fold(Collect(view, search.grid, chosen)) if chosen.any() else []
@@ -84,26 +123,18 @@ def find_quantiles(source: Source, layout: Layout, y: int, levels: Floats) -> Fl
         frozen(np.concatenate(part), part[0].dtype) for part in zip(empty, *parts, strict=True)
     )
     found = search.finish(Rows(x, NO_FLOATS, weights, groups, NO_NUMBERS, 0, False))
-    ranks, order = plans[-1]
-    values = np.empty(ranks.shape)
-    np.put_along_axis(values, order, values_of(found.keys, x.dtype).reshape(ranks.shape), axis=1)
-    result = np.full((layout.size, len(levels)), np.nan)
-    filled = search.sizes > 0
-    result[FIRST_SLOT:][filled] = (
-        values if weighted else _interpolated(values, search.sizes[filled], levels)
-    )
-    return result
+    return values_of(found.keys, x.dtype), search.sizes
 
 
 def _ranks(totals: Array, levels: Floats, weighted: bool) -> Array:
     if weighted:
-        return np.outer(totals, levels * (1 - _STEP_TOLERANCE))
-    exact = np.outer(totals - 1, levels)
-    return np.hstack([np.floor(exact), np.ceil(exact)])
+        return totals[:, None] * (levels * (1 - _STEP_TOLERANCE))
+    exact = (totals[:, None] - 1) * levels
+    return np.concatenate([np.floor(exact), np.ceil(exact)], axis=1)
 
 
 def _interpolated(neighbours: Floats, sizes: Array, levels: Floats) -> Floats:
     """NumPy's default rule, stepping from the nearer neighbour as it does."""
-    low, high = np.hsplit(neighbours, 2)
-    way = np.outer(sizes - 1, levels) % 1
+    low, high = neighbours[:, : len(levels)], neighbours[:, len(levels) :]
+    way = (sizes[:, None] - 1) * levels % 1
     return np.where(way < 0.5, low + (high - low) * way, high - (high - low) * (1 - way))

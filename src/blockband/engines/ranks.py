@@ -12,7 +12,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.engines.grid import Grid, grid_for_sample, grouped, run_bounds
+from blockband.engines.grid import Grid, grid_for_sample
+from blockband.engines.indexes import grouped, run_bounds
 from blockband.engines.source import Job, Source
 from blockband.inputs.column import changed_error
 from blockband.inputs.table import Table
@@ -127,12 +128,13 @@ class Search:
             raise changed_error()
         values, segments = aside.x[order], np.repeat(np.arange(len(cells)), held)
         within = (self.targets.ranks - self.before)[self.open]
-        if len(self.tally.mass):
-            arrange(values, order, bounds, np.arange(len(order)))
-            places, _ = _cover(aside.weights[order], bounds, Targets(segments, within))
-        else:
-            places = bounds[segments] + within.astype(np.int64)
-            arrange(values, order, bounds, places)
+        places = settle_targets(
+            values,
+            aside.weights if len(self.tally.mass) else None,
+            order,
+            bounds,
+            Targets(segments, within),
+        )
         runs = np.empty((3, len(places)), np.int64)
         find_runs(values, bounds, places, runs)
         to_rank = found.first[self.open] - bounds[segments]
@@ -186,7 +188,7 @@ def _first_grid(source: Source, wanted: Wanted) -> tuple[Grid, bool, int]:
     typical = np.array([n // wanted.groups + 1])
     balance = math.isqrt(n * wanted.groups * int(wanted.per_group(typical)[0]))
     sample = source.sample(min(balance // 16 + 64, _MOST_SAMPLED))
-    x, groups = _usable(wanted.view(sample))
+    x, groups = without_missing(wanted.view(sample))
     share = np.bincount(groups, minlength=wanted.groups) + 0.5
     rows = (share * (n / share.sum())).astype(np.int64) + 1
     cells = np.sqrt(rows * wanted.per_group(rows).astype(float))
@@ -195,8 +197,8 @@ def _first_grid(source: Source, wanted: Wanted) -> tuple[Grid, bool, int]:
     return *grid_for_sample(x, groups, sizes), min(max(6 * balance, _LEAST_BUDGET), _MOST_BUDGET)
 
 
-def _usable(rows: Rows) -> tuple[Array, Array]:
-    """The values and groups of a sample's rows that have nothing missing."""
+def without_missing(rows: Rows) -> tuple[Array, Array]:
+    """The values and groups of the rows that have nothing missing."""
     order = np.empty(len(rows.x), np.int32)
     order = order[: max(usable_rows(order, rows.x, rows.y, rows.weights, rows.timed), 0)]
     if not len(rows.groups):
@@ -216,6 +218,18 @@ def _trace(grid: Grid, tally: Tally, wanted: Wanted) -> Search:
         low, high = tally.extents[grid.leaves[places]].T
         is_open = low != ~high
     return Search(grid, tally, sizes, targets, places, before, is_open)
+
+
+def settle_targets(
+    values: Array, weights: Array | None, order: Array, bounds: Array, targets: Targets
+) -> Array:
+    """Reorder the segments of `values`, and their rows in `order`; return the targets' places."""
+    if weights is not None:
+        arrange(values, order, bounds, np.arange(len(order)))
+        return _cover(weights[order], bounds, targets)[0]
+    places = bounds[targets.groups] + targets.ranks.astype(np.int64)
+    arrange(values, order, bounds, places)
+    return np.asarray(places)
 
 
 def _cover(mass: Array, bounds: Array, targets: Targets) -> tuple[Array, Array]:

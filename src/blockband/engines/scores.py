@@ -3,20 +3,21 @@
 A row's score is its share of its group's weight times its residual.
 """
 
+from functools import cached_property
 from uuid import uuid4
 
 import numpy as np
 
 from blockband.arrays import Array, Floats
-from blockband.engines.grid import grouped, run_bounds
+from blockband.engines.indexes import grouped, run_bounds
 from blockband.inputs.column import frozen
+from blockband.inputs.table import NO_CODES
 from blockband.kernels.crossed import add_crossed, empty_crossed, merge_crossed
-from blockband.kernels.residuals import OWN_SCORES, Model, add_scores
+from blockband.kernels.residuals import OWN_SCORES, SHARE, Model, add_scores
 from blockband.kernels.rows import Rows
 from blockband.moments import Blocks, Errors
+from blockband.stats.clusters import Pairs, cluster_errors
 from blockband.stats.controls import Fit, line_leverage, sandwich
-
-_MANY_CLUSTERS = 30
 
 
 class RowScores:
@@ -47,101 +48,80 @@ class RowScores:
 
 
 class ClusterScores:
-    """The totals of `add_scores` for each pair of slot and cluster that occurs."""
+    """The totals of `add_scores` for each pair of slot and cluster that occurs.
 
-    def __init__(self, model: Model) -> None:
-        self._model, self._width = model, OWN_SCORES + model.gamma.shape[1]
+    A pair's key is slot · clusters + cluster.
+    """
+
+    def __init__(self, model: Model, clusters: int) -> None:
+        self._model, self._clusters = model, clusters
+        self._width, self._keys = OWN_SCORES + model.gamma.shape[1], len(model.unit) * clusters
         self._call = uuid4().int
-        self._parts = [(np.empty(0, np.int64), np.empty((self._width, 0)))]
+        self._table: Floats | None = None  # a row for every key, if the rows repay that
+        self._parts = [(np.empty(0, np.int64), np.empty((0, self._width)))]  # keys, and their rows
 
     def add(self, slots: Array, clusters: Array, rows: Rows, terms: Floats) -> None:
-        width = int(clusters.max(initial=0)) + 1
-        pairs = slots * np.int64(width) + clusters.clip(0)
-        if len(self._model.unit) * width <= 2 * len(slots):
-            distinct = np.arange(len(self._model.unit) * width)
-        else:
-            distinct, pairs = np.unique(pairs, return_inverse=True)
-        totals = np.zeros((len(distinct), self._width))
-        add_scores(totals, pairs, slots, rows, terms, self._model)
-        occurs = np.flatnonzero(totals[:, 2])
-        slot, cluster = np.divmod(distinct[occurs], width)
-        self._extend([((slot << 32) + cluster, totals[occurs].T)])
+        if self._table is None and self._keys <= 2 * len(slots):
+            self._table = np.zeros((self._keys, self._width))
+        if self._table is not None:
+            add_scores(
+                self._table, self._clusters, _codes(clusters), slots, rows, terms, self._model
+            )
+            return
+        keys = slots * np.int64(self._clusters) + np.maximum(clusters, 0)
+        keys, places = np.unique(keys, return_inverse=True)
+        totals = np.zeros((len(keys), self._width))
+        add_scores(totals, 0, _codes(places), slots, rows, terms, self._model)
+        self._extend([(keys, totals)])
 
     def merge(self, later: "ClusterScores") -> None:
+        if self._table is None:
+            self._table = later._table
+        elif later._table is not None:
+            self._table += later._table
         self._extend(later._parts)
 
     def _extend(self, parts: list[tuple[Array, Floats]]) -> None:
         # Adding up only when the backlog has doubled keeps the time linear.
-        self._parts += parts
+        self._parts = [part for part in self._parts + parts if len(part[0])] or self._parts[:1]
         if sum(len(keys) for keys, _ in self._parts) > 2 * len(self._parts[0][0]):
-            self._total()
+            self._parts = [_added_up(self._parts)]
 
+    @cached_property
     def _total(self) -> tuple[Array, Floats]:
-        if len(self._parts) > 1:
-            keys, values = zip(*self._parts, strict=True)
-            self._parts = [_sum_by(np.concatenate(keys), np.hstack(values))]
-        return self._parts[0]
+        """Once all the rows are in: the keys that occur, and a row for each kind of total."""
+        if self._table is not None:
+            self._extend([(np.arange(self._keys), self._table)])
+        keys, totals = _added_up(self._parts)
+        occurs = totals[:, SHARE].nonzero()[0]
+        return keys[occurs], totals.T.take(occurs, axis=1)
 
     def errors(self, slots: Array, blocks: Blocks, fit: Fit) -> Errors:
-        from scipy.sparse import csc_array
-
-        keys, values = self._total()
-        starts = keys.searchsorted(np.append(slots, slots[-1] + 1) << 32)
-        keys, values = keys[starts[0] : starts[-1]], values[:, starts[0] : starts[-1]]
-        starts -= starts[0]
-        ids, cluster = np.unique(keys & 0xFFFFFFFF, return_inverse=True)
-        terms = (
-            np.array([np.bincount(cluster, row) for row in values[OWN_SCORES:]])
-            .reshape(-1, len(ids))
-            .T
-        )
-        n, size = blocks.states["count"].sum(), len(ids)
-        spare = (size - 1) * (n - len(slots) - fit.rank)
-        factor = size * (n - 1) / spare if spare > 0 else np.nan
-
-        def covariance(score: Floats) -> Floats:
-            own = csc_array((score, cluster, starts), (size, len(slots)))
-            meat = (own.T @ own).toarray(), own.T @ terms, terms.T @ terms
-            # Residuals add up to 0 in a block, so one cluster alone says nothing of its error.
-            return np.asarray(factor * sandwich(*meat, fit, np.diff(starts) > 1))
-
-        slope = np.nan_to_num(blocks.pooled().slope[0])
-        squares, cubes = (np.add.reduceat(values[0] ** power, starts[:-1]) for power in (2, 3))
-        skew = cubes / np.where(squares > 0, squares, np.inf) ** 1.5
-        scores = _line_scores(values, blocks, np.diff(starts), slope)
-        line = np.array([np.bincount(cluster, row) for row in scores])
-        line -= line_leverage(blocks, fit) @ terms.T
-        line_spare = (size - 1) * (n - 2 - fit.rank)
-        return Errors(
-            covariance(values[0]),
-            size,
-            skew,
-            off_line=covariance(values[0] - slope * values[1]),
-            line=line @ line.T * (size * (n - 1) / line_spare if line_spare > 0 else np.nan),
-            members=ids,
-            call=self._call,
-            spans=_spans(values[2], starts, size),
-        )
+        keys, totals = self._total
+        bounds = keys.searchsorted(np.append(slots, slots[-1] + 1) * self._clusters)
+        own = slice(bounds[0], bounds[-1])
+        members, cluster = _renumbered(keys[own] % self._clusters, self._clusters)
+        pairs = Pairs(bounds - bounds[0], cluster, len(members), totals[:, own])
+        return cluster_errors(pairs, blocks, fit)._replace(members=members, call=self._call)
 
 
-def _spans(shares: Floats, starts: Array, clusters: int) -> Floats:
-    """The effective number of clusters in each block that holds only a few; else all of them."""
-    total, squares = (np.add.reduceat(shares**power, starts[:-1]) for power in (1, 2))
-    few = np.diff(starts) < min(_MANY_CLUSTERS, clusters / 2)
-    return np.where(few, np.maximum(total**2 / squares, 2), clusters)
+def _codes(values: Array) -> Array:
+    return frozen(values, NO_CODES.dtype)
 
 
-def _line_scores(values: Floats, blocks: Blocks, pairs: Array, slope: float) -> Floats:
-    """What each pair of slot and cluster adds to the fitted line's height and slope."""
-    x, y = (np.repeat(blocks.centred(name), pairs) for name in "xy")
-    e, dx, share, dx_e, dx_dx = values[:OWN_SCORES]
-    height = e - slope * dx + (y - slope * x) * share
-    turn = dx_e - slope * dx_dx + (y - slope * x) * dx + x * height
-    return np.array([height, turn / (blocks.pooled().states["xx"][0] or np.nan)])
+def _renumbered(codes: Array, size: int) -> tuple[Array, Array]:
+    """The distinct codes, which are below `size`, and each code's place among them."""
+    if size > 8 * len(codes):
+        return np.unique(codes, return_inverse=True)
+    present = np.bincount(codes) > 0
+    return present.nonzero()[0], (present.cumsum() - 1)[codes]
 
 
-def _sum_by(keys: Array, values: Floats) -> tuple[Array, Floats]:
-    """The distinct keys in order, and the sum of each row of `values` over each."""
+def _added_up(parts: list[tuple[Array, Floats]]) -> tuple[Array, Floats]:
+    """The distinct keys in order, and the sum of each one's rows."""
+    if len(parts) == 1:
+        return parts[0]
+    keys, totals = map(np.concatenate, zip(*parts, strict=True))
     order = keys.argsort(kind="stable")  # which is quick on runs that are sorted already
     starts = run_bounds(keys[order])[:-1]
-    return keys[order[starts]], np.add.reduceat(values[:, order], starts, axis=1)
+    return keys[order[starts]], np.add.reduceat(totals.take(order, axis=0), starts)

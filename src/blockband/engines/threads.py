@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, wait
 from functools import lru_cache, reduce
+from itertools import chain, islice
 from queue import SimpleQueue
 from threading import Thread
 from typing import Any, TypeVar
@@ -62,6 +63,10 @@ def fold_in_order(
 
     `tasks` is read on the caller's thread, and never far ahead of the results.
     """
+    if threads > 1:
+        tasks = iter(tasks)
+        first = list(islice(tasks, 2))
+        tasks, threads = chain(first, tasks), threads if len(first) > 1 else 1
     if threads == 1:
         return reduce(merge, map(work, tasks))
     pool = _pool(min(threads, _MOST_THREADS), os.getpid())

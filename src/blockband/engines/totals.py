@@ -1,5 +1,6 @@
 """One-pass jobs that need no blocks: the moments of a whole pair, or of whole columns."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,7 @@ from blockband.inputs.column import Column, frozen
 from blockband.inputs.table import NO_FLOATS, Table
 from blockband.kernels.crossed import Crossed, add_crossed, empty_crossed, merge_crossed
 from blockband.kernels.direct import measure_all
-from blockband.kernels.state import LEAST_VARIANCE, STATE, merge_states
+from blockband.kernels.state import LEAST_VARIANCE, STATE, merge_states, spread_fits
 from blockband.moments import Blocks, require_in_range, spread_error
 
 _IN_PLACE = np.empty(0, np.int32)
@@ -49,8 +50,8 @@ def measure_pair(source: Source) -> Blocks:
 
 @dataclass(slots=True)
 class WholeColumns:
-    state: Crossed
-    varies: Array  # whether each column is known not to be constant
+    state: Crossed | None
+    underflowed: set[int]  # columns that vary, though too little for their variance to show it
     rows: int = 0
 
 
@@ -62,13 +63,14 @@ class Describe(Job[WholeColumns]):
     paired: bool = False
 
     def start(self) -> WholeColumns:
-        return WholeColumns(empty_crossed(1, self.width), np.zeros(self.width, bool))
+        return WholeColumns(None, set())
 
     def chunk_rows(self, table: Table) -> int:
         if self.width > 2:
             return max(CHUNK // self.width, 2048)
-        ready = all(column.is_ready(np.dtype(float)) for column in table.columns())
-        return 8 * CHUNK if ready and not self.paired else CHUNK
+        if self.paired or len(table) <= CHUNK:
+            return CHUNK
+        return 8 * CHUNK if all(c.is_ready(NO_FLOATS.dtype) for c in table.columns()) else CHUNK
 
     def add(self, state: WholeColumns, chunk: Table) -> None:
         columns = [_difference(chunk)] if self.paired else [chunk.x, *chunk.ys]
@@ -76,26 +78,41 @@ class Describe(Job[WholeColumns]):
         weights = NO_FLOATS if chunk.weights is None else chunk.weights.floats()
         # Missing values are rare, and show in the result, so look for them only then.
         part = _crossed(values, weights) if not len(weights) or weights.min() > 0 else None
-        if part is None or not np.isfinite(part.covariance).all():
+        if part is None or not math.isfinite(sum(_variances(part))):
             chunk.refuse_if_wrong()
-            usable = ~np.logical_or.reduce([np.isnan(column) for column in values])
-            if len(weights):
-                usable &= weights > 0
-                weights = frozen(weights[usable], weights.dtype)
-            values = tuple(frozen(column[usable], column.dtype) for column in values)
+            values, weights = _complete_rows(values, weights)
             part = _crossed(values, weights)
         if any(origins):
             total = part.origin + origins
             part.offset[:] += part.origin - (total - origins)
             part.origin[:] = total
-        for j in np.flatnonzero(part.covariance[0].diagonal() < LEAST_VARIANCE):
-            state.varies[j] |= len(values[j]) > 0 and np.ptp(values[j]) > 0
-        merge_crossed(state.state, part)
-        state.rows += len(chunk)
+        for j, variance in enumerate(_variances(part)):
+            if variance < LEAST_VARIANCE and len(values[j]) and np.ptp(values[j]) > 0:
+                state.underflowed.add(j)
+        self.merge(state, WholeColumns(part, set(), len(chunk)))
 
     def merge(self, state: WholeColumns, later: WholeColumns) -> WholeColumns:
-        merge_crossed(state.state, later.state)
-        return WholeColumns(state.state, state.varies | later.varies, state.rows + later.rows)
+        if state.state is None:
+            state.state = later.state
+        elif later.state is not None:
+            merge_crossed(state.state, later.state)
+        state.underflowed |= later.underflowed
+        state.rows += later.rows
+        return state
+
+
+def _variances(state: Crossed) -> list[float]:
+    return list(state.covariance[0].diagonal().tolist())
+
+
+def _complete_rows(
+    values: tuple[Floats, ...], weights: Floats
+) -> tuple[tuple[Floats, ...], Floats]:
+    usable = ~np.logical_or.reduce([np.isnan(column) for column in values])
+    if len(weights):
+        usable &= weights > 0
+        weights = frozen(weights[usable], weights.dtype)
+    return tuple(frozen(column[usable], column.dtype) for column in values), weights
 
 
 def _difference(chunk: Table) -> Column:
@@ -135,9 +152,8 @@ def measure_columns(source: Source, paired: bool = False) -> tuple[Crossed, list
     columns = [head.x] if paired else [head.x, *head.ys]
     head.x.require_untimed()
     whole = source.fold(Describe(len(columns), paired))
-    for column, variance, varies in zip(
-        columns, whole.state.covariance[0].diagonal().tolist(), whole.varies, strict=True
-    ):
-        if not (LEAST_VARIANCE if varies else 0) <= variance < 1 / LEAST_VARIANCE:
-            raise spread_error(column.name)
-    return whole.state, [column.name for column in columns], whole.rows - int(whole.state.count[0])
+    state = whole.state or empty_crossed(1, len(columns))
+    for j, variance in enumerate(_variances(state)):
+        if not spread_fits(variance, j in whole.underflowed):
+            raise spread_error(columns[j].name)
+    return state, [column.name for column in columns], whole.rows - int(state.count[0])

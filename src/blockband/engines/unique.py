@@ -8,7 +8,7 @@ import numpy as np
 from blockband.arrays import Array
 from blockband.engines.counts import require_room
 from blockband.engines.layout import on_edges
-from blockband.engines.measure import Measured, count_groups, measure_on
+from blockband.engines.measure import Measured, measure_on
 from blockband.engines.source import Job, Source
 from blockband.inputs.table import Table
 
@@ -45,7 +45,7 @@ def _sorted_once(values: Array) -> Array:
 
 
 def measure_unique(source: Source, ys: Sequence[int]) -> list[Measured]:
-    axis, groups = source.head().x.axis, max(count_groups(source.head()), 1)
+    axis, groups = source.head().x.axis, source.head().group_count
 
     def measure(values: Array) -> list[Measured]:
         values = values if len(values) else np.zeros(1, axis.storage)
@@ -74,4 +74,4 @@ def _with_likely_gaps(values: Array, groups: int) -> Array:
 
 def _one_value_each(measured: Measured) -> bool:
     states = measured.states
-    return not measured.outside().any() and bool((states["x_min"] == states["x_max"]).all())
+    return not measured.take_outside().any() and bool((states["x_min"] == states["x_max"]).all())

@@ -79,7 +79,7 @@ def in_order(labels: list[Any]) -> list[Any]:
 
 @dataclass(slots=True)
 class Column:
-    """Numbers, times or, with a vocabulary, int32 codes that are negative where missing."""
+    """Numbers, times or, with a vocabulary, integer codes that are negative where missing."""
 
     name: str
     values: Array | Pieces
@@ -140,8 +140,10 @@ class Column:
     def is_complete(self) -> bool:
         """Whether every value is present and finite."""
         values = self.values[:]
-        usable = np.isfinite(values) if self.vocabulary is None else values >= 0
-        return self.mask is None and bool(usable.all())
+        usable = (
+            np.isfinite(values).all() if self.vocabulary is None else values.min(initial=0) >= 0
+        )
+        return self.mask is None and bool(usable)
 
     def is_blank(self) -> bool:
         """Whether it holds no value at all, and so has no type that matters."""
@@ -168,6 +170,11 @@ class Column:
                 f"{self.name} changed type from {model.axis.dtype} to {self.axis.dtype}"
             )
         return model.axis.cast(self.values[:]), self.mask
+
+
+def label_count(column: Column | None) -> int:
+    """0 for no column, and otherwise at least 1, so that arrays by label are never empty."""
+    return 0 if column is None else max(len(column.vocabulary or ()), 1)
 
 
 def concatenate(parts: Sequence[Column]) -> Column:

@@ -53,7 +53,8 @@ def crossed_labels(keys: Sequence[Column]) -> Column:
 
 
 def _coded(name: str, codes: Array, labels: Sequence[Hashable]) -> Column:
-    return Column(name, codes.astype(np.int32, copy=False), vocabulary=Vocabulary(labels))
+    codes = codes if codes.dtype.kind == "i" else codes.astype(np.int32)
+    return Column(name, codes, vocabulary=Vocabulary(labels))
 
 
 def _sorted(column: Column, labels: Sequence[Hashable]) -> Column:
@@ -79,18 +80,34 @@ def _encode(values: Array, tz: str | None) -> tuple[Array, Sequence[Hashable]]:
     """Codes and sorted labels, among which may be some that no row has."""
     if values.dtype.kind == "b":
         return values, [False, True]
-    if values.dtype.kind in "iu" and len(values):
-        low, high = values.min(), values.max()
-        if (size := int(high) - int(low) + 1) <= min(4 * len(values), 2**30):
-            codes = np.empty(len(values), np.int32)
-            np.subtract(values, low, out=codes, dtype=np.int32, casting="unsafe")
-            if np.count_nonzero(np.bincount(codes[:: len(codes) // _PROBE + 1])) > size // 2:
-                return codes, range(int(low), int(high) + 1)
-            present = np.bincount(codes) > 0
-            labels = [int(low) + step for step in np.flatnonzero(present).tolist()]
-            return (np.cumsum(present, dtype=np.int32) - 1)[codes], labels
+    if values.dtype.kind in "iu" and len(values) and (encoded := _by_offset(values)):
+        return encoded
     codes, distinct = _by_search(values)
     return codes, _as_python(distinct, tz)
+
+
+def _by_offset(values: Array) -> tuple[Array, Sequence[int]] | None:
+    """Whole numbers in a narrow range need no search, and from near 0 are their own codes."""
+    widest = min(4 * len(values), 2**30)
+    if values.dtype.kind == "i" and values.dtype.isnative and values.itemsize >= 4:
+        size = int(values.view(f"u{values.itemsize}").max()) + 1  # huge if any is negative
+        if size <= widest and _mostly_used(values, size):
+            return values, range(size)
+    low, high = values.min(), values.max()
+    if (size := int(high) - int(low) + 1) > widest:
+        return None
+    codes = np.empty(len(values), np.int32)
+    np.subtract(values, low, out=codes, dtype=np.int32, casting="unsafe")
+    if _mostly_used(codes, size):
+        return codes, range(int(low), int(high) + 1)
+    present = np.bincount(codes) > 0
+    labels = [int(low) + step for step in np.flatnonzero(present).tolist()]
+    return (np.cumsum(present, dtype=np.int32) - 1)[codes], labels
+
+
+def _mostly_used(codes: Array, size: int) -> bool:
+    sample = codes[:: len(codes) // (4 * size + 999) + 1]
+    return bool(np.count_nonzero(np.bincount(sample)) > size // 2)
 
 
 def _by_search(values: Array) -> tuple[Array, Array]:

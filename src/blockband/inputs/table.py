@@ -8,7 +8,7 @@ from typing import NoReturn
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.inputs.column import Column, Pieces, changed_error, concatenate, frozen
+from blockband.inputs.column import Column, Pieces, changed_error, concatenate, frozen, label_count
 from blockband.kernels.rows import Rows
 
 _INT32, _INT64, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
@@ -41,6 +41,16 @@ class Table:
         else:
             table.numbers = rows + self.first_row
         return table
+
+    @property
+    def group_count(self) -> int:
+        """The number of group labels, and at least 1: without labels, all the rows form a group."""
+        return label_count(self.groups) or 1
+
+    @property
+    def is_adjusted(self) -> bool:
+        """Whether it has controls or clusters."""
+        return bool(self.controls) or self.clusters is not None
 
     def columns(self) -> list[Column]:
         optional = (self.weights, self.groups, self.clusters)
@@ -78,7 +88,8 @@ class Table:
         """Whether `rows` must convert some column, and so is best called on cache-sized chunks."""
         floats = [*self.ys, *([] if self.weights is None else [self.weights])]
         ready = self.x.is_ready() and all(column.is_ready(_FLOAT) for column in floats)
-        return not ready or bool(self.controls) or self.clusters is not None
+        ready = ready and (self.groups is None or self.groups.is_ready(_INT32))
+        return not ready or self.is_adjusted
 
     def x_rows(self) -> Rows:
         """x and the groups alone, which is all that blocking needs if nothing else is missing."""
@@ -94,7 +105,7 @@ class Table:
             values = column.exact() if column.needs_integers() else column.floats()
             if column.mask is not None and values.dtype.kind != "f":
                 absent.append(column.mask)
-        if self.controls or self.clusters is not None:
+        if self.is_adjusted:
             absent += self._lacking_controls()
         if absent and (lacking := np.logical_or.reduce(absent)).any():
             weights = frozen(np.where(lacking, 0.0, weights if len(weights) else 1.0), _FLOAT)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.arrays import Array, Number
-from blockband.kernels.cells import BY_ROW, cell_of, fill_cells, straight_cell, warp
+from blockband.kernels.cells import BY_ROW, NODE, cell_of, fill_cells, straight_cell, warp
 from blockband.kernels.intrinsics import prefetch, rarely
 from blockband.kernels.jit import inline, kernel, loop
 from blockband.kernels.numbers import key_of
@@ -38,6 +38,19 @@ class Blocking(NamedTuple):
     cut_keys: Array  # where each slot begins; while empty, rows of divided cells are set ASIDE
     cut_rows: Array  # for split ties, the first row of that key that belongs to the slot
     stride: int  # with shared cells, how far each group's slots lie from the last group's
+
+
+NO_CHILDREN, NO_CUTS = np.empty(0, np.int32), np.empty(0, np.int64)
+NO_BLOCKING = Blocking(
+    Cells(np.zeros(0, NODE), True, True, NO_CHILDREN, 0, False),
+    slots=NO_CHILDREN,
+    short=np.empty(0, np.uint8),
+    last=NO_CHILDREN,
+    cut_keys=NO_CUTS,
+    cut_rows=NO_CUTS,
+    stride=0,
+)
+"""For rows whose slots are given."""
 
 
 @inline

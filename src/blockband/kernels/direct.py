@@ -10,7 +10,7 @@ from blockband.kernels.jit import also_compiled, kernel, loop, routine
 from blockband.kernels.ordering import arrange, find_runs
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, Rows, all_usable, screen
 from blockband.kernels.runs import PIECE, add_ordered, gather, measure_piece
-from blockband.kernels.state import STATE, absorb
+from blockband.kernels.state import FITS, STATE, absorb, overflow_in
 
 DEFAULT_BLOCKS = 150
 
@@ -51,7 +51,43 @@ def usable_rows(order: Array, x: Array, y: Array, weights: Array, timed: bool) -
 
 
 @kernel
-def measure_blocks(
+def measure_rows(
+    states: Array,
+    order: Array,
+    x: Array,
+    y: Array,
+    weights: Array,
+    timed: bool,
+    wanted: int,
+    split_ties: bool,
+) -> tuple[int, int, int]:
+    """Measure the usable rows in equal-count blocks, and leave them in `order` block by block.
+
+    Returns their number (−1 if a row is refused), the blocks filled, and any `overflow_in` those.
+    """
+    n = usable_rows(order, x, y, weights, timed)
+    if n <= 0:
+        return n, 0, FITS
+    filled = _measure_blocks(states[: block_count(wanted, n)], order[:n], x, y, weights, split_ties)
+    return n, filled, overflow_in(states[:filled])
+
+
+@kernel
+def measure_same_blocks(
+    states: Array, model: Array, order: Array, x: Array, y: Array, weights: Array, timed: bool
+) -> tuple[int, int, int]:
+    """`measure_rows`, given the blocks and order of another y. It returns −1 if y lacks a row."""
+    if not all_usable(x, y, weights, timed):
+        return -1, 0, FITS
+    bounds = np.zeros(len(model) + 1, np.int64)
+    for i in range(len(model)):
+        bounds[i + 1] = bounds[i] + model[i].count
+    add_ordered(states[: len(model)], order, bounds, x, y, weights)
+    return len(x), len(model), overflow_in(states)
+
+
+@routine
+def _measure_blocks(
     states: Array, order: Array, x: Array, y: Array, weights: Array, split_ties: bool
 ) -> int:
     """Cut the rows in `order` into len(states) blocks, and measure them.
@@ -133,9 +169,9 @@ def measure_groups(
     rows: Rows,
     split_ties: bool,
 ) -> None:
-    """`measure_blocks` on each group's rows order[bounds[g]:bounds[g + 1]], at states[starts[g]].
+    """`measure_rows` on each group's rows order[bounds[g]:bounds[g + 1]], at states[starts[g]].
 
-    `usable` and `filled` get what `usable_rows` and `measure_blocks` return.
+    That stretch of `order` is left block by block, with −1 in place of the rows dropped.
     """
     longest = (bounds[1:] - bounds[:-1]).max()
     xs, ys = np.empty(longest, rows.x.dtype), np.empty(longest, rows.y.dtype)
@@ -146,7 +182,9 @@ def measure_groups(
         gather(ys, rows.y, own)
         gather(ws, rows.weights, own[: len(ws)])
         x, y, weights = readonly(xs[: len(own)]), readonly(ys[: len(own)]), readonly(ws[: len(own)])
-        n = usable[g] = usable_rows(kept, x, y, weights, rows.timed)
-        if n > 0:
-            blocks = states[starts[g] : starts[g] + block_count(wanted[g], n)]
-            filled[g] = measure_blocks(blocks, kept[:n], x, y, weights, split_ties)
+        usable[g], filled[g], _ = measure_rows(
+            states[starts[g] :], kept, x, y, weights, rows.timed, wanted[g], split_ties
+        )
+        gather(kept, own, kept[: max(usable[g], 0)])
+        for i in range(len(own)):
+            own[i] = kept[i] if i < usable[g] else -1

@@ -7,10 +7,10 @@ from numba import types
 from numba.extending import overload
 
 from blockband.arrays import Array
-from blockband.kernels.direct import measure_blocks, usable_rows
+from blockband.kernels.direct import measure_rows
 from blockband.kernels.intrinsics import readonly
 from blockband.kernels.jit import also_compiled, kernel
-from blockband.kernels.state import FITS, STATE, overflow_in
+from blockband.kernels.state import FITS, STATE
 
 
 class BlockMoments(NamedTuple):
@@ -76,7 +76,7 @@ def _widened_compiled(values: Any) -> Any:
 @also_compiled
 def _measure(x: Array, y: Array, blocks: int) -> BlockMoments:
     # The tuple is built out here because a kernel that returns one cannot be interrupted cleanly.
-    room = max(min(blocks, len(x)), 0)
+    room = max(min(blocks, len(x) // 2), 0)
     count, fields = np.empty(room, np.int64), np.empty((5, room))
     n = _fill(count, fields, x, y, blocks)
     return BlockMoments(
@@ -91,15 +91,15 @@ def _fill(count: Array, fields: Array, x: Array, y: Array, blocks: int) -> int:
     if len(x) >= 2**31:
         raise ValueError("block_moments takes fewer than 2**31 rows; summarize has no such limit")
     order, weights = np.empty(len(x), np.int32), readonly(np.empty(0))
-    n = usable_rows(order, x, y, weights, False)
+    states = np.empty(max(len(count), 1), STATE)
+    states.view(np.uint8)[:] = 0
+    no = len(x) < 0  # a literal would compile the callee a second time
+    n, filled, fault = measure_rows(states, order, x, y, weights, no, len(states), no)
     if n < 0:
         raise ValueError("x or y holds inf; remove those rows or make them NaN")
     if not 1 <= blocks <= n // 2:
         raise ValueError("blocks must be between 1 and half the number of rows without NaN")
-    states = np.empty(blocks, STATE)
-    states.view(np.uint8)[:] = 0
-    filled = measure_blocks(states, order[:n], x, y, weights, False)
-    if overflow_in(states) != FITS:
+    if fault != FITS:
         raise ValueError("the square of x's or y's spread does not fit float64; rescale it")
     for i in range(filled):
         state = states[i]

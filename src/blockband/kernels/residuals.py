@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.kernels.jit import kernel
+from blockband.kernels.jit import kernel, loop
 from blockband.kernels.rows import Rows
 
 OWN_SCORES = 5  # a cluster's totals that come before those of the terms
+SHARE = 2  # which of them is its share of the weight
 
 
 class Model(NamedTuple):
@@ -37,21 +38,28 @@ def adjust_rows(
 
 @kernel
 def add_scores(
-    totals: Array, pairs: Array, slots: Array, rows: Rows, terms: Array, model: Model
+    totals: Array, stride: int, places: Array, slots: Array, rows: Rows, terms: Array, model: Model
 ) -> None:
-    """Add each row of a block to totals[pairs[i]]; rows.y is adjusted already.
+    """Add each row of a block to totals[slot · stride + places[i]]; rows.y is adjusted already.
 
     With e and dx a row's deviations within its block, the totals are of its share of the weight
     times e, dx, 1, dx·e and dx², and then of its score times each term's deviation.
     """
+    _add_scores(totals, stride, places, slots, rows, terms, model)
+
+
+@loop
+def _add_scores(
+    totals: Array, stride: int, places: Array, slots: Array, rows: Rows, terms: Array, model: Model
+) -> None:
     for i in range(len(slots)):
-        slot, pair = np.uint32(slots[i]), np.uint64(pairs[i])
+        slot = np.uint32(slots[i])
         if model.unit[slot] > 0:
+            own = totals[np.uint64(slots[i] * stride + places[i])]
             share = model.unit[slot] * (rows.weights[i] if len(rows.weights) else 1.0)
             e, dx = rows.y[i] - model.y_mean[slot], rows.x[i] - model.x_mean[slot]
-            for j, value in enumerate((e, dx, 1.0, dx * e, dx * dx)):
-                totals[pair, j] += share * value
+            score, lean = share * e, share * dx
+            own[0], own[1], own[2] = own[0] + score, own[1] + lean, own[2] + share
+            own[3], own[4] = own[3] + lean * e, own[4] + lean * dx
             for j in range(len(terms)):
-                totals[pair, OWN_SCORES + j] += (
-                    share * e * (terms[j, i] - model.term_means[slot, j])
-                )
+                own[OWN_SCORES + j] += score * (terms[j, i] - model.term_means[slot, j])

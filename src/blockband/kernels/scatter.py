@@ -38,14 +38,14 @@ def accumulate(
     """Merge rows into their slots' states. The slots below FIRST_SLOT get only a count.
 
     The slots are found here unless they are `given`. Rows set aside are listed in `aside`, and
-    their number is returned. `dropped`, unless empty, counts each group's dropped rows.
+    their number is returned. `dropped` counts each group's dropped rows.
     """
     n, size = len(rows.x), len(states)
     sums = _aligned_sums(size * _most_copies(size) if n >= 4 * _LEAST_PER_SLOT * size else 0)
     buffer = np.empty(min(n, _BATCH_PER_SLOT * size) if len(sums) else n, np.int32)
     redo = np.empty(size, np.bool_)
     start = n_aside = n - n  # a literal 0 would compile the callees twice
-    copies = _most_copies(size)
+    copies, dropped_before = _most_copies(size), states[DROPPED].count
     while start < n:
         tuned = len(sums) > 0 and (start > 0 or _has_rows(states))
         # The means of a few first rows, taken exactly, serve as pivots for those that follow.
@@ -55,13 +55,15 @@ def accumulate(
         used = sums[: size * copies if tuned else 0]
         _reset(used, states, x[0], y[0], weights[0] if len(weights) else 1.0)
         n_aside += _add_batch(states, used, slots, aside[n_aside:], given, blocking, rows, start)
-        if len(dropped):
+        if len(rows.groups):
             _count_dropped(dropped, slots, rows.groups[part])
         redo[:] = not tuned
         copies = _most_copies(size) if often_repeats(slots[:TILE]) else 1
         if not tuned or not _fold(states, used, redo, x, y, len(weights) > 0):
             _redo(states, redo, slots, x, y, weights)
         start += len(slots)
+    if not len(rows.groups):
+        dropped[0] += states[DROPPED].count - dropped_before
     return n_aside
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from blockband.arrays import Array, Record
 from blockband.kernels.intrinsics import blank, copy_record
-from blockband.kernels.jit import inline, kernel, loop
+from blockband.kernels.jit import also_compiled, inline, kernel, loop
 from blockband.kernels.numbers import shifted
 
 # All zeros is the empty state. Moments are averages over p = weight / total weight rather than
@@ -130,6 +130,11 @@ FITS, X_SPREAD, Y_SPREAD, WEIGHT_SUM = range(4)
 LEAST_VARIANCE = 1e-290  # and its reciprocal is the most
 
 
+@also_compiled
+def spread_fits(variance: float, varies: bool) -> bool:
+    return (LEAST_VARIANCE if varies else 0.0) <= variance < 1 / LEAST_VARIANCE
+
+
 @kernel
 def overflow_in(states: Array) -> int:
     """Which quantity, if any, float64 cannot hold over all these states together."""
@@ -149,8 +154,8 @@ def overflow_in(states: Array) -> int:
             y_varies |= state.y_varies or y_gap > 0
     if not weight < np.inf:
         return WEIGHT_SUM
-    if not (LEAST_VARIANCE if x_varies else 0.0) <= xx + x_gap * x_gap < 1 / LEAST_VARIANCE:
+    if not spread_fits(xx + x_gap * x_gap, x_varies):
         return X_SPREAD
-    if not (LEAST_VARIANCE if y_varies else 0.0) <= yy + y_gap * y_gap < 1 / LEAST_VARIANCE:
+    if not spread_fits(yy + y_gap * y_gap, y_varies):
         return Y_SPREAD
     return FITS

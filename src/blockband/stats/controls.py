@@ -32,6 +32,8 @@ def fit_controls(within: Crossed, terms: Sequence[Term], group: str | None) -> F
     """Solve γ = (Σ Sww)⁻¹ Σ Swy. `within` has the terms and then y, for blocks that hold rows."""
     share = within.weight / (within.weight.sum() or 1)
     term_means, y_means = within.origin[:, :-1], within.origin[:, -1]
+    if not terms:
+        return Fit(share, y_means, np.empty(0), np.empty(0), term_means, 0)
     centre = share @ term_means
     apart = (term_means - term_means[:1]) + (within.offset[:, :-1] - within.offset[:1, :-1])
     apart -= share @ apart
@@ -94,7 +96,8 @@ def sandwich(own: Floats, mixed: Floats, terms: Floats, fit: Fit, known: Array) 
     The arguments are the sums of products of the scores: blocks × blocks, blocks × terms and
     terms × terms.
     """
-    through_gamma = (mixed / fit.share[:, None]) @ fit.leverage.T
-    covariance = own / np.outer(fit.share, fit.share) - through_gamma - through_gamma.T
-    covariance += fit.leverage @ terms @ fit.leverage.T
-    return np.where(np.outer(known, known), covariance, np.nan)
+    covariance = own / (fit.share[:, None] * fit.share)
+    if len(terms):
+        through_gamma = (mixed / fit.share[:, None]) @ fit.leverage.T
+        covariance += fit.leverage @ terms @ fit.leverage.T - through_gamma - through_gamma.T
+    return np.where(known[:, None] & known, covariance, np.nan)

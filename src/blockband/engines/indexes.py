@@ -1,0 +1,29 @@
+"""Arithmetic on row indexes and segment bounds."""
+
+import numpy as np
+
+from blockband.arrays import Array
+from blockband.inputs.column import frozen
+from blockband.inputs.table import NO_CODES
+from blockband.kernels.ordering import group_rows
+
+
+def running_total(counts: Array) -> Array:
+    """0, then the cumulative sums."""
+    totals = np.zeros(len(counts) + 1, np.int64)
+    np.add.accumulate(counts, out=totals[1:])
+    return totals
+
+
+def run_bounds(values: Array) -> Array:
+    """Where each run of equal values begins, and where the last one ends."""
+    changes = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
+    return changes.nonzero()[0]
+
+
+def grouped(labels: Array, size: int) -> tuple[Array, Array]:
+    """The rows in order of their labels 0 … size − 1, and where each label's begin."""
+    order, bounds = np.empty(len(labels), np.int32), np.empty(size + 1, np.int64)
+    group_rows(frozen(labels, NO_CODES.dtype), order, bounds)
+    return order[: bounds[-1]], bounds
