@@ -4,7 +4,8 @@ from pathlib import Path
 import matplotlib
 import pytest
 
-from blockband.engines import argsort
+from blockband.engines import argsort, chunks, files
+from blockband.inputs.files import spool
 
 matplotlib.use("Agg")
 
@@ -25,6 +26,21 @@ def both_paths(request, monkeypatch):
     """Run a test of small input through the path for large input too."""
     if request.param == "passes":
         monkeypatch.setattr(argsort, "SMALL", -1)
+
+
+@pytest.fixture
+def hold_nothing(monkeypatch):
+    """Make small files and streams take the passes of those that are too large to hold."""
+    monkeypatch.setattr(chunks, "MOST_HELD", -1)
+    monkeypatch.setattr(files, "MOST_HELD", -1)
+    monkeypatch.setattr(spool, "_IN_MEMORY", -1)
+
+
+@pytest.fixture(params=["held", "streamed"])
+def held_or_streamed(request):
+    if request.param == "streamed":
+        request.getfixturevalue("hold_nothing")
+    return request.param
 
 
 @pytest.fixture(autouse=True)

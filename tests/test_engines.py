@@ -2,6 +2,7 @@
 
 import os
 import threading
+from itertools import product
 
 import dask
 import dask.array as da
@@ -17,6 +18,7 @@ from shapes import SHAPES, make
 
 import blockband as bb
 
+both_ways = pytest.mark.usefixtures("held_or_streamed")
 OPTIONS = {
     "plain": {},
     "split": {"ties": "split", "x": "count"},
@@ -54,8 +56,12 @@ def assert_alike(found, expected):
 
 
 @pytest.mark.parametrize("case", OPTIONS)
-@pytest.mark.parametrize("engine", ["chunks", "dask", "parquet", "csv"])
-def test_every_option_on_every_engine(rows, engine, case, tmp_path):
+@pytest.mark.parametrize(
+    ("engine", "held"), [("dask", False), *product(["chunks", "parquet", "csv"], [True, False])]
+)
+def test_every_option_on_every_engine(rows, engine, held, case, tmp_path, request):
+    if not held:
+        request.getfixturevalue("hold_nothing")
     options, path = {"x": "x", "y": "y"} | OPTIONS[case], tmp_path / f"rows.{engine}"
     if engine == "chunks":
         found = bb.summarize_chunks(
@@ -73,7 +79,7 @@ def test_every_option_on_every_engine(rows, engine, case, tmp_path):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_sorted_chunks_take_few_passes(shape):
+def test_sorted_chunks_take_few_passes(shape, hold_nothing):
     x, y = make(shape, 400_000)
     x, passes = np.sort(x), []
 
@@ -85,6 +91,7 @@ def test_sorted_chunks_take_few_passes(shape):
     assert len(passes) == 3 or (shape in ("periodic", "many-clusters") and len(passes) <= 5)
 
 
+@both_ways
 def test_chunks_may_differ_in_type_and_share_a_buffer():
     buffer, threads = np.empty(3), set()
 
@@ -102,6 +109,7 @@ def test_chunks_may_differ_in_type_and_share_a_buffer():
     assert threads == {threading.get_ident()}
 
 
+@both_ways
 def test_sources_that_cannot_be_read_again_are_refused():
     x, rng = np.arange(100.0), np.random.default_rng(0)
     once = iter([(x, x)])
@@ -117,6 +125,7 @@ def test_sources_that_cannot_be_read_again_are_refused():
         bb.summarize(unstable, da.arange(100))
 
 
+@both_ways
 def test_row_order_may_change_between_passes_unless_ties_are_split():
     (x, y), rng = make("counts", 1000), np.random.default_rng(0)
 
@@ -129,6 +138,7 @@ def test_row_order_may_change_between_passes_unless_ties_are_split():
         bb.summarize_chunks(shuffled, ties="split")
 
 
+@both_ways
 def test_chunks_that_would_be_misread_are_refused():
     for rows in ([(1, 2), (3, 4), (5, 6)], ((1, 2), (3, 4), (5, 6)), [[1, 2], [3, 4], [5, 6]]):
         with pytest.raises(TypeError, match="of rows"):
@@ -138,6 +148,7 @@ def test_chunks_that_would_be_misread_are_refused():
         bb.summarize_chunks(lambda: [(x, [1]) for x in times])
 
 
+@both_ways
 def test_which_files_of_a_folder_count(tmp_path):
     for name, label in [
         ("k=-1/a.parquet", "u"),
@@ -152,6 +163,7 @@ def test_which_files_of_a_folder_count(tmp_path):
         assert {label: s.x_mean[0] for label, s in found.items()} == {"u": -1, "v": 2}
 
 
+@both_ways
 def test_errors_number_rows_across_chunks():
     x = np.where(np.arange(200_000) == 150_001, np.inf, 1.0)
     calls = [
@@ -163,6 +175,7 @@ def test_errors_number_rows_across_chunks():
             call()
 
 
+@both_ways
 def test_parquet_folders_and_patterns(rows, tmp_path):
     rows = rows.dropna(subset="label")
     pq.write_to_dataset(pa.table(rows), tmp_path, ["label", "count"])
@@ -172,6 +185,7 @@ def test_parquet_folders_and_patterns(rows, tmp_path):
     assert_alike(found, on(rows[rows.label == "a"], "count"))
 
 
+@both_ways
 def test_parquet_files_may_differ_in_type(tmp_path):
     pq.write_table(pa.table({"x": [1, 2], "y": [1, 2]}), tmp_path / "a.parquet")
     pq.write_table(pa.table({"y": [3.5, 4.0], "x": [2.5, 9]}), tmp_path / "b.parquet")
@@ -181,7 +195,7 @@ def test_parquet_files_may_differ_in_type(tmp_path):
         bb.summarize_file(tmp_path, "x", "y")
 
 
-def test_sorted_parquet_that_the_sample_mostly_misses(tmp_path):
+def test_sorted_parquet_that_the_sample_mostly_misses(tmp_path, hold_nothing):
     x, y = make("lognormal", 600_000)
     pq.write_table(pa.table({"x": np.sort(x), "y": y}), tmp_path / "a.parquet", row_group_size=5000)
     assert_same(bb.summarize_file(tmp_path / "a.parquet", "x", "y"), bb.summarize(np.sort(x), y))

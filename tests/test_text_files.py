@@ -18,6 +18,7 @@ X, Y = [1, 2, 3, 4, 5], [1.5, np.nan, 1234.25, -8, 0.5]
 @pytest.fixture(autouse=True, params=["one block", "many blocks"])
 def block_size(request, monkeypatch):
     if request.param == "many blocks":
+        request.getfixturevalue("hold_nothing")
         for name, size in {"_HEAD": 90, "_FIRST_BLOCK": 9, "_BLOCK": 16}.items():
             monkeypatch.setattr(text, name, size)
     return request.param

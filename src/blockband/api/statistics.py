@@ -8,13 +8,10 @@ import numpy as np
 from blockband.api.sources import source_for
 from blockband.arrays import Floats
 from blockband.engines.counts import require_two_rows
-from blockband.engines.driver import RefuseMissing
-from blockband.engines.layout import on_edges
-from blockband.engines.measure import measure_on
-from blockband.engines.source import Source
-from blockband.engines.threads import map_in_order
-from blockband.engines.totals import measure_columns, measure_pair
-from blockband.inputs.edges import as_edges
+from blockband.engines.memory import InMemory
+from blockband.engines.resample import draw_sample_means
+from blockband.engines.source import RefuseMissing, Source
+from blockband.engines.totals import measure_by_label, measure_columns, measure_pair
 from blockband.inputs.options import (
     NanPolicy,
     real_number,
@@ -23,8 +20,7 @@ from blockband.inputs.options import (
     whole_number,
 )
 from blockband.inputs.selection import Named, Selection, is_many, several
-from blockband.kernels.random import draw_means
-from blockband.moments import Blocks, require_in_range
+from blockband.moments import Blocks
 from blockband.stats import hypothesis
 from blockband.stats.descent import Descent, run_descent
 from blockband.stats.descriptive import Moments
@@ -32,7 +28,6 @@ from blockband.stats.hypothesis import Alternative, FTest, MeanTest
 from blockband.stats.regression import Regression
 
 MOST_EPOCHS = 100_000_000
-_DRAWS_PER_TASK = 1 << 20
 
 
 def describe(
@@ -49,9 +44,10 @@ def describe(
     """
     given: list[Named] = []
     for value in columns or [data]:
-        found = several(value, "x", data is not None)
-        role = "x" if len(columns) == 1 else f"x{len(given)}"
-        given += found if len(found) != 1 or found[0][0] != "x" else [(role, value)]
+        if is_many(value, data is not None):
+            given += several(value, "x", data is not None)
+        elif value is not None:
+            given.append(("x" if len(columns) == 1 else f"x{len(given)}", value))
     if not given:
         raise TypeError("describe needs at least one column")
     selection = Selection(given[0], given[1:], weights)
@@ -142,17 +138,9 @@ def anova(
         return _anova_of_samples(values, data, nan_policy, threads)
     column = ("values", values)
     selection = Selection(column, [column], by=several(by, "by", data is not None))
-    source = _source(selection, data, nan_policy, threads)
-    head = source.head()
-    layout = on_edges(as_edges(_ALL, head.x.axis), head.x.axis, head.group_count)
-    states = measure_on(source, layout, [0])[0].states[layout.starts]
-    states = states[states["count"] > 0]
-    require_in_range(states, head.x.name, head.x.name)
-    means = Blocks(states, head.x.axis).relative("y") if len(states) else np.empty(0)
-    return hypothesis.one_way(states["count"], means, states["yy"])
-
-
-_ALL = np.array([-np.inf, np.inf])
+    groups = measure_by_label(_source(selection, data, nan_policy, threads))
+    means = groups.relative("y") if len(groups.states) else np.empty(0)
+    return hypothesis.one_way(groups.states["count"], means, groups.states["yy"])
 
 
 def _anova_of_samples(samples: Any, *reading: Any) -> FTest:
@@ -206,31 +194,11 @@ def sample_means(
 
     `rng` is a seed or a `numpy.random.Generator`. The thread count does not change the result.
     """
-    size, means = whole_number(size, "size"), np.empty(whole_number(samples, "samples"))
-    selection = Selection(("values", values))
-    table = selection.table(data)
+    size, samples = whole_number(size, "size"), whole_number(samples, "samples")
+    source = InMemory(Selection(("values", values)).table(data), thread_count(threads))
     if refuses_missing(nan_policy):
-        RefuseMissing().run(table)
-    table.x.require_untimed()
-    pool = table.x.floats()
-    if not np.isfinite(pool).all():
-        table.refuse_if_wrong()
-        pool = pool[~np.isnan(pool)]
-    if len(pool) < (1 if replace else size):
-        raise ValueError(
-            f"cannot draw {size} of {len(pool)} values{' without replacement' * (not replace)}"
-        )
-    # A large common offset would cost the sums digits, and then comes off exactly.
-    origin = pool[0] if np.ptp(pool) < abs(pool[0]) / 2 else 0.0
-    pool = pool - origin
-    step = max(_DRAWS_PER_TASK // size, 1)
-    parts = [means[start : start + step] for start in range(0, len(means), step)]
-    seeds = np.random.default_rng(rng).integers(2**64, size=len(parts), dtype=np.uint64)
-    # Drawing without replacement shuffles the one pool, so it stays on one thread.
-    count = thread_count(threads) if replace else 1
-    tasks = zip(parts, seeds, strict=True)
-    map_in_order(lambda task: draw_means(task[0], pool, size, bool(replace), task[1]), tasks, count)
-    return np.asarray(means + origin)
+        source.fold(RefuseMissing())
+    return draw_sample_means(source, size, samples, bool(replace), np.random.default_rng(rng))
 
 
 def _source(selection: Selection, data: Any, nan_policy: str, threads: int | None) -> Source:

@@ -30,7 +30,9 @@ _MANY_GROUPS = 200  # beyond which the passes' tables no longer fit the cache
 _LARGEST_GROUP = 1 << 22  # rows that can be ordered without keeping Ctrl-C waiting
 
 
-def suits(table: Table) -> bool:
+def suits(table: Table | None) -> bool:
+    if table is None:
+        return False
     if table.groups is None:
         return len(table) <= SMALL
     if len(table) <= 4 * SMALL:

@@ -1,16 +1,21 @@
 """The engine for a caller's own iterator of chunks."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import reduce
+from functools import cached_property, reduce
+from itertools import chain
 from typing import Any
 
 from blockband.engines.memory import InMemory
 from blockband.engines.source import Job, S
-from blockband.engines.stream import Stream, Witness, digest_of, run_over
+from blockband.engines.stream import Stream, Survey, Witness, digest_of, in_sequence
+from blockband.inputs.column import Column
 from blockband.inputs.selection import Selection
 from blockband.inputs.table import Table, stack
 
+MOST_HELD = 1 << 22  # values
 _SMALL_CHUNK = 1 << 16  # rows; shorter chunks are joined, so that each pass costs few calls
+_TINY_CHUNK = 1 << 12  # likewise for the checksum
 _MOST_JOINED = 1 << 21
 
 
@@ -29,23 +34,47 @@ class Chunks(Stream):
                 "data are read more than once; for a single pass, add summaries on fixed edges"
             )
         selection.names()
-        self._read, self._selection, self._threads = read, selection, threads
-        self._witness, self._passes = Witness(), 0
+        self._read, self._selection, self.threads = read, selection, threads
+        self._witness, self._passes, self._is_whole = Witness(), 0, False
+
+    @cached_property
+    def _survey(self) -> tuple[list[int], Table]:
+        tables, room = self._tables(), MOST_HELD
+        held: list[Table] = []
+        for table in tables:
+            if (room := room - len(table) * len(table.columns())) < 0:
+                surveyed = self._fold_over(Survey(), None, chain(held, [table], tables))
+                return surveyed.lengths, stack(surveyed.samples)
+            held.append(table.mapped(Column.copy))
+        # These are all the rows. They are read again all the same, so that a source which would
+        # fail once it has grown fails now.
+        deque(self._tables(), maxlen=0)
+        self._is_whole = True
+        return [sum(map(len, held))], stack(held, copy=False)
+
+    def whole(self) -> Table | None:
+        head = self.head()
+        return head if self._is_whole else None
 
     def _fold(self, job: Job[S], model: Table | None) -> S:
+        if model is not None and self._is_whole:
+            return InMemory(model, self.threads).fold(job)
+        return self._fold_over(job, model, self._tables())
+
+    def _fold_over(self, job: Job[S], model: Table | None, tables: Iterable[Table]) -> S:
         def run(table: Table) -> S:
             if model is None or not len(table):
-                return run_over(job, [table], table.first_row, model)
-            return InMemory(table.like(model), self._threads).fold(job)
+                return job.run(in_sequence([table], table.first_row, model))
+            return InMemory(table.like(model), self.threads).fold(job)
 
         least = min(max(_SMALL_CHUNK, job.least_rows), _MOST_JOINED)
-        return reduce(job.merge, map(run, _joined(self._tables(), least)))
+        return reduce(job.merge, map(run, _joined(tables, least)))
 
     def _tables(self) -> Iterator[Table]:
+        """One pass."""
         rows = digest = 0
         table = None
-        for chunk in self._read():
-            table = self._selection.table(chunk)
+        for table in _joined(map(self._selection.table, self._read()), _TINY_CHUNK):
             table.first_row, digest = rows, digest + digest_of(table, rows, self.order_matters)
             rows += len(table)
             yield table
@@ -62,7 +91,7 @@ def _joined(tables: Iterable[Table], least: int) -> Iterator[Table]:
     for table in tables:
         rows += len(table)
         if rows < least:
-            waiting.append(table.mapped(lambda column: column.copy()))
+            waiting.append(table.mapped(Column.copy))
         else:
             yield stack([*waiting, table]) if waiting else table
             waiting, rows = [], 0

@@ -10,7 +10,7 @@ import dask
 import numpy as np
 
 from blockband.engines.source import Job, S
-from blockband.engines.stream import Stream, Witness, digest_of, run_over
+from blockband.engines.stream import Stream, Witness, digest_of, in_sequence
 from blockband.inputs.selection import Selection, is_name, look_up
 from blockband.inputs.table import Table
 
@@ -106,7 +106,7 @@ def _on_partition(shared: _Opaque, part: Any, first_row: int, index: int) -> Par
     job, selection, model, ordered = shared.value
     table = selection.table(part)
     digest = digest_of(table, index << 40, ordered)
-    return run_over(job, [table], first_row, model), len(table), digest
+    return job.run(in_sequence([table], first_row, model)), len(table), digest
 
 
 def _merged(shared: _Opaque, *partials: Partial[Any]) -> Partial[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from blockband.engines.memory import InMemory
 from blockband.engines.source import Job, S, Source, sample_rows
-from blockband.engines.stream import Stream, Survey, run_over
+from blockband.engines.stream import Stream, Survey, in_sequence
 from blockband.engines.threads import fold_in_order, map_in_order
 from blockband.inputs.files.dialect import TextOptions
 from blockband.inputs.files.paths import Part, locate, open_npy
@@ -18,6 +18,7 @@ from blockband.inputs.table import Table, stack
 
 Progress = Callable[[str], None] | None
 
+MOST_HELD = 25_000_000  # values
 _TASK_ROWS = 1 << 20
 _SAMPLED_PARTS = 16
 _SAMPLED_ROWS = 1 << 12  # from each of them
@@ -43,14 +44,27 @@ def open_source(
     if kind == "parquet":
         from blockband.inputs.files.parquet import parquet_parts
 
-        yield _RowGroups(parquet_parts(paths, selection), threads, report)
+        parts = parquet_parts(paths, selection)
+        whole = _whole_if_small(parts, selection, threads)
+        yield _RowGroups(parts, threads, report) if whole is None else InMemory(whole, threads)
     else:
+        from blockband.inputs.files.labels import in_typed_order, with_typed_labels
         from blockband.inputs.files.text import text_parts
 
-        with text_parts(
-            paths[0], selection, text, partial(map_in_order, threads=threads), report
-        ) as parts:
-            yield _Spooled(parts, threads, report)
+        each = partial(map_in_order, threads=threads)
+        with text_parts(paths[0], selection, text, each, report) as parts:
+            if (whole := _whole_if_small(parts, selection, 1)) is None:
+                yield _Spooled(parts, threads, report)
+            else:
+                yield InMemory(with_typed_labels(in_typed_order(whole)), threads)
+
+
+def _whole_if_small(parts: Sequence[Part], selection: Selection, threads: int) -> Table | None:
+    """All the rows, if they are few enough to hold, so that they are read only once."""
+    if sum(part.rows for part in parts) * len(selection.arguments()) > MOST_HELD:
+        return None
+    tables = map_in_order(lambda part: list(part.read(False)), parts, threads)
+    return stack(list(chain.from_iterable(tables)), copy=False)
 
 
 class _Parts(Stream):
@@ -59,7 +73,7 @@ class _Parts(Stream):
     x_alone_is_cheaper = True
 
     def __init__(self, parts: Sequence[Part], threads: int, report: Callable[[str], None]) -> None:
-        self._parts, self._threads, self._report = parts, threads, report
+        self._parts, self.threads, self._report = parts, threads, report
         self._passes = 0
 
     def __len__(self) -> int:
@@ -73,10 +87,10 @@ class _Parts(Stream):
 
         def run(task: tuple[int, list[Part]]) -> S:
             tables = chain.from_iterable(part.read(x_only) for part in task[1])
-            return run_over(job, tables, task[0], model)
+            return job.run(in_sequence(tables, task[0], model))
 
         tasks = self._tasks(max(_TASK_ROWS, 2 * job.least_rows))
-        return fold_in_order(run, job.merge, tasks, self._threads)
+        return fold_in_order(run, job.merge, tasks, self.threads)
 
     def _tasks(self, least: int) -> Iterator[tuple[int, list[Part]]]:
         """Stretches of parts, each with the number of its first row."""
@@ -95,7 +109,7 @@ class _RowGroups(_Parts):
         # The schema gives the types, so a few parts can stand in for a pass, unless there are
         # labels to collect.
         chosen = [self._parts[i] for i in sample_rows(len(self._parts), _SAMPLED_PARTS)]
-        sample = stack(map_in_order(_first_rows, chosen, self._threads))
+        sample = stack(map_in_order(_first_rows, chosen, self.threads))
         if any(column.vocabulary is not None for column in sample.columns()):
             return [], stack(self._fold(Survey(), None).samples)
         return [], sample
@@ -111,17 +125,15 @@ class _Spooled(_Parts):
 
     @cached_property
     def _model(self) -> Table:
-        from blockband.inputs.files.cells import in_typed_order, require_categorical
+        from blockband.inputs.files.labels import in_typed_order
 
-        for control in self._survey[1].controls:
-            require_categorical(control)
-        return self._survey[1].mapped(in_typed_order)
+        return in_typed_order(self._survey[1])
 
     @cached_property
     def _typed(self) -> Table:
-        from blockband.inputs.files.cells import with_typed_labels
+        from blockband.inputs.files.labels import with_typed_labels
 
-        return self._model.mapped(with_typed_labels)
+        return with_typed_labels(self._model)
 
     def head(self) -> Table:
         return self._typed

@@ -48,19 +48,20 @@ def as_listed(starts: Array, stops: Array, counts: Array, order: Array, rows: in
     return Layout(starts, stops, len(counts), listed=slots)
 
 
-def _blocking(grid: Grid, begins: Array, divides: Array, stride: int = 0) -> Blocking:
+def _blocking(grid: Grid, begins: Array, divides: Array) -> Blocking:
     """Slot i begins at leaf begins[i]: somewhere inside it if divides[i], or else at its start."""
     slots = np.arange(FIRST_SLOT, FIRST_SLOT + len(begins), dtype=np.int32)
     last = np.zeros(grid.size, np.int32)
     last[REFUSED], last[DROPPED] = REFUSED, DROPPED
-    last[grid.in_order] = np.repeat(slots, np.diff(np.append(begins, len(grid.leaves))))
+    last[grid.in_order] = slots.repeat(np.append(begins[1:], len(grid.leaves)) - begins)
     first = last.copy()
     cells = grid.leaves[begins[divides]]
-    leading = run_bounds(cells)[:-1]
+    leading = run_bounds(cells)[:-1]  # the first of the slots that begin in each divided cell
     first[cells[leading]] = ~(slots[divides][leading] - 1)
-    few = slots[-1] < DIVIDED
-    short = np.minimum(first.view(np.uint32), DIVIDED)[: None if few else 0].astype(np.uint8)
-    return Blocking(grid.cells, first, short, last, NO_CUTS, NO_CUTS, stride)
+    short = np.empty(0, np.uint8)
+    if slots[-1] < DIVIDED:
+        short = np.minimum(first.view(np.uint32), DIVIDED).astype(np.uint8)
+    return Blocking(grid.cells, first, short, last, NO_CUTS, NO_CUTS, 0)
 
 
 def _with_cuts(blocking: Blocking, slots: Array, keys: Array, rows: Array, size: int) -> Blocking:
@@ -148,7 +149,7 @@ def _on_edges(edges: Array, axis: Axis, groups: int) -> Layout:
         neighbours = grid.cells_of(bare_rows(np.where(short, values + 1, values - 1)))
         alone = np.append(False, np.sign(neighbours - grid.leaves[begins[1:]]) == 2 * short - 1)
         begins, divides = begins + (alone & np.append(False, short)), divides & ~alone
-    blocking = _blocking(grid, begins, divides, width if groups > 1 else 0)
+    blocking = _blocking(grid, begins, divides)._replace(stride=width if groups > 1 else 0)
     rows = np.where(short, _PAST_ALL_ROWS, 0)
     cuts = np.arange(1, width) + FIRST_SLOT
     starts = FIRST_SLOT + 1 + width * np.arange(groups)

@@ -1,12 +1,13 @@
 """The engine for columns that are in memory."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from blockband.engines.source import CHUNK, Job, S, sample_rows
 from blockband.engines.threads import fold_in_order
 from blockband.inputs.table import Table
 
-_LONGEST_TASK = 1 << 21
+_SHORTEST_TASK, _LONGEST_TASK = 40_000, 1 << 21  # rows
 
 
 @dataclass(slots=True)
@@ -22,15 +23,31 @@ class InMemory:
     def head(self) -> Table:
         return self.table
 
+    def whole(self) -> Table:
+        return self.table
+
     def sample(self, size: int) -> Table:
         return self.table[sample_rows(len(self), size)]
 
     def fold(self, job: Job[S]) -> S:
-        # Tasks depend on the rows and the job alone, so the thread count cannot change a bit.
-        n = len(self)
-        longest = max(min(max(n // 8, 2 * CHUNK), _LONGEST_TASK), 2 * job.least_rows)
-        tasks = 1 << (max(n - 1, 0) // longest).bit_length()
-        if tasks == 1:
-            return job.run(self.table)
-        parts = self.table.chunks(-(-n // tasks))
-        return fold_in_order(job.run, job.merge, parts, self.threads)
+        n, shortest = len(self), max(_SHORTEST_TASK, job.least_rows)
+        if n < 2 * shortest:
+            return job.run([self.table])
+        if job.exact:
+            tasks = self.threads * -(-n // (self.threads * 8 * _LONGEST_TASK))
+            tasks = min(tasks, n // shortest)
+        else:  # by the rows and the job alone, so that the thread count cannot change a bit
+            longest = max(min(max(n // 8, 2 * CHUNK), _LONGEST_TASK), 2 * job.least_rows)
+            tasks = max(1 << ((n - 1) // longest).bit_length(), 2)
+        return fold_in_order(job.run, job.merge, self._tasks(-(-n // tasks)), self.threads)
+
+    def _tasks(self, size: int) -> Iterator[list[Table]]:
+        """About `size` rows each, in the pieces that the columns come in."""
+        task: list[Table] = []
+        for part in self.table.chunks(size):
+            task.append(part)
+            if part.first_row + len(part) - task[0].first_row > 0.8 * size:
+                yield task
+                task = []
+        if task:
+            yield task

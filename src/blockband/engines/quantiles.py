@@ -10,7 +10,6 @@ from blockband.engines import argsort
 from blockband.engines.grid import Grid
 from blockband.engines.indexes import grouped
 from blockband.engines.layout import Layout
-from blockband.engines.memory import InMemory
 from blockband.engines.ranks import Targets, Wanted, narrow, settle_targets
 from blockband.engines.source import CHUNK, Job, Source
 from blockband.inputs.column import frozen
@@ -89,10 +88,9 @@ class Ranks:
 def find_quantiles(source: Source, layout: Layout, y: int, levels: Floats) -> Floats:
     """Slots × levels, with NaN in empty slots."""
     view, ranks = ByY(layout, y), Ranks(levels, source.head().weights is not None)
-    few = isinstance(source, InMemory) and (
-        layout.listed is not None or len(source) <= argsort.SMALL
-    )
-    found, sizes = (_select_at_once if few else _select_in_passes)(source, view, ranks)
+    few = len(source) <= argsort.SMALL and source.whole() is not None
+    select = _select_at_once if few or layout.listed is not None else _select_in_passes
+    found, sizes = select(source, view, ranks)
     result = np.full((layout.size, len(levels)), np.nan)
     filled = sizes.nonzero()[0]
     result[FIRST_SLOT + filled] = ranks.quantiles(found, sizes[filled])
@@ -137,4 +135,5 @@ def _interpolated(neighbours: Floats, sizes: Array, levels: Floats) -> Floats:
     """NumPy's default rule, stepping from the nearer neighbour as it does."""
     low, high = neighbours[:, : len(levels)], neighbours[:, len(levels) :]
     way = (sizes[:, None] - 1) * levels % 1
-    return np.where(way < 0.5, low + (high - low) * way, high - (high - low) * (1 - way))
+    gap = high - low
+    return np.asarray(np.where(way < 0.5, low + gap * way, high - gap * (1 - way)))

@@ -7,6 +7,7 @@ Only the rows of those open cells are then set aside and ordered.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -17,7 +18,8 @@ from blockband.engines.indexes import grouped, run_bounds
 from blockband.engines.source import Job, Source
 from blockband.inputs.column import changed_error
 from blockband.inputs.table import Table
-from blockband.kernels.blocking import COPIES, Cells, count_cells
+from blockband.kernels.blocking import COPIES, Cells
+from blockband.kernels.counting import Tally, count_cells
 from blockband.kernels.direct import usable_rows
 from blockband.kernels.numbers import HIGHEST_KEY
 from blockband.kernels.ordering import arrange, find_positions, find_runs
@@ -37,12 +39,6 @@ class View(Protocol):
     def __call__(self, chunk: Table) -> Rows: ...
 
 
-class Tally(NamedTuple):
-    counts: Array
-    extents: Array  # each cell's least key and least ~key, or empty
-    mass: Array  # each cell's weight, or empty
-
-
 @dataclass
 class Count(Job[Tally]):
     view: View
@@ -54,23 +50,28 @@ class Count(Job[Tally]):
 
     def __post_init__(self) -> None:
         self.least_rows, self.x_only = 4 * self.size, self.view.x_only
+        self.exact = not self.with_mass
 
     def start(self) -> Tally:
-        extents = np.full((self.size if self.with_extents else 0, 2), HIGHEST_KEY)
-        mass = np.zeros(self.size if self.with_mass else 0)
         copies = COPIES if self.with_extents and self.size < 1 << 18 else 1
-        return Tally(np.zeros((copies, self.size), np.uint32), extents, mass)
+        return Tally(
+            np.zeros((copies, self.size), np.uint8),
+            np.zeros(self.size, np.uint32),
+            np.full((self.size if self.with_extents else 0, 2), HIGHEST_KEY),
+            np.zeros(self.size if self.with_mass else 0),
+        )
 
     def add(self, state: Tally, chunk: Table) -> None:
-        count_cells(*state, self.cells, self.view(chunk))
-        if state.counts[:, REFUSED].any():
+        count_cells(state, self.cells, self.view(chunk))
+        if state.carried[REFUSED] or state.units[:, REFUSED].any():
             chunk.refuse()
 
     def merge(self, state: Tally, later: Tally) -> Tally:
-        counts: Array = state.counts.astype(self.count_type, copy=False)
-        counts += later.counts
+        carried: Array = state.carried.astype(self.count_type, copy=False)
+        for counts in (later.carried, *later.units):
+            carried += counts
         np.minimum(state.extents, later.extents, out=state.extents)
-        return Tally(counts, state.extents, state.mass + later.mass)
+        return Tally(state.units, carried, state.extents, state.mass + later.mass)
 
 
 class Targets(NamedTuple):
@@ -95,6 +96,7 @@ class Search:
 
     grid: Grid
     tally: Tally
+    counts: Array  # rows in each cell
     sizes: Array  # rows in each group
     targets: Targets
     places: Array  # in grid.leaves
@@ -115,7 +117,7 @@ class Search:
         """The answers for the targets that are not open."""
         cells, first = self.cells, self.before.astype(np.int64)
         keys = self.tally.extents[cells, 0] if len(self.tally.extents) else np.zeros_like(first)
-        return Found(keys, first, first + self.tally.counts[cells] - 1, np.zeros_like(first))
+        return Found(keys, first, first + self.counts[cells] - 1, np.zeros_like(first))
 
     def finish(self, aside: Rows) -> Found:
         """All the answers, given the rows of the open cells."""
@@ -124,7 +126,7 @@ class Search:
         segment_of = np.full(self.grid.size, -1, np.int32)
         segment_of[cells] = np.arange(len(cells))
         order, bounds = grouped(segment_of[self.grid.cells_of(aside)], len(cells))
-        if not np.array_equal(np.diff(bounds), self.tally.counts[cells]):
+        if not np.array_equal(np.diff(bounds), self.counts[cells]):
             raise changed_error()
         values, segments = aside.x[order], np.repeat(np.arange(len(cells)), held)
         within = (self.targets.ranks - self.before)[self.open]
@@ -164,19 +166,16 @@ def narrow(source: Source, wanted: Wanted) -> Search:
     count_type = np.uint32 if n < 2**32 else np.int64
     while True:
         job = Count(wanted.view, grid.cells, grid.size, with_extents, wanted.weighted, count_type)
-        tally = source.fold(job)
-        search = _trace(
-            grid, tally._replace(counts=tally.counts.sum(axis=0, dtype=np.int64)), wanted
-        )
+        search = _trace(grid, source.fold(job), wanted)
         cells, held = search.open_cells()
-        counts = search.tally.counts[cells]
+        counts = search.counts[cells]
         allowed = max(budget, 16 * len(search.places))
-        if counts.sum() <= allowed:
+        if counts.sum(dtype=np.int64) <= allowed:
             return search
         if with_extents:
             goal = allowed / 2 / len(search.places)
             crowded = counts > goal * held
-            sizes = np.clip(8 * counts[crowded] / goal, 16, 1 << 16).astype(np.int64)
+            sizes = np.clip(8.0 * counts[crowded] / goal, 16, 1 << 16).astype(np.int64)
             grid = grid.refined(cells[crowded], search.tally.extents, sizes, n)
         with_extents = True
 
@@ -208,7 +207,8 @@ def without_missing(rows: Rows) -> tuple[Array, Array]:
 
 
 def _trace(grid: Grid, tally: Tally, wanted: Wanted) -> Search:
-    counts = tally.counts[grid.in_order].astype(float)
+    by_cell = reduce(np.add, tally.units, tally.carried)
+    counts = by_cell[grid.in_order].astype(float)
     sizes = np.add.reduceat(counts, grid.bounds[:-1]).astype(np.int64)
     mass = tally.mass[grid.in_order] if wanted.weighted else counts
     targets = wanted.targets(np.add.reduceat(mass, grid.bounds[:-1]) if wanted.weighted else sizes)
@@ -217,7 +217,7 @@ def _trace(grid: Grid, tally: Tally, wanted: Wanted) -> Search:
     if len(tally.extents) and not wanted.by_row:
         low, high = tally.extents[grid.leaves[places]].T
         is_open = low != ~high
-    return Search(grid, tally, sizes, targets, places, before, is_open)
+    return Search(grid, tally, by_cell, sizes, targets, places, before, is_open)
 
 
 def settle_targets(

@@ -1,6 +1,7 @@
 """What the driver asks of an engine: a sample, and passes over the rows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
@@ -18,6 +19,7 @@ class Job(ABC, Generic[S]):
 
     least_rows = 0  # the fewest rows that repay a state of their own
     x_only = False  # whether x and the groups are all that it reads
+    exact = False  # whether its result is the same to the bit however the rows are divided
 
     @abstractmethod
     def start(self) -> S: ...
@@ -29,10 +31,11 @@ class Job(ABC, Generic[S]):
     def merge(self, state: S, later: S) -> S:
         """Combine two results; the first may be overwritten."""
 
-    def run(self, table: Table) -> S:
+    def run(self, tables: Iterable[Table]) -> S:
         state = self.start()
-        for chunk in table.chunks(self.chunk_rows(table)):
-            self.add(state, chunk)
+        for table in tables:
+            for chunk in table.chunks(self.chunk_rows(table)):
+                self.add(state, chunk)
         return state
 
     def chunk_rows(self, table: Table) -> int:
@@ -40,16 +43,32 @@ class Job(ABC, Generic[S]):
         return max(usual, min(self.least_rows, 16 * CHUNK))
 
 
+class RefuseMissing(Job[None]):
+    def start(self) -> None:
+        return None
+
+    def add(self, state: None, chunk: Table) -> None:
+        for column in chunk.columns():
+            chunk.forbid(column.missing(), column, "is missing", 'nan_policy="omit" drops it')
+
+    def merge(self, state: None, later: None) -> None:
+        return None
+
+
 class Source(Protocol):
     """Rows that can be read many times."""
 
     x_alone_is_cheaper: bool  # whether a pass gains by not reading y
     order_matters: bool  # set by the driver: whether every pass must see the rows in one order
+    threads: int
 
     def __len__(self) -> int: ...
 
     def head(self) -> Table:
-        """Any rows, for the columns' names, types and labels."""
+        """Any rows, for the columns' names, types and labels; all of them, if they are `whole`."""
+
+    def whole(self) -> Table | None:
+        """All the rows, if they are in memory."""
 
     def sample(self, size: int) -> Table:
         """Roughly that many rows. They shape the cells, so they affect only the speed."""
@@ -62,5 +81,6 @@ def sample_rows(n: int, size: int) -> Array:
     if size >= n:
         return np.arange(n)
     steps = np.arange(size)
-    jitter = (steps * steps * 0.6180339887498949) % 1
+    jitter = steps * steps * 0.6180339887498949
+    jitter -= np.floor(jitter)
     return np.asarray(np.minimum((steps + jitter) * (n / size), n - 1), np.int64)

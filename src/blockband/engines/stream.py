@@ -2,7 +2,7 @@
 
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -62,6 +62,7 @@ class Stream(ABC):
 
     x_alone_is_cheaper = False
     order_matters = False
+    threads = 1
 
     @abstractmethod
     def _fold(self, job: Job[S], model: Table | None) -> S:
@@ -78,6 +79,9 @@ class Stream(ABC):
     def head(self) -> Table:
         return self._survey[1]
 
+    def whole(self) -> Table | None:
+        return None
+
     def sample(self, size: int) -> Table:
         rows = self._survey[1]
         return rows[sample_rows(len(rows), size)]
@@ -86,15 +90,12 @@ class Stream(ABC):
         return self._fold(job, self.head())
 
 
-def run_over(job: Job[S], tables: Iterable[Table], first_row: int, model: Table | None) -> S:
-    """One task: a job on consecutive tables."""
-    state = job.start()
+def in_sequence(tables: Iterable[Table], first_row: int, model: Table | None) -> Iterator[Table]:
+    """Consecutive tables, numbered on from `first_row` and made like any `model`."""
     for table in tables:
         table = table if model is None else table.like(model)
         table.first_row, first_row = first_row, first_row + len(table)
-        for chunk in table.chunks(job.chunk_rows(table)) if len(table) else [table]:
-            job.add(state, chunk)
-    return state
+        yield table
 
 
 class Witness:

@@ -1,4 +1,4 @@
-"""One-pass jobs that need no blocks: the moments of a whole pair, or of whole columns."""
+"""One-pass jobs that need no blocks: the moments of a pair, of groups, or of columns."""
 
 import math
 from dataclasses import dataclass
@@ -6,11 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockband.arrays import Array, Floats
+from blockband.engines.counts import require_room
+from blockband.engines.layout import Layout
+from blockband.engines.measure import Measure, Totals
 from blockband.engines.source import CHUNK, Job, Source
 from blockband.inputs.column import Column, frozen
 from blockband.inputs.table import NO_FLOATS, Table
 from blockband.kernels.crossed import Crossed, add_crossed, empty_crossed, merge_crossed
 from blockband.kernels.direct import measure_all
+from blockband.kernels.rows import FIRST_SLOT, REFUSED
 from blockband.kernels.state import LEAST_VARIANCE, STATE, merge_states, spread_fits
 from blockband.moments import Blocks, require_in_range, spread_error
 
@@ -46,6 +50,31 @@ def measure_pair(source: Source) -> Blocks:
     names, dropped = (head.x.name, head.ys[0].name), whole.rows - int(whole.state["count"][0])
     require_in_range(whole.state, *names)
     return Blocks(whole.state, head.x.axis, *names, head.weights is not None, dropped)
+
+
+class ByLabel(Measure):
+    """Each group is one block, and x plays no part."""
+
+    def add(self, state: Totals, chunk: Table) -> None:
+        rows = chunk.rows()._replace(x=frozen(np.zeros(len(chunk)), NO_FLOATS.dtype))
+        # A missing label, −1, lands on a slot that is only counted.
+        self.add_rows(state, 0, rows, frozen(rows.groups + FIRST_SLOT, rows.groups.dtype))
+        if state.states[0]["count"][REFUSED]:
+            chunk.refuse()
+
+    def chunk_rows(self, table: Table) -> int:
+        return max(CHUNK, min(self.least_rows, 16 * CHUNK))
+
+
+def measure_by_label(source: Source) -> Blocks:
+    """One block for each label that has rows."""
+    head = source.head()
+    require_room(head.group_count)
+    starts = FIRST_SLOT + np.arange(head.group_count)
+    job = ByLabel(Layout(starts, starts + 1, FIRST_SLOT + len(starts)), [0])
+    states = source.fold(job).states[0][FIRST_SLOT:]
+    require_in_range(states, head.x.name, head.ys[0].name)
+    return Blocks(states.compress(states["count"] > 0), head.x.axis)
 
 
 @dataclass(slots=True)

@@ -53,7 +53,7 @@ def measure_unique(source: Source, ys: Sequence[int]) -> list[Measured]:
         return measure_on(source, on_edges(edges, axis, groups), ys)
 
     # With few distinct values a sample holds them all, which saves a pass.
-    sample = source.sample(1 << 14)
+    sample = source.sample(min(max(len(source) // 32, 1 << 12), 1 << 14))
     values = _distinct(sample)
     if len(sample) == len(source) or len(values) < len(sample) // 8:
         results = measure(_with_likely_gaps(values, groups))

@@ -11,6 +11,7 @@ from blockband.arrays import Array, Floats
 from blockband.inputs.axis import Axis, axis_of
 
 _EXACT_IN_FLOAT = 2**53
+SMALL_PIECE = 1 << 14  # chunks shorter than this, on average, are quicker joined
 
 
 class Pieces:
@@ -40,6 +41,15 @@ class Pieces:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
 
+def as_one(arrays: Sequence[Array]) -> Array | Pieces:
+    """Without a copy, unless they are short or differ in type."""
+    filled = [array for array in arrays if len(array)] or arrays[:1]
+    if len(filled) == 1:
+        return filled[0]
+    short = sum(map(len, filled)) < SMALL_PIECE * len(filled)
+    return np.concatenate(filled) if short or len({a.dtype for a in filled}) > 1 else Pieces(filled)
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """The labels that a column's codes stand for."""
@@ -61,7 +71,7 @@ class Vocabulary:
             table = [-1 if label is None else other.codes[label] for label in self.labels]
         except KeyError:
             raise changed_error() from None
-        return np.asarray(np.array([*table, -1], np.int32)[codes])
+        return np.array([*table, -1], np.int32).take(codes)
 
     def joined(self, other: "Vocabulary") -> "Vocabulary":
         unseen = () if other is self else other.labels
@@ -177,12 +187,13 @@ def label_count(column: Column | None) -> int:
     return 0 if column is None else max(len(column.vocabulary or ()), 1)
 
 
-def concatenate(parts: Sequence[Column]) -> Column:
+def concatenate(parts: Sequence[Column], copy: bool = True) -> Column:
     """Parts of one column as one, in a type and with a vocabulary that hold them all."""
     if len({(part.axis, id(part.vocabulary)) for part in parts}) > 1:
         common = _common_model(parts)
         parts = [part.like(common) for part in parts]
-    values = np.concatenate([part.values[:] for part in parts])
+    arrays = [part.values[:] for part in parts]
+    values = np.concatenate(arrays) if copy or parts[0].vocabulary is not None else as_one(arrays)
     masked = any(part.mask is not None for part in parts)
     mask = np.concatenate([part.missing() for part in parts]) if masked else None
     return Column(parts[0].name, values, mask, parts[0].tz, parts[0].vocabulary)

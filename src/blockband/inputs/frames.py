@@ -1,27 +1,36 @@
 """Columns of pandas, Polars and PyArrow, without a copy where their layout allows."""
 
-import difflib
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.inputs.column import Column, Pieces
+from blockband.inputs.column import SMALL_PIECE, Column, Pieces, as_one
 
 _SERIES = {"Series", "Index", "ChunkedArray", "Array", "ExtensionArray"}
 _LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals"}
-_SMALL_PIECE = 1 << 14  # chunks shorter than this, on average, are quicker joined
+# The names that Polars and Arrow give to the types that NumPy shares with them.
+_FLOATS = {"Float64", "Float32", "double", "float"}
+_INTEGERS = {f"{kind}{bits}" for kind in ("Int", "UInt", "int", "uint") for bits in (8, 16, 32, 64)}
+_SAMPLED_LABELS, _PARALLEL_LABELS = 1 << 11, 1 << 15  # rows
+
+
+@lru_cache(maxsize=256)
+def _origin(kind: type) -> tuple[str, bool]:
+    """Which dataframe library's class this is, found without importing any, and if a series."""
+    modules = (base.__module__.partition(".")[0] for base in kind.__mro__)
+    library = next((module for module in modules if module in _LIBRARIES), "")
+    return library, bool(library) and any(base.__name__ in _SERIES for base in kind.__mro__)
 
 
 def _library(value: Any) -> str:
-    """Which dataframe library's class this is, found without importing any."""
-    modules = (kind.__module__.partition(".")[0] for kind in type(value).__mro__)
-    return next((module for module in modules if module in _LIBRARIES), "")
+    return _origin(value.__class__)[0]
 
 
 def is_series(values: Any) -> bool:
-    return bool(_library(values)) and any(k.__name__ in _SERIES for k in type(values).__mro__)
+    return _origin(values.__class__)[1]
 
 
 def is_table(values: Any) -> bool:
@@ -54,8 +63,18 @@ def is_wide(values: Any) -> bool:
     """Whether it holds decimals or integers that NumPy has no type for."""
     import narwhals as nw
 
-    plain = isinstance(getattr(values, "dtype", None), np.dtype)
+    plain = isinstance(getattr(values, "dtype", None), np.dtype) or _type_name(values) in _INTEGERS
     return not plain and _narwhals(values).dtype in (nw.Decimal, nw.Int128, nw.UInt128)
+
+
+def _type_name(values: Any) -> str:
+    """For Polars and Arrow, whose commonest types then need no Narwhals, which is slow to ask."""
+    library = _library(values)
+    return str(values.type if library == "pyarrow" else values.dtype if library == "polars" else "")
+
+
+def _null_count(values: Any) -> int:
+    return int(values.null_count() if callable(values.null_count) else values.null_count)
 
 
 def series_items(values: Any) -> list[Any]:
@@ -63,10 +82,18 @@ def series_items(values: Any) -> list[Any]:
 
 
 def series_column(values: Any, name: str) -> Column:
-    import narwhals as nw
-
     if isinstance(getattr(values, "dtype", None), np.dtype):
         return Column(name, values.to_numpy())
+    if (kind := _type_name(values)) in _FLOATS:  # filling nulls beats converting them, sixfold
+        return Column(name, _unpacked(values.fill_null(np.nan) if _null_count(values) else values))
+    if kind in _INTEGERS and not _null_count(values):
+        return Column(name, _unpacked(values))
+    return _any_series_column(values, name)
+
+
+def _any_series_column(values: Any, name: str) -> Column:
+    import narwhals as nw
+
     series = _narwhals(values)
     dtype = series.dtype
     if is_wide(series):
@@ -78,19 +105,22 @@ def series_column(values: Any, name: str) -> Column:
     if (dtype.is_integer() or dtype == nw.Boolean) and series.null_count():
         mask = series.is_null().to_numpy()
         series = series.fill_null(0 if dtype.is_integer() else False)
-    return Column(name, _unpacked(series), mask, tz)
+    if _library(native := series.to_native()) != "pandas" and (
+        dtype.is_numeric() or dtype.is_temporal()
+    ):
+        return Column(name, _unpacked(native), mask, tz)
+    return Column(name, np.asarray(series.to_numpy()), mask, tz)
 
 
-def _unpacked(series: Any) -> Array | Pieces:
-    native = series.to_native()
-    chunks = getattr(native, "chunks", None) or getattr(native, "get_chunks", list)()
-    if len(chunks) < 2 or len(series) < _SMALL_PIECE * len(chunks) or not _is_plain(series.dtype):
-        return np.asarray(series.to_numpy())
-    return Pieces([np.asarray(chunk) for chunk in chunks if len(chunk)])
-
-
-def _is_plain(dtype: Any) -> bool:
-    return bool(dtype.is_numeric() or dtype.is_temporal())
+def _unpacked(values: Any) -> Array | Pieces:
+    """Numbers or times from Polars or Arrow."""
+    if _library(values) == "polars":
+        chunks = values.get_chunks() if values.n_chunks() > 1 else ()
+    else:
+        chunks = getattr(values, "chunks", ())
+    if len(chunks) < 2 or len(values) < SMALL_PIECE * len(chunks):
+        return np.asarray(values)
+    return as_one([np.asarray(chunk) for chunk in chunks])
 
 
 def series_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
@@ -98,6 +128,8 @@ def series_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
 
     Each library's own encoder does the work. Other types give None.
     """
+    if _library(values) == "polars":
+        return _polars_codes(values)
     import narwhals as nw
 
     series = _narwhals(values)
@@ -110,15 +142,43 @@ def series_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
             return native.cat.codes.to_numpy(), native.cat.categories.tolist(), True
         codes, labels = native.factorize()
         return codes, labels.tolist(), False
-    if _library(native) == "pyarrow":
-        encoded = (native if declared else native.dictionary_encode()).combine_chunks()
-        codes = encoded.indices.cast("int32").fill_null(-1).to_numpy()
-        return codes, encoded.dictionary.to_pylist(), encoded.type.ordered
-    if series.dtype != nw.Enum:
-        present = series.drop_nulls().unique().cast(nw.String).to_list()
-        native = series.cast(nw.Enum(sorted(present))).to_native()
-    codes = nw.from_native(native.to_physical(), series_only=True).cast(nw.Int32).fill_null(-1)
-    return codes.to_numpy(), native.dtype.categories.to_list(), True
+    if _library(native) == "polars":
+        return _polars_codes(native)
+    encoded = (native if declared else native.dictionary_encode()).combine_chunks()
+    codes = encoded.indices.cast("int32").fill_null(-1).to_numpy()
+    return codes, encoded.dictionary.to_pylist(), encoded.type.ordered
+
+
+def _polars_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
+    import polars as pl
+
+    if values.dtype == pl.Enum:
+        return _enum_codes(values, values.dtype), values.dtype.categories.to_list(), True
+    if values.dtype not in (pl.String, pl.Categorical):
+        return None
+
+    def distinct(texts: Any) -> list[Any]:
+        return sorted(text for text in texts.unique().to_list() if text is not None)
+
+    # A sample's labels cover nearly all the rows, which then need hashing only once.
+    labels = distinct(values.gather_every(len(values) // _SAMPLED_LABELS + 1))
+    codes = _enum_codes(values, pl.Enum(labels))
+    if len(unknown := (codes < 0).nonzero()[0]) == values.null_count():
+        return codes, labels, True
+    labels += distinct(rest := values.gather(unknown))
+    codes = codes.copy()
+    codes[unknown] = _enum_codes(rest, pl.Enum(labels))
+    return codes, labels, False
+
+
+def _enum_codes(values: Any, enum: Any) -> Array:
+    import polars as pl
+
+    if values.dtype != enum and len(values) > _PARALLEL_LABELS:
+        cast = pl.first().cast(enum, strict=False)
+        values = values.to_frame().lazy().select(cast).collect().to_series()
+    codes = values.cast(enum, strict=False).to_physical().cast(pl.Int32)
+    return np.asarray(codes.fill_null(-1) if codes.null_count() else codes)
 
 
 def column_names(data: Any) -> list[Any]:
@@ -144,12 +204,3 @@ def column_names(data: Any) -> list[Any]:
     if not hasattr(data, "columns"):
         raise TypeError(f"data must be a dataframe or a mapping, not {type(data).__name__}")
     return list(getattr(data, "column_names", None) or data.columns)
-
-
-def unknown_name(name: Any, names: Iterable[Any]) -> ValueError:
-    known = [str(other) for other in names]
-    folded = {other.casefold(): other for other in known}
-    near = [folded[match] for match in difflib.get_close_matches(str(name).casefold(), folded)]
-    listed = ", ".join(map(repr, near or known[:20])) + (", …" if not near and known[20:] else "")
-    hint = f"did you mean {listed}?" if near else f"the columns are {listed}"
-    return ValueError(f"no column is named {name!r}; {hint}")

@@ -10,9 +10,9 @@ from blockband.inputs.frames import (
     is_series,
     is_table,
     series_codes,
-    unknown_name,
 )
 from blockband.inputs.labels import as_labels, crossed_labels
+from blockband.inputs.names import unknown_name
 from blockband.inputs.table import Table
 from blockband.inputs.values import as_column, is_missing, raw_column
 

@@ -75,14 +75,19 @@ class Table:
         return self.mapped(lambda column: column.like(next(models)))
 
     def chunks(self, size: int) -> Iterator["Table"]:
-        """In parts of at most `size` rows, which end where x's own pieces do."""
-        n = len(self)
-        breaks = self.x.values.breaks.tolist() if isinstance(self.x.values, Pieces) else [0, n]
-        for start, stop in pairwise(breaks):
+        """In one or more parts of at most `size` rows, which end where x's own pieces do."""
+        n, values = len(self), self.x.values
+        if n <= size and not isinstance(values, Pieces):
+            yield self
+            return
+        for start, stop in pairwise(
+            values.breaks.tolist() if isinstance(values, Pieces) else [0, n]
+        ):
             parts = -(-(stop - start) // size)
             for i in range(parts):
-                low, high = (start + (stop - start) * j // parts for j in (i, i + 1))
-                yield self if high - low == n else self[low:high]
+                yield self[
+                    start + (stop - start) * i // parts : start + (stop - start) * (i + 1) // parts
+                ]
 
     def needs_copies(self) -> bool:
         """Whether `rows` must convert some column, and so is best called on cache-sized chunks."""
@@ -148,10 +153,10 @@ def _infinite(column: Column) -> Array:
     return np.asarray(np.isinf(column.floats()))
 
 
-def stack(tables: Sequence[Table]) -> Table:
+def stack(tables: Sequence[Table], copy: bool = True) -> Table:
     """Tables as one: adjacent chunks, or chosen rows with their numbers."""
     parts = zip(*(table.columns() for table in tables), strict=True)
-    stacked = tables[0].mapped(lambda _: concatenate(next(parts)))
+    stacked = tables[0].mapped(lambda _: concatenate(next(parts), copy))
     if stacked.numbers is not None:
         stacked.numbers = np.concatenate([t.numbers for t in tables if t.numbers is not None])
     return stacked

@@ -120,7 +120,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         item = builder.gep(_address(context, builder, signature, args), [args[1]])
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _I32, _I32, _I32])
         hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        builder.call(hint, [builder.bitcast(item, cgutils.voidptr_t), _I32(0), _I32(3), _I32(1)])
+        builder.call(hint, [builder.bitcast(item, cgutils.voidptr_t), _I32(0), _I32(2), _I32(1)])
 
     return types.void(array, types.intp), generate
 

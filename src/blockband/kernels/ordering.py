@@ -10,11 +10,12 @@ import numpy as np
 from blockband.arrays import Array, Record
 from blockband.kernels.cells import BY_KEY, NODE, cell_of, fill_cells, span, warp
 from blockband.kernels.intrinsics import blank, readonly
-from blockband.kernels.jit import inline, kernel, loop
+from blockband.kernels.jit import inline, kernel, loop, summing
 from blockband.kernels.numbers import key_of
 
 _FEW = 12  # rows that an insertion sort orders faster than another deal
 _MOST_BUCKETS = 1 << 13
+_LEAP = 32  # items that a search passes over at once
 _WARPED_LEVELS = 2  # deeper levels go by key, which bounds their number for any x
 
 
@@ -194,12 +195,21 @@ def find_positions(
     """
     item, passed = 0, 0.0
     for i in range(len(positions)):
+        start, last = bounds[segments[i]], bounds[segments[i] + 1] - 1
         if i == 0 or segments[i] != segments[i - 1]:
-            item, passed = bounds[segments[i]], 0.0
-        ahead, total = item, passed
-        while ahead < bounds[segments[i] + 1] and total <= positions[i]:
-            if mass[ahead] > 0:
-                item, passed = ahead, total
-                total += mass[ahead]
-            ahead += 1
+            item, passed = start, 0.0
+        while item + _LEAP <= last and passed + _leap(mass, item) <= positions[i]:
+            item, passed = item + _LEAP, passed + _leap(mass, item)
+        while item < last and passed + mass[item] <= positions[i]:
+            item, passed = item + 1, passed + mass[item]
+        while item > start and mass[item] == 0:
+            item, passed = item - 1, passed - mass[item - 1]
         found[i], before[i] = item, passed
+
+
+@summing
+def _leap(mass: Array, start: int) -> float:
+    total = 0.0
+    for i in range(_LEAP):
+        total += mass[np.uint64(start + i)]
+    return total

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.arrays import Array
-from blockband.kernels.jit import kernel, loop
+from blockband.kernels.jit import inline, kernel
 from blockband.kernels.rows import Rows
 
 OWN_SCORES = 5  # a cluster's totals that come before those of the terms
@@ -45,12 +45,22 @@ def add_scores(
     With e and dx a row's deviations within its block, the totals are of its share of the weight
     times e, dx, 1, dx·e and dx², and then of its score times each term's deviation.
     """
-    _add_scores(totals, stride, places, slots, rows, terms, model)
+    if len(terms):
+        _add_scores(totals, stride, places, slots, rows, terms, model, True)
+    else:
+        _add_scores(totals, stride, places, slots, rows, terms, model, False)
 
 
-@loop
+@inline
 def _add_scores(
-    totals: Array, stride: int, places: Array, slots: Array, rows: Rows, terms: Array, model: Model
+    totals: Array,
+    stride: int,
+    places: Array,
+    slots: Array,
+    rows: Rows,
+    terms: Array,
+    model: Model,
+    with_terms: bool,
 ) -> None:
     for i in range(len(slots)):
         slot = np.uint32(slots[i])
@@ -61,5 +71,6 @@ def _add_scores(
             score, lean = share * e, share * dx
             own[0], own[1], own[2] = own[0] + score, own[1] + lean, own[2] + share
             own[3], own[4] = own[3] + lean * e, own[4] + lean * dx
-            for j in range(len(terms)):
-                own[OWN_SCORES + j] += score * (terms[j, i] - model.term_means[slot, j])
+            if with_terms:
+                for j in range(len(terms)):
+                    own[OWN_SCORES + j] += score * (terms[j, i] - model.term_means[slot, j])

@@ -106,7 +106,7 @@ def _add_batch(
             known = given[tile]
             for i in range(len(labels)):
                 labels[i] = known[i]
-            screen(labels, rows.x[:0], rows.y[tile], rows.weights[:0], rows.timed)
+            screen(labels, rows.x[:0], rows.y[tile], rows.weights[tile], rows.timed)
         else:
             n_aside += label_slots(labels, aside[n_aside:], blocking, rows, start)
         if len(sums) and labels[0] >= FIRST_SLOT and _all_equal(labels):  # as in sorted x

@@ -25,7 +25,8 @@ class Pairs(NamedTuple):
         return np.add.reduceat(values, self.bounds[:-1])
 
     def by_cluster(self, rows: Floats) -> Floats:
-        return np.array([np.bincount(self.cluster, row) for row in rows]).reshape(-1, self.clusters)
+        sums = np.array([np.bincount(self.cluster, row) for row in rows], float)
+        return sums.reshape(-1, self.clusters)
 
     @property
     def counts(self) -> Array:

@@ -26,8 +26,8 @@ from blockband.inputs.files.cells import (
 )
 from blockband.inputs.files.dates import as_times, looks_like_times
 from blockband.inputs.files.dialect import Header, TextOptions
-from blockband.inputs.files.paths import match_name
 from blockband.inputs.labels import as_labels
+from blockband.inputs.names import match_name
 from blockband.inputs.selection import Role, Selection
 from blockband.inputs.table import Table
 from blockband.inputs.values import as_column
@@ -190,7 +190,7 @@ class BlockParser:
         elif role == "x" and self._holds_times(known, values):
             values = as_times(values, self._conventions, self._options.date_format)
         else:
-            values = as_numbers(values, self._conventions, None if self._header.sep == ";" else ".")
+            values = as_numbers(values, self._conventions, self._header.sep != ";")
         if known != pa.float64():
             self._wanted[cell] = values.type
         return values

@@ -5,11 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-
-from blockband.inputs.column import Column, Vocabulary, in_order
 
 MISSING = (
     "",
@@ -107,17 +104,20 @@ def _spelled_plainly(cells: Any) -> Any:
     return cells
 
 
-def _are_numbers(cells: Any) -> Any:
+def are_numbers(cells: Any) -> Any:
     return matching(_spelled_plainly(cells), f"{_number_pattern('.')}|{_number_pattern(',')}")
 
 
 def share_of_numbers(cells: Any) -> float:
-    share = pc.mean(_are_numbers(cells).cast(pa.int8())).as_py()
+    share = pc.mean(are_numbers(cells).cast(pa.int8())).as_py()
     return 1.0 if share is None else float(share)
 
 
-def as_numbers(cells: Any, conventions: Conventions, usual: str | None) -> Any:
-    """Integers if all are, or else floats. `usual` is the decimal mark to assume in 1.234."""
+def as_numbers(cells: Any, conventions: Conventions, point_is_usual: bool) -> Any:
+    """Integers if all are, or else floats. If `point_is_usual`, 1.234 alone is not ambiguous."""
+    if conventions.known.get("decimal", "." if point_is_usual else None) == ".":
+        with suppress(pa.ArrowInvalid):
+            return _plain_numbers(cells, conventions)
     cells = _spelled_plainly(cells)
     fits = {mark: matching(cells, _number_pattern(mark)) for mark in ".,"}
     if (index := first(pc.or_(*fits.values()), False)) >= 0:
@@ -127,7 +127,9 @@ def as_numbers(cells: Any, conventions: Conventions, usual: str | None) -> Any:
         conventions.learn("decimal", "," if misfits[min(misfits)] == "." else ".")
     decimal = conventions.known.get("decimal")
     if decimal is None:
-        if (index := first(pc.match_substring_regex(cells, "," if usual else "[.,]"))) >= 0:
+        if (
+            index := first(pc.match_substring_regex(cells, "," if point_is_usual else "[.,]"))
+        ) >= 0:
             fault = (
                 "may have a decimal mark or a thousands mark; say which with decimal= (--decimal)"
             )
@@ -146,36 +148,11 @@ def as_numbers(cells: Any, conventions: Conventions, usual: str | None) -> Any:
         return cells.cast(pa.float64())
 
 
-def _typed(labels: Sequence[Any]) -> list[Any]:
-    """Labels as numbers, if they all are and that keeps them apart. Tuples go key by key."""
-    if labels and isinstance(labels[0], tuple):
-        return list(zip(*map(_typed, zip(*labels, strict=True)), strict=True))
-    if not labels or not pc.all(matching(pa.array(labels), r"-?(?:0|[1-9]\d*)(?:\.\d+)?")).as_py():
-        return list(labels)
-    numbers = list(map(float if any("." in label for label in labels) else int, labels))
-    return numbers if len(set(numbers)) == len(set(labels)) else list(labels)
-
-
-def in_typed_order(column: Column) -> Column:
-    """With its labels in the order that they take as numbers."""
-    if column.vocabulary is None:
-        return column
-    texts = dict(zip(_typed(column.vocabulary.labels), column.vocabulary.labels, strict=True))
-    ordered = Vocabulary([texts[label] for label in in_order(list(texts))])
-    return column.like(Column(column.name, np.empty(0), vocabulary=ordered))
-
-
-def require_categorical(control: Column) -> None:
-    """Refuse a control that began like labels, but turned out to be mostly numbers."""
-    labels = pa.array(control.vocabulary.labels if control.vocabulary else [], pa.string())
-    if len(labels) and 0.5 < share_of_numbers(labels) < 1:
-        odd = labels[first(_are_numbers(labels), False)].as_py()
-        raise ValueError(f"{odd!r} in column {control.name!r} {NOT_A_NUMBER}")
-
-
-def with_typed_labels(column: Column) -> Column:
-    if column.vocabulary is None:
-        return column
-    return Column(
-        column.name, column.values, vocabulary=Vocabulary(_typed(column.vocabulary.labels))
-    )
+def _plain_numbers(cells: Any, conventions: Conventions) -> Any:
+    """Spelled as Arrow reads them, which needs no pattern."""
+    floats = cells.cast(pa.float64())  # even for integers, among which Arrow would accept 0x1F
+    if first(pc.match_substring(cells, ".")) < 0:
+        return cells.cast(pa.int64())
+    if conventions.learn("decimal", ".") != ".":
+        raise pa.ArrowInvalid("another block has just shown a decimal comma")
+    return floats

@@ -2,13 +2,15 @@
 
 import csv
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from typing import Any
 
-from blockband.inputs.files.paths import match_name, matches
+from blockband.inputs.names import matches, unknown_name
 
 _SEPARATORS = ",;\t| "
-_TITLE_LINES = 1000
+_TITLE_LINES, _HEADER_LINES = 1000, 5
 _NUMBER = re.compile(r"[-+]?[\d.][-+\d.,eE]*")
 _LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n|$)")
 
@@ -41,28 +43,31 @@ class Header:
 
 def find_header(text: str, wanted: list[Any], sep: str | None) -> Header:
     """The first line that holds all the wanted names."""
-    lines = [found[0] for found, _ in zip(_LINE.finditer(text), range(_TITLE_LINES), strict=False)]
-    best: tuple[tuple[int, int], list[str]] = (0, 0), []
     # Splitting on spaces finds words in any title, so it is the last resort.
-    for separators in [sep] if sep else [_SEPARATORS[:-1], _SEPARATORS[-1]]:
-        for start in range(len(lines)):
-            for separator in separators:
-                names, taken = _record(lines[start : start + 5], separator)
-                names = _uncommented(names, wanted, separator)
-                if start and all(map(_NUMBER.fullmatch, names)) and _NUMBER.match(lines[0]):
-                    continue  # a row of a file that has no header
-                found = sum(bool(matches(name, names)) for name in wanted)
-                if found == len(wanted):
-                    size = len("".join(lines[: start + taken]).encode())
-                    return Header(separator, names, start + taken, size)
-                score = found, len(set(names) - {""}) * (separator != " ") + 1
-                if any(names) and score > best[0] and (found or start < 20):
-                    best = score, names
+    rounds = [sep] if sep else [_SEPARATORS[:-1], _SEPARATORS[-1]]
+    best: tuple[tuple[int, int], list[str]] = (0, 0), []
+    for header in chain.from_iterable(_candidates(text, wanted, marks) for marks in rounds):
+        found = sum(bool(matches(name, header.names)) for name in wanted)
+        if found == len(wanted):
+            return replace(header, size=len(text[: header.size].encode()))
+        score = found, len(set(header.names) - {""}) * (header.sep != " ") + 1
+        if any(header.names) and score > best[0] and (found or header.lines <= 20):
+            best = score, header.names
     if not best[1]:
         raise ValueError("the file is empty")
-    for name in wanted:
-        match_name(name, best[1])
-    raise AssertionError("a line with all the names would have been the header")
+    raise unknown_name(next(name for name in wanted if not matches(name, best[1])), best[1])
+
+
+def _candidates(text: str, wanted: list[Any], separators: str) -> Iterator[Header]:
+    """Each early line, split on each separator. Their sizes are in characters."""
+    for number, line in enumerate(islice(_LINE.finditer(text), _TITLE_LINES)):
+        lines = list(islice(_LINE.finditer(text, line.start()), _HEADER_LINES))
+        for separator in separators:
+            names, taken = _record([found[0] for found in lines], separator)
+            names = _uncommented(names, wanted, separator)
+            headerless = number and _NUMBER.match(text) and all(map(_NUMBER.fullmatch, names))
+            if not headerless:
+                yield Header(separator, names, number + taken, lines[taken - 1].end())
 
 
 def _uncommented(names: list[str], wanted: list[Any], sep: str) -> list[str]:

@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from blockband.inputs.column import changed_error
-from blockband.inputs.files.paths import Part, match_name
+from blockband.inputs.files.paths import Part
+from blockband.inputs.names import match_name
 from blockband.inputs.selection import Selection
 from blockband.inputs.table import Table
 

@@ -3,14 +3,13 @@
 import errno
 import glob
 import os
-import unicodedata
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from blockband.inputs.frames import unknown_name
+from blockband.inputs.names import match_name
 from blockband.inputs.selection import Selection
 from blockband.inputs.table import Table
 
@@ -69,26 +68,6 @@ def _is_parquet(path: Path) -> bool:
     if len(endings) > 1 and endings[-1] in _CODECS:
         endings.pop()
     return not endings or endings[-1] in _PARQUET
-
-
-def match_name(wanted: Any, names: list[str]) -> int:
-    """Where a name stands: exactly or, failing that, but for letter case and spacing."""
-    places = matches(wanted, names)
-    if not places:
-        raise unknown_name(wanted, names)
-    if len(places) > 1:
-        listed = " and ".join(str(place + 1) for place in places)
-        raise ValueError(f"columns {listed} are all named {wanted!r}; rename all but one")
-    return places[0]
-
-
-def matches(wanted: Any, names: list[str]) -> list[int]:
-    exact = [place for place, name in enumerate(names) if name == wanted]
-    return exact or [place for place, name in enumerate(names) if _plain(name) == _plain(wanted)]
-
-
-def _plain(name: Any) -> str:
-    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
 def open_npy(path: Path, selection: Selection) -> Table:

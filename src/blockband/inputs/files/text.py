@@ -2,29 +2,27 @@
 
 import codecs
 import gzip
-import mmap
-import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from threading import Lock
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from blockband.inputs.files.block import Block, BlockParser, Undecided
-from blockband.inputs.files.dialect import TextOptions, find_header
+from blockband.inputs.files.dialect import Header, TextOptions, find_header
 from blockband.inputs.files.paths import Part
+from blockband.inputs.files.spool import Spool
 from blockband.inputs.selection import Selection
 from blockband.inputs.table import Table
 from blockband.kernels.text import count_lines, last_record_end
 
 _HEAD = 1 << 20  # bytes in which the header must lie
-_FIRST_BLOCK, _BLOCK = 1 << 14, 1 << 22
+_FIRST_BLOCK, _BLOCK = 1 << 16, 1 << 22  # blocks grow, so that threads can share a small file
+_READ = 1 << 18
 _LONGEST_RECORD = 1 << 26
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
@@ -43,7 +41,7 @@ def text_parts(
     with tempfile.TemporaryFile() as file:
         try:
             with _opened(source, options.encoding) as stream:
-                parts = _parse(stream, _Spool(file), selection, options, each, report)
+                parts = _parse(stream, Spool(file), selection, options, each, report)
         except UnicodeError:
             raise ValueError(
                 f"the file is not {options.encoding.upper()} text; name its encoding, such as "
@@ -74,13 +72,13 @@ def _opened(source: Any, encoding: str) -> Iterator[Any]:
 
 def _parse(
     stream: Any,
-    spool: "_Spool",
+    spool: Spool,
     selection: Selection,
     options: TextOptions,
     each: Mapper,
     report: Callable[[str], None],
 ) -> list[Part]:
-    head = _filled(stream, b"", _HEAD)
+    head = _filled(stream, bytearray(), _HEAD)
     head = (head + b"\n" * (len(head) < _HEAD)).removeprefix(codecs.BOM_UTF8)
     text = codecs.getincrementaldecoder("utf-8")().decode(head)
     if "\0" in text[:4]:
@@ -100,10 +98,12 @@ def _parse(
     def finish(result: Any) -> Any:
         return result if isinstance(result, Part) else work(result(), True)
 
-    blocks = _blocks(stream, head[header.size :], header.sep, header.lines + 1, report)
+    blocks = _blocks(stream, head[header.size :], header, report)
     # The first block, which is small, shows the columns' kinds before threads need them.
-    results = [work(next(blocks)), *each(work, chain(blocks, [Block(b"", 0)]))]
-    return [part for part in each(finish, results) if part.rows] or results[-1:]  # type: ignore[return-value]
+    results: list[Any] = [work(next(blocks)), *each(work, blocks)]
+    if not all(isinstance(result, Part) for result in results):
+        results = each(finish, results)
+    return [part for part in results if part.rows] or results[:1]
 
 
 def _read(load: Callable[[], Table], x_only: bool) -> list[Table]:
@@ -111,66 +111,31 @@ def _read(load: Callable[[], Table], x_only: bool) -> list[Table]:
     return [Table(table.x, groups=table.groups) if x_only else table]
 
 
-def _filled(stream: Any, start: bytes | bytearray, more: int) -> bytearray:
-    """`start`, and then `more` bytes unless the stream ends first."""
-    text = bytearray(len(start) + more)
-    text[: len(start)], size = start, len(start)
-    with memoryview(text) as view:
-        while size < len(text) and (read := stream.readinto(view[size:])):
-            size += read
-    del text[size:]
+def _filled(stream: Any, text: bytearray, size: int) -> bytearray:
+    """`text`, extended to `size` bytes unless the stream ends first."""
+    while len(text) < size and (more := stream.read(min(size - len(text), _READ))):
+        text += more
     return text
 
 
 def _blocks(
-    stream: Any, rest: bytearray, sep: str, line: int, report: Callable[[str], None]
+    stream: Any, unread: bytearray, header: Header, report: Callable[[str], None]
 ) -> Iterator[Block]:
-    """Blocks that end where records do; at least one."""
-    text, rest = rest[:_FIRST_BLOCK], rest[_FIRST_BLOCK:]
-    ended, total = False, 0
-    while True:
-        end = last_record_end(np.frombuffer(text, np.uint8), ord(sep))
+    """Blocks that end where records do; at least one. `unread` comes before the stream."""
+    line, total, size, ended = header.lines + 1, 0, _FIRST_BLOCK, False
+    while not ended:
+        text, unread = _filled(stream, unread[:size], size), unread[size:]
+        if ended := len(text) < size:
+            text += b"\n"
+        end = last_record_end(np.frombuffer(text, np.uint8), ord(header.sep))
         if end < 0 or (ended and end < len(text)) or len(text) - end > _LONGEST_RECORD:
             line += count_lines(np.frombuffer(text, np.uint8)[: max(end, ~end)])
             raise ValueError(
                 f"line {line} has a quote that is never closed properly, or exceeds 64 MB"
             )
-        rest = text[end:] + rest
+        unread[:0], total = text[end:], total + end
+        size = len(text) - end + min(_BLOCK, max(total // 4, len(text) - end, 4 * _FIRST_BLOCK))
         del text[end:]
-        block = Block(text, line)
-        line, total = line + count_lines(np.frombuffer(text, np.uint8)), total + end
         report(f"reading: {total / 1e6:,.0f} MB")
+        block, line = Block(text, line), line + count_lines(np.frombuffer(text, np.uint8))
         yield block
-        if ended:
-            return
-        text = _filled(stream, rest, _BLOCK)
-        if ended := len(text) < len(rest) + _BLOCK:
-            text += b"\n"
-        rest = bytearray()
-
-
-class _Spool:
-    """Objects kept on disk. Their arrays come back memory-mapped, so unused ones cost nothing."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file, self._lock = file, Lock()
-
-    def keep(self, value: object) -> Callable[[], Any]:
-        buffers: list[pickle.PickleBuffer] = []
-        outline = pickle.dumps(value, 5, buffer_callback=buffers.append)
-        places = []
-        with self._lock:
-            for piece in (memoryview(outline), *(buffer.raw() for buffer in buffers)):
-                self._file.write(bytes(-self._file.tell() % 8))
-                places.append((self._file.tell(), self._file.write(piece)))
-            self._file.flush()
-        return partial(self._load, places)
-
-    def _load(self, places: list[tuple[int, int]]) -> Any:
-        first, end = places[0][0], sum(places[-1])
-        first -= first % mmap.ALLOCATIONGRANULARITY
-        view = memoryview(
-            mmap.mmap(self._file.fileno(), end - first, access=mmap.ACCESS_READ, offset=first)
-        )
-        outline, *buffers = (view[start - first :][:size] for start, size in places)
-        return pickle.loads(outline, buffers=buffers)

@@ -1,0 +1,41 @@
+"""Finding a column by its name."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable
+from typing import Any
+
+
+def match_name(wanted: Any, names: list[str]) -> int:
+    """Where a name stands: exactly or, failing that, but for letter case and spacing."""
+    places = matches(wanted, names)
+    if not places:
+        raise unknown_name(wanted, names)
+    if len(places) > 1:
+        listed = " and ".join(str(place + 1) for place in places)
+        raise ValueError(f"columns {listed} are all named {wanted!r}; rename all but one")
+    return places[0]
+
+
+def matches(wanted: Any, names: list[str]) -> list[int]:
+    exact = [place for place, name in enumerate(names) if name == wanted]
+    return exact or [place for place, name in enumerate(names) if _plain(name) == _plain(wanted)]
+
+
+def _plain(name: Any) -> str:
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def unknown_name(name: Any, names: Iterable[Any]) -> ValueError:
+    known = [str(other) for other in names]
+    folded = {other.casefold(): other for other in known}
+    near = [folded[match] for match in difflib.get_close_matches(str(name).casefold(), folded)]
+    listed = ", ".join(map(repr, near or known[:20])) + (", …" if not near and known[20:] else "")
+    hint = (
+        f"did you mean {listed}?"
+        if near
+        else f"the columns are {listed}"
+        if known
+        else "there are none"
+    )
+    return ValueError(f"no column is named {name!r}; {hint}")
