@@ -87,6 +87,7 @@ def test_own_edges_give_the_same_blocks(shape, n):
     "edges",
     [[-1, 0, 0, 0.5, 1, 1], [None, 0, 2.5, None], [-np.inf, 3, 4, 1e30], [50, 60], range(-9, 9)],
 )
+@pytest.mark.usefixtures("both_paths")
 def test_given_edges(shape, edges):
     for n in (0, 30, 20_000):
         check(*make(shape, n, seed=6), edges=list(edges), quantiles=[0.5])
@@ -101,6 +102,7 @@ def test_unique(shape, n):
 @both_ties
 @pytest.mark.parametrize("shape", ["normal", "clusters", "counts", "timestamps", "1%-nan"])
 @pytest.mark.parametrize(("n", "groups"), [(300, 40), (150_000, 6), (20_000, 200)])
+@pytest.mark.usefixtures("both_paths")
 def test_groups(shape, ties, n, groups):
     x, y = make(shape, n, seed=8)
     y[np.isnan(y) | (x != x)] = np.nan
@@ -118,13 +120,14 @@ def test_groups(shape, ties, n, groups):
 @both_ties
 @pytest.mark.parametrize("shape", ["lognormal", "counts", "timestamps", "1%-nan"])
 @pytest.mark.parametrize(("n", "groups"), [(300, 40), (4 * argsort.SMALL + 1, 210)])
-def test_small_groups_by_argsort_are_those_of_the_passes(shape, ties, n, groups):
+def test_small_groups_by_argsort_are_those_of_the_passes(shape, ties, n, groups, monkeypatch):
     x, y = make(shape, n, seed=14)
     rng = np.random.default_rng(15)
     by = np.ma.masked_equal(rng.zipf(1.1, n) % groups, 3)
-    options = {"ties": ties, "weights": rng.poisson(3, n)}
+    options = {"ties": ties, "weights": rng.poisson(3, n), "quantiles": [0.9, 0.5]}
     found = bb.summarize_groups(x, y, by, **options)
-    expected = bb.summarize_groups(x, y, by, quantiles=[0.5], **options)
+    monkeypatch.setattr(argsort, "suits", lambda _: False)
+    expected = bb.summarize_groups(x, y, by, **options)
     assert (list(found), found.dropped) == (list(expected), expected.dropped)
     for label, summary in found.items():
         assert_same(expected[label], summary)
@@ -140,6 +143,7 @@ def test_groups_on_shared_edges():
 
 @both_ties
 @pytest.mark.parametrize("n", [500, 100_000])
+@pytest.mark.usefixtures("both_paths")
 def test_columns_with_different_missing_rows(ties, n):
     x, _ = make("counts", n)
     ys = np.random.default_rng(11).normal(size=(n, 4))
@@ -189,6 +193,7 @@ def test_block_moments(shape):
 @pytest.mark.parametrize("clustered", [False, True])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("blocking", [{"blocks": 12}, {"edges": [-9, -8, -1, 0, 0.3, 1]}])
+@pytest.mark.usefixtures("both_paths")
 def test_controls_and_clusters(clustered, weighted, blocking):
     rng = np.random.default_rng(13)
     x, y = make("1%-nan", 70_000)
@@ -202,3 +207,23 @@ def test_controls_and_clusters(clustered, weighted, blocking):
     y = y + controls @ [2, -1]
     expected = bb.reference.summarize(x, y, **blocking, **options)
     assert_same(bb.summarize(x, y, **blocking, **options), expected, 1e-9)
+
+
+@pytest.mark.parametrize(("n", "clusters"), [(600, 25), (300_000, 30), (300_000, 100_000)])
+def test_few_and_many_clusters(n, clusters):
+    x, y = make("sorted", n)
+    firm = np.arange(n) * clusters // n if clusters > 99 else np.arange(n) % clusters
+    blocks = 60 if clusters > 99 else 8  # then each block has clusters to itself
+    expected = bb.reference.summarize(x, y, blocks, clusters=firm).y_sem
+    assert_close(bb.summarize(x, y, blocks, clusters=firm).y_sem, expected, tolerance=1e-9)
+
+
+@pytest.mark.parametrize("shape", ["counts", "1%-nan"])
+def test_auto_is_the_same_on_both_paths(shape, monkeypatch):
+    x, y = make(shape, 5000)
+    y, by = y + np.sin(x), np.arange(len(x)) % 3
+    quick = bb.summarize(x, y, "auto"), *bb.summarize_groups(x, y, by, "auto").values()
+    monkeypatch.setattr(argsort, "SMALL", -1)
+    slow = bb.summarize(x, y, "auto"), *bb.summarize_groups(x, y, by, "auto").values()
+    for pair in zip(quick, slow, strict=True):
+        assert_same(*pair)

@@ -49,7 +49,7 @@ def test_the_table_has_full_precision(run):
     assert_array_equal(
         table(output), pd.DataFrame(bb.summarize_file("rows.csv", "x", "y").to_dict())
     )
-    assert output.err == "blockband: 1 row with a missing value or weight 0 dropped\n"
+    assert output.err == "blockband: 1 row with a missing value dropped\n"
 
 
 def test_options_mirror_the_library(run, rows):
@@ -149,3 +149,28 @@ def test_ctrl_c_is_quiet_and_leaves_nothing(tmp_path):
         process.send_signal(signal.SIGINT)
         assert process.communicate() == (b"", b"")
     assert (process.returncode, list(tmp_path.iterdir())) == (130, [])
+
+
+def test_an_overview_of_only_some_groups(run, rows):
+    found = table(run("--by firm --only 7 --only 3 --overview"))
+    assert found.firm.tolist() == [7, 3]
+    assert_allclose(found.slope[0], bb.regress("x", "y", data=rows[rows.firm == 7]).slope)
+    assert table(run("--overview")).rows.tolist() == [399]
+    assert "no group is named '99'" in run("--by firm --only 99", status=1).err
+    assert "only once" in run("-x w", status=2).err
+
+
+def test_a_comparison_at_the_same_x_names_its_groups(run, rows):
+    options = "--by firm --edges 0,1 --compare 1 2 --at-same-x"
+    groups = bb.summarize_groups("x", "y", "firm", data=rows, edges=[0, 1])
+    expected = groups[1].compare(groups[2], at_same_x=True).difference
+    assert_allclose(table(run(options)).difference, expected)
+    assert run(options + " --stats").out.startswith("[1 − 2]")
+
+
+def test_labels_do_not_take_the_zone_of_x(run):
+    times = pd.date_range("2024-01-01", periods=4, unit="ns") + pd.Timedelta(1)
+    pd.DataFrame({"x": times.tz_localize("Asia/Tokyo"), "y": 1, "g": times}).to_parquet("t.parquet")
+    run("--by g -o out.parquet", "t.parquet")
+    found = pd.read_parquet("out.parquet")
+    assert (found.g.dt.tz, str(found.x_min.dt.tz)) == (None, "Asia/Tokyo")

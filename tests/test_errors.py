@@ -119,3 +119,8 @@ def test_too_many_blocks_in_all_are_refused():
 def test_misspelled_options_are_not_ignored():
     with pytest.raises(TypeError, match="unknown option 'weight'"):
         bb.summarize_groups(**GOOD, by=[0] * 6, weight=[1] * 6)
+
+
+def test_a_missing_value_is_refused_before_anything_else():
+    with pytest.raises(ValueError, match="x is missing at row 1"):
+        bb.summarize([1, np.nan], [1, 2], nan_policy="raise")

@@ -10,6 +10,7 @@ from checks import assert_same
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import stats
+from statsmodels.stats.oneway import anova_oneway
 
 import blockband as bb
 
@@ -260,3 +261,43 @@ def test_auto_ignores_shift_and_scale_and_copes_with_anything():
     ).items():
         alone = bb.summarize("x", "y", "auto", data=rows[rows.kind == kind], **options)
         assert_same(summary, alone, 1e-10)
+
+
+def test_flatness_is_welchs_anova():
+    rows = study(1200)
+    summary = bb.summarize("x", "y", 4, data=rows)
+    theirs = anova_oneway(rows.y, np.searchsorted(summary.edges[1:-1], rows.x, "right"))
+    test = summary.test_flatness()
+    assert (test.statistic, *test.df) == approx((theirs.statistic, *theirs.df), rel=1e-10)
+    with pytest.raises(ValueError, match="flatness needs at least two blocks"):
+        bb.summarize("x", "y", 1, data=rows).test_flatness()
+
+
+def test_flatness_with_clusters_is_their_wald_test():
+    rows = study()
+    summary = bb.summarize("x", "y", 2, data=rows, clusters="firm")
+    model = sm.OLS(rows.y.to_numpy(), sm.add_constant(1.0 * (rows.x >= summary.edges[1])).values)
+    theirs = model.fit(cov_type="cluster", cov_kwds={"groups": rows.firm}, use_t=True)
+    assert summary.test_flatness().pvalue == approx(theirs.pvalues[1], rel=1e-8)
+
+
+def test_comparing_at_the_same_x():
+    rng = np.random.default_rng(3)
+    xs = rng.beta(2, 4, 300), rng.beta(4, 2, 200)
+    ys = [5 * x + rng.normal(size=len(x)) for x in xs]  # one curve
+    first, second = (bb.summarize(x, y, edges=[0, 1]) for x, y in zip(xs, ys, strict=True))
+    plain, moved = first.compare(second), first.compare(second, at_same_x=True)
+    assert plain.pvalue < 1e-20 and moved.pvalue > 0.05
+    assert plain.to_dict()["x_difference"] == approx(xs[0].mean() - xs[1].mean())
+    at = [[1, np.concatenate(xs).mean()]]
+    a, b = (
+        sm.OLS(y, sm.add_constant(x)).fit().get_prediction(at) for x, y in zip(xs, ys, strict=True)
+    )
+    assert moved.difference == approx(a.predicted_mean - b.predicted_mean)
+    assert moved.sem == approx(np.hypot(a.se_mean, b.se_mean))
+
+
+def test_tied_x_needs_no_moving():
+    x, rng = np.arange(90) % 3, np.random.default_rng(0)
+    first, second = (bb.summarize(x / 10, rng.random(90), edges=[0, 0.05, 0.15, 1]) for _ in "ab")
+    assert repr(first.compare(second, at_same_x=True)) == repr(first.compare(second))

@@ -229,3 +229,42 @@ def test_many_x_or_many_y():
             assert xs[name].x_name == ys[name].y_name == name
     with pytest.raises(ValueError, match="only one of them"):
         bb.summarize_columns(frame, frame)
+
+
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+@pytest.mark.parametrize("n", [5000, 100_000])
+def test_polars_labels_that_a_sample_misses(kind, n):
+    labels = ["m", "z"] * (n // 2)
+    labels[1], labels[7], labels[11] = "a", None, "n"
+    found = bb.summarize_groups(np.arange(n), np.ones(n), pl.Series(labels, dtype=kind), 1)
+    sizes = [(label, summary.count[0]) for label, summary in found.items()]
+    assert sizes == [("a", 1), ("m", n // 2), ("n", 1), ("z", n // 2 - 3)]
+    assert (found.dropped, found["n"].x_mean[0]) == (1, 11)
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 2], [1, 2, 3], [-1, 0, 1], [0, 2, 9], [7, 8, 2**31 - 1]])
+@pytest.mark.parametrize("dtype", ["i4", "i8", ">i8"])
+def test_integer_labels_are_kept_and_left_untouched(labels, dtype):
+    by = np.array(labels * 5, dtype)
+    found = bb.summarize_groups(np.arange(15), by, by, 1)
+    assert {label: s.y_mean[0] for label, s in found.items()} == {n: n for n in labels}
+    assert by.tolist() == labels * 5
+
+
+def test_an_empty_list_is_no_controls_and_no_grouping():
+    x = np.arange(9.0)
+    assert_same(bb.summarize(x, x, controls=[]), bb.summarize(x, x))
+    with pytest.raises(TypeError, match="by must be a column"):
+        bb.summarize_groups(x, x, {})
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin"])
+@pytest.mark.parametrize(
+    "spell", [list, lambda times: times.to_numpy("M8[ns]"), lambda times: times]
+)
+def test_a_batch_without_x_merges_on_time_edges(zone, spell):
+    times = pd.date_range("2024-03-30", periods=4, tz=zone)
+    edges, full = spell(times), bb.summarize(times, range(4), edges=spell(times))
+    empty, blank = bb.summarize([], [], edges=edges), bb.summarize([None], [1], edges=edges)
+    assert_same(empty + full, full)
+    assert ((empty + full).tz, (full + blank).tz, (full + blank).dropped) == (zone, zone, 1)

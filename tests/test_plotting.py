@@ -125,3 +125,31 @@ def test_too_many_groups_are_refused_before_a_figure_is_made():
     with pytest.raises(ValueError, match="limit is 40"):
         bb.plot(X, Y, by=np.arange(len(X)) % 41)
     assert not plt.get_fignums()
+
+
+def test_durations_keep_their_unit_under_a_new_label():
+    ax = bb.plot((X * 36_000).astype("m8[s]"), Y)
+    ax.set_xlabel("wait")
+    bb.plot((X * 36_000).astype("m8[s]"), Y, ax=ax)
+    assert_array_equal(ax.lines[0].get_xdata(), ax.lines[1].get_xdata())
+
+
+def test_panels_of_one_y_share_its_scale():
+    data = {"x": X, "a": Y, "b": 100 * Y}
+
+    def scales(x, y, **look):
+        return {ax.get_ylim() for ax in bb.plot(x, y, data=data, **look)}
+
+    assert (len(scales(["x", "a"], "b")), len(scales("x", ["a", "b"]))) == (1, 2)
+    assert len(scales(["x", "a"], "b", sharey=False)) == 2
+    assert scales("x", ["a", "b"], ylim=(-1, 2)) == {(-1, 2)}
+
+
+def test_whole_numbers_get_whole_ticks():
+    assert all(tick % 1 == 0 for tick in bb.plot((X * 3).astype(int), Y).get_xticks())
+
+
+def test_a_skewed_comparison_keeps_its_mean_band():
+    events = 9.0 * (np.arange(len(X)) % 999 == 0)
+    first, second = (bb.summarize(X, y, edges=[0, 0.5, 1]) for y in (events, Y / 1000))
+    assert legend(first.compare(second).plot())[1:] == ["95% confidence band of the mean"]

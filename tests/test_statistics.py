@@ -248,3 +248,15 @@ def test_sample_means_have_the_right_distribution(replace):
         values, 2, 600_000, replace=replace, rng=np.random.default_rng(5), threads=1
     )
     assert_array_equal(2 * again, totals)
+
+
+def test_describe_takes_a_table_whose_only_column_is_x():
+    assert bb.describe({"x": [1.0, 2, 6]}).mean == 3
+
+
+def test_anova_drops_rows_without_a_value_or_label():
+    values = np.ma.masked_equal([1, 2, 4, 8, 0, 16, 32, 64], 0) + 2**60
+    found = bb.anova(values, ["a", "a", "b", "b", "b", None, "c", "c"])
+    assert found.statistic == approx(stats.f_oneway([1, 2], [4, 8], [32, 64]).statistic)
+    with pytest.raises(ValueError, match="infinite at row 2"):
+        bb.anova([1, 2, np.inf, 3, 4], ["a", "a", None, "b", "b"])

@@ -196,3 +196,12 @@ def test_files_as_saved(public_data, monkeypatch):
         path = public_data / "as-saved" / name
         expected = bb.summarize(x, y, data=pd.read_csv(path, **settings))
         assert_same(bb.summarize_file(path, x, y), expected)
+
+
+def test_a_missing_code_is_read_with_the_files_decimal_mark():
+    found = read('x,y\n1,1.0\n2,1000\n3,"1,000"\n4,2.5\n', na_values=["1,000"])
+    assert (found.y_mean.tolist(), found.dropped) == ([1, 2.5], 2)
+
+
+def test_signed_integers_stay_exact():
+    assert read(f"x,y\n+{2**60 + 1},1\n+{2**60 + 2},2\n").x_min.tolist() == [2**60 + 1, 2**60 + 2]

@@ -64,11 +64,16 @@ __all__ = [
 # Names load on first use, so that `blockband --help` does not wait for Numba.
 _HOMES = {
     "api.blocks": "plot summarize summarize_chunks summarize_columns summarize_file "
-    "summarize_groups Summaries Summary",
-    "api.statistics": "anova describe gradient_descent regress sample_means ttest ztest "
-    "Descent Moments Regression",
-    "comparison": "Band Comparison",
+    "summarize_groups",
+    "api.statistics": "anova describe gradient_descent regress sample_means ttest ztest",
+    "comparison": "Comparison",
+    "stats.bands": "Band",
+    "stats.descent": "Descent",
+    "stats.descriptive": "Moments",
     "stats.hypothesis": "FTest Interval MeanTest",
+    "stats.regression": "Regression",
+    "summaries": "Summaries",
+    "summary": "Summary",
 }
 
 

@@ -12,7 +12,7 @@ from blockband.inputs.options import choice, probability
 from blockband.moments import Blocks, Errors
 from blockband.stats.bands import Band, mean_bounds
 from blockband.stats.hypothesis import FTest, welch_df
-from blockband.stats.means import Means, block_means
+from blockband.stats.means import Means, block_means, line_heights
 from blockband.stats.shape import joint_test, least_variance
 from blockband.text import format_table, html_table
 
@@ -34,6 +34,7 @@ class Comparison:
     y_name: str
     tz: str | None
     _means: Means
+    _context: dict[str, Array] | None = None  # more columns for the table
 
     @property
     def difference(self) -> Floats:
@@ -66,25 +67,36 @@ class Comparison:
         """Intervals for each difference alone ("mean"), or for all at once."""
         choice(kind, "the band", ("mean", "simultaneous"))
         bounds = mean_bounds(self._means, kind, probability(level))
-        return Band(self.x_mean, self.difference, *bounds, kind, level)
+        return Band(self.x_mean.copy(), self.difference, *bounds, kind, level)
+
+    def usual_bands(self, level: float = 0.95) -> list[Kind]:
+        """Both kinds, unless y is too skewed for the simultaneous one."""
+        try:
+            self.band("simultaneous", level)
+        except ValueError:
+            return ["mean"]
+        return ["simultaneous", "mean"]
 
     def plot(
         self,
         ax: "Axes | None" = None,
-        band: Kind | Sequence[Kind] | None = ("simultaneous", "mean"),
+        band: Kind | Sequence[Kind] | Literal["usual"] | None = "usual",
         level: float | Sequence[float] = 0.95,
         **style: Any,
     ) -> "Axes":
         """Draw the differences and their bands against a line at 0."""
         from blockband.plotting import draw_comparison
 
+        if isinstance(band, str) and band == "usual":
+            band = self.usual_bands(level) if isinstance(level, float) else ("simultaneous", "mean")
         return draw_comparison(self, ax, band, level, **style)
 
     def to_dict(self) -> dict[str, Array]:
         """One row per block, with the pointwise 95% interval."""
         band = self.band()
         figures = {"difference": band.center, "sem": self.sem}
-        return {"x_mean": self.x_mean, **figures, "lower": band.lower, "upper": band.upper}
+        table = {"x_mean": band.x, **figures, "lower": band.lower, "upper": band.upper}
+        return table | {name: values.copy() for name, values in (self._context or {}).items()}
 
     def __repr__(self) -> str:
         return f"{self.test!r}\n{format_table(self.to_dict())}"
@@ -93,9 +105,13 @@ class Comparison:
         return html_table(repr(self.test), self.to_dict())
 
 
-def compare_blocks(first: Blocks, second: Blocks, x: Array) -> Comparison:
+def compare_blocks(
+    first: Blocks, second: Blocks, both: Blocks, x: Array, at_same_x: bool
+) -> Comparison:
+    """`both` is the two merged, and x its means."""
     _require_no_shared_cluster(first.errors, second.errors)
-    a, b = (_with_floor(blocks) for blocks in (first, second))
+    first, second = (part._replace(states=part.on_axis(both.axis)) for part in (first, second))
+    a, b = (_means_of(blocks, both if at_same_x else None) for blocks in (first, second))
     variance = a.variance + b.variance
     if not np.isfinite(variance).any():
         raise ValueError("no block has two or more rows in both summaries")
@@ -106,7 +122,12 @@ def compare_blocks(first: Blocks, second: Blocks, x: Array) -> Comparison:
     covariance = a.matrix() + b.matrix() if first.errors or second.errors else None
     clusters = int(np.nanmedian(df)) + 1 if a.clusters or b.clusters else 0
     means = Means(value, variance, df, np.nan_to_num(skew), covariance, clusters)
-    return Comparison(x, first.x_name, first.y_name, first.axis.tz, means)
+    context = {
+        "x_difference": _x_gap(first, second) * both.axis.seconds,
+        "count": first.states["count"].copy(),
+        "other_count": second.states["count"].copy(),
+    }
+    return Comparison(x, first.x_name, first.y_name, both.axis.tz, means, context)
 
 
 def _require_no_shared_cluster(a: Errors | None, b: Errors | None) -> None:
@@ -117,6 +138,12 @@ def _require_no_shared_cluster(a: Errors | None, b: Errors | None) -> None:
         raise ValueError(f"compare needs independent groups, but these share {shared} clusters")
 
 
-def _with_floor(blocks: Blocks) -> Means:
-    means = block_means(blocks)
+def _x_gap(blocks: Blocks, other: Blocks) -> Floats:
+    origins = blocks.field("x_origin") - other.field("x_origin")
+    return np.asarray(origins + (blocks.states["x_offset"] - other.states["x_offset"]))
+
+
+def _means_of(blocks: Blocks, at: Blocks | None) -> Means:
+    """The block means or, given `at`, the heights of the blocks' own lines at its mean x."""
+    means = block_means(blocks) if at is None else line_heights(blocks, _x_gap(at, blocks))
     return means._replace(variance=least_variance(blocks, means.variance))

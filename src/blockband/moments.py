@@ -97,7 +97,7 @@ class Blocks(NamedTuple):
         states = np.zeros(len(parts), STATE)
         for i, part in enumerate(parts):
             merge_states(states[i : i + 1], part)
-        return Blocks(states, *self[1:6])
+        return Blocks(states, self.axis, self.x_name, self.y_name, self.weighted, self.dropped)
 
     def relative(self, name: str) -> Floats:
         """Each block's mean of "x" or "y", less the first filled block's, to full precision."""
@@ -109,6 +109,17 @@ class Blocks(NamedTuple):
         """Likewise, less the mean of all the rows."""
         means, weights = self.relative(name), self.states["weight"]
         return np.asarray(means - np.nansum(means * (weights / weights.sum())))
+
+    def common_axis(self, other: "Blocks") -> Axis:
+        """The axis that can hold both. One without rows has no say in the time zone."""
+        mine, theirs = self.axis, other.axis
+        if mine == theirs:
+            return mine
+        if not self.states["count"].any():
+            mine = mine._replace(tz=theirs.tz)
+        elif not other.states["count"].any():
+            theirs = theirs._replace(tz=mine.tz)
+        return mine.joined(theirs)
 
     def on_axis(self, axis: Axis) -> Array:
         """A copy of the states, for x of a wider type or a finer unit."""

@@ -1,6 +1,6 @@
 """Summaries: one Summary for each group or each column."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from blockband.arrays import Array
 from blockband.inputs.column import in_order
 from blockband.stats.bands import BandKind
-from blockband.summary import FIELDS, Summary
+from blockband.summary import FIELDS, Summary, tables_of
 from blockband.text import format_table, html_table
 
 
@@ -41,12 +41,23 @@ class Summaries(Mapping[Any, Summary]):
 
     def to_dict(self) -> dict[str, Array]:
         """One long table: the keys, then the columns of `Summary.to_dict`."""
-        tables = [summary.to_dict() for summary in self.values()]
+        tables = list(tables_of(self.values()))
         names = tables[0] if tables else (*FIELDS, "left", "right", "spread")
         figures = {name: _stacked([table[name] for table in tables]) for name in names}
         repeats = [len(summary) for summary in self.values()]
         keys = self._key_columns([*figures, "lower", "upper"])
         return {name: np.repeat(labels, repeats) for name, labels in keys.items()} | figures
+
+    def overview(self) -> dict[str, Array]:
+        """One row for each label: the keys, then the figures of `Summary.overview`."""
+        rows = [summary.overview() for summary in self.values()]
+        figures = {name: np.array([row[name] for row in rows]) for name in next(iter(rows), ())}
+        return self._key_columns(list(figures)) | figures
+
+    def select(self, labels: Iterable[Hashable]) -> "Summaries":
+        """Only these, in this order."""
+        chosen = {label: self[label] for label in labels}
+        return Summaries(chosen, self.key_names, self.of_columns, self.dropped)
 
     def _key_columns(self, taken: Sequence[str]) -> dict[str, Array]:
         rows = list(self) if len(self.key_names) > 1 else [(label,) for label in self]
@@ -93,9 +104,10 @@ class Summaries(Mapping[Any, Summary]):
         return f"{len(self):,} Summaries by {', '.join(self.key_names)}{unlabelled}"
 
     def _outline(self) -> dict[str, Array]:
-        figures = [(s.count.sum(), len(s), s.dropped) for s in self.values()]
-        rows, blocks, dropped = np.array(figures, np.int64).reshape(-1, 3).T
+        figures = [(s.count.sum(), len(s), s.dropped, s.outside) for s in self.values()]
+        rows, blocks, dropped, outside = np.array(figures, np.int64).reshape(-1, 4).T
         table = {"rows": rows, "blocks": blocks, "dropped": dropped}
+        table |= {"outside": outside} if outside.any() else {}
         return self._key_columns(list(table)) | table
 
     def __repr__(self) -> str:
@@ -116,4 +128,4 @@ def _stacked(parts: list[Array]) -> Array:
     mixed = len({part.dtype.kind in "mM" for part in parts}) > 1
     if mixed:  # times among numbers
         return np.fromiter((value for part in parts for value in part), object)
-    return np.concatenate(parts) if parts else np.empty(0)
+    return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0)])

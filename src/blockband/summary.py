@@ -1,28 +1,30 @@
 """Summary: the blocks of one (x, y) pair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from blockband.arrays import Array, Floats
-from blockband.kernels.state import merge_states
+from blockband.comparison import Comparison, compare_blocks
+from blockband.kernels.state import STATE, merge_states
 from blockband.moments import Blocks, require_in_range
 from blockband.stats.bands import Band, BandKind, Slope, block_band, is_local, spread
 from blockband.stats.hypothesis import FTest
 from blockband.stats.regression import Regression
+from blockband.stats.shape import flatness, linearity, spread_ratio
 from blockband.text import format_table, html_table
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from blockband.comparison import Comparison
-
 FIELDS = (
     *("count", "x_mean", "y_mean", "x_var", "y_var"),
     *("xy_cov", "x_min", "x_max", "slope", "y_sem"),
 )
+_FIT_FIGURES = ("slope", "stderr", "intercept", "rvalue", "pvalue", "residual_std")
 
 
 class Summary:
@@ -141,18 +143,38 @@ class Summary:
 
     def test_linearity(self) -> FTest:
         """Test whether the block means lie on one straight line."""
-        from blockband.stats.shape import linearity
-
         return linearity(self._blocks)
 
-    def compare(self, other: "Summary") -> "Comparison":
-        """This summary's means less those of an independent one on the same edges."""
-        from blockband.comparison import compare_blocks
+    def test_flatness(self) -> FTest:
+        """Test whether the block means are all equal, as those of good residuals are."""
+        return flatness(self._blocks)
 
+    def overview(self) -> dict[str, float]:
+        """The summary in a few figures. Those that its rows cannot give are NaN."""
+        fit = self.fit
+        sizes = {"rows": fit.count, "blocks": len(self), "dropped": self.dropped}
+        line = {name: getattr(fit, name) for name in _FIT_FIGURES}
+        return (
+            sizes
+            | {"outside": self.outside, **line}
+            | {
+                "flatness_pvalue": _pvalue(self.test_flatness),
+                "linearity_pvalue": _pvalue(self.test_linearity),
+                "spread_ratio": spread_ratio(self._blocks),
+            }
+        )
+
+    def compare(self, other: "Summary", *, at_same_x: bool = False) -> Comparison:
+        """This summary's means less those of an independent one on the same edges.
+
+        Two means differ if their rows lie at different x within the block, even on one curve.
+        `at_same_x` first moves each along its block's own line to their joint mean x.
+        """
         if not isinstance(other, Summary):
             raise TypeError(f"compare needs another Summary, not {type(other).__name__}")
         self._require_same_edges(other, "compare")
-        return compare_blocks(self._blocks, other._blocks, Summary(self._merged(other)).x_mean)
+        both = Summary(self._merged(other))
+        return compare_blocks(self._blocks, other._blocks, both._blocks, both.x_mean, at_same_x)
 
     def plot(
         self,
@@ -168,9 +190,12 @@ class Summary:
 
     def to_dict(self) -> dict[str, Array]:
         """One row per block, ready for any dataframe constructor."""
-        table = {name: getattr(self, name) for name in FIELDS}
         edges = self.edges
-        table |= {"left": edges[:-1], "right": edges[1:], "spread": self.spread()}
+        return self._table(edges[:-1], edges[1:])
+
+    def _table(self, left: Array, right: Array) -> dict[str, Array]:
+        table = {name: getattr(self, name) for name in FIELDS}
+        table |= {"left": left, "right": right, "spread": self.spread()}
         if self._blocks.levels is not None and (quantiles := self.quantiles) is not None:
             table |= {f"q{q:.15g}": quantiles[:, j] for j, q in enumerate(self._blocks.levels)}
         return table
@@ -192,7 +217,7 @@ class Summary:
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def _require_same_edges(self, other: "Summary", verb: str) -> None:
-        self._blocks.axis.joined(other._blocks.axis)
+        self._blocks.common_axis(other._blocks)
         mine, theirs = self.edges, other.edges
         open_ends = (mine != mine) & (theirs != theirs) if len(mine) == len(theirs) else None
         if open_ends is None or not ((mine == theirs) | open_ends).all():
@@ -202,7 +227,7 @@ class Summary:
 
     def _merged(self, other: "Summary") -> Blocks:
         mine, theirs = self._blocks, other._blocks
-        axis = mine.axis.joined(theirs.axis)
+        axis = mine.common_axis(theirs)
         states = mine.on_axis(axis)
         merge_states(states, theirs.on_axis(axis))
         return Blocks(
@@ -220,7 +245,8 @@ class Summary:
         caption = f"{self.y_name} by {self.x_name}: {self.count.sum():,} rows in {len(self):,} "
         lost = {"dropped": self.dropped, "outside": self.outside}
         notes = "".join(f", {count:,} {fate}" for fate, count in lost.items() if count)
-        return f"Summary of {caption}block{'s' * (len(self) != 1)}{notes}"
+        zone = "; times in UTC" * bool(self.tz)
+        return f"Summary of {caption}block{'s' * (len(self) != 1)}{notes}{zone}"
 
     def _outline(self) -> dict[str, Array]:
         shown = {name: getattr(self, name) for name in ("count", "x_mean", "y_mean", "y_sem")}
@@ -231,3 +257,35 @@ class Summary:
 
     def _repr_html_(self) -> str:
         return html_table(self._caption(), self._outline())
+
+
+def _pvalue(test: Callable[[], FTest]) -> float:
+    try:
+        return test().pvalue
+    except ValueError:  # too few blocks or clusters
+        return np.nan
+
+
+def tables_of(summaries: Iterable[Summary]) -> Iterator[dict[str, Array]]:
+    """Their `to_dict`, with neighbours of one kind in one table: far quicker for many groups."""
+
+    def kind(blocks: Blocks) -> tuple[Any, ...]:
+        edges = None if blocks.edges is None else (blocks.edges.dtype, blocks.edges.tobytes())
+        return blocks.axis, blocks.weighted, edges, id(blocks.levels), id(blocks.errors)
+
+    for _, alike in groupby((summary._blocks for summary in summaries), kind):
+        yield _joint_table(list(alike))
+
+
+def _joint_table(parts: list[Blocks]) -> dict[str, Array]:
+    first = parts[0]
+    # As bytes, since NumPy would compare the fields of every part's type.
+    states = np.frombuffer(b"".join([part.states.tobytes() for part in parts]), STATE)
+    found = [part.quantiles for part in parts if part.quantiles is not None]
+    joint = Summary(first._replace(states=states, quantiles=np.vstack(found) if found else None))
+    if first.edges is not None:
+        return joint._table(*(np.tile(e, len(parts)) for e in (first.edges[:-1], first.edges[1:])))
+    lasts = np.cumsum([len(part.states) for part in parts if len(part.states)], dtype=int) - 1
+    right = np.roll(left := joint.x_min, -1)
+    right[lasts] = joint.x_max[lasts]
+    return joint._table(left, right)

@@ -10,6 +10,7 @@ import numpy as np
 from blockband.api.sources import source_for
 from blockband.engines.driver import compute
 from blockband.engines.source import Source
+from blockband.errors import blamed_on
 from blockband.inputs.frames import column_names, is_table, series_name
 from blockband.inputs.options import (
     BlockCount,
@@ -19,7 +20,7 @@ from blockband.inputs.options import (
     as_options,
     thread_count,
 )
-from blockband.inputs.selection import Named, Selection, is_many, is_name, several
+from blockband.inputs.selection import Named, Selection, as_controls, is_many, is_name, several
 from blockband.stats.bands import BandKind, band_pairs, quantile_levels
 from blockband.summaries import Summaries
 from blockband.summary import Summary
@@ -61,7 +62,7 @@ def summarize(
         threads: How many to use; by default all of Numba's. The result does not depend on it.
     """
     options = as_options(blocks, edges, ties, quantiles, nan_policy)
-    controls = several(controls, "control", data is not None)
+    controls = as_controls(controls, data is not None)
     selection = Selection(("x", x), [("y", y)], weights, (), clusters, controls)
     return Summary(compute(source_for(selection, data, threads), options)[0][0])
 
@@ -74,9 +75,9 @@ def summarize_groups(
     `by` holds labels of any kind, or is a list of such columns. A group of m rows gets at most
     m // 2 blocks, and at least one. The other options are those of `summarize`.
     """
-    if by is None:
-        raise TypeError("by must be a column of labels, or a list of them")
     call = _Call(x, y, blocks, data is not None, by=by, **options)
+    if not call.selection.by:
+        raise TypeError("by must be a column of labels, or a list of them")
     return call.summaries(source_for(call.selection, data, call.threads))
 
 
@@ -98,7 +99,8 @@ def summarize_columns(
     for label, column in zip(_labels(x, xs), xs, strict=True):
         call = _Call(column[1], y, blocks, named, **options)
         source = source_for(replace(call.selection, x=column), data, call.threads)
-        found = call.result(source)
+        with blamed_on(label):
+            found = call.result(source)
         if isinstance(found, Summaries):
             raise ValueError("by cannot be combined with several x; call summarize_groups for each")
         items[label] = found
@@ -204,20 +206,16 @@ class _Call:
     """A call that may have groups or several y."""
 
     def __init__(self, x: Any, y: Any, blocks: BlockCount, named: bool, **given: Any) -> None:
-        for name in given.keys() - _OPTIONS:
-            raise TypeError(
-                f"unknown option {name!r}; the options are {', '.join(sorted(_OPTIONS))}"
-            )
+        if unknown := given.keys() - _OPTIONS:
+            known = ", ".join(sorted(_OPTIONS))
+            raise TypeError(f"unknown option {min(unknown)!r}; the options are {known}")
         get = given.get
         self.options: Options = as_options(
             blocks, get("edges"), get("ties", "keep"), get("quantiles"), get("nan_policy", "omit")
         )
         self.threads = get("threads")
         ys = several(y, "y", named) or [("y", y)]
-        by, controls = (
-            several(get("by"), "group", named),
-            several(get("controls"), "control", named),
-        )
+        by, controls = several(get("by"), "group", named), as_controls(get("controls"), named)
         self.selection = Selection(("x", x), ys, get("weights"), by, get("clusters"), controls)
         self._columns = _labels(y, ys) if is_many(y, named) else None
 

@@ -11,11 +11,20 @@ from collections.abc import Sequence
 from blockband.cli.arguments import parse
 
 
+class _WithoutPandas:
+    """PyArrow imports pandas if it can, which costs a sixth of a short run and serves nothing."""
+
+    def find_spec(self, name: str, path: object, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the command does without pandas", name=name)
+
+
 def script() -> None:
     """The command as a process of its own, which may therefore tune the interpreter."""
     # Idle BLAS threads spin, and the collector would walk Numba's objects again and again.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
+    sys.meta_path.insert(0, _WithoutPandas())
     status = main()
     if status:
         sys.stderr.flush()

@@ -4,7 +4,7 @@ import argparse
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from blockband import __version__
 
@@ -14,6 +14,13 @@ PICTURES, TABLES = (".png", ".svg", ".pdf"), (".csv", ".json", ".parquet")
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"blockband: {message} (see --help)\n")
+
+
+class _Once(argparse.Action):
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(options, self.dest) is not None:
+            parser.error(f"{flag} takes one column, and may be given only once")
+        setattr(options, self.dest, value)
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -31,7 +38,13 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         metavar="FILE",
         help="CSV, TSV (also .gz), Parquet (file, folder or glob), .npy, or -",
     )
-    add("-x", required=True, metavar="COL", help="the column to order by: numbers or times")
+    add(
+        "-x",
+        required=True,
+        metavar="COL",
+        action=_Once,
+        help="the column to order by: numbers or times",
+    )
     add(
         "-y",
         required=True,
@@ -42,6 +55,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("-o", "--output", metavar="PATH", action="append", type=_output, default=[],
         help=f"write {', '.join(PICTURES + TABLES)} instead of printing; repeatable")  # fmt: skip
     add("--stats", action="store_true", help="print the fit and its tests instead of the table")
+    add("--overview", action="store_true", help="make the table one row for each group or column")
     add("--version", action="version", version=f"blockband {__version__}")
     _add_blocks(parser.add_argument_group("blocks"))
     _add_picture(parser.add_argument_group("picture"))
@@ -66,11 +80,13 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
         help="keep equal x together, or split them",
     )
     add("--by", metavar="COL", action="append", help="summarize each group; repeatable")
-    add("--weights", metavar="COL", help="relative weights")
+    add("--only", metavar="LABEL", action="append", help="keep only this group; repeatable")
+    add("--weights", metavar="COL", action=_Once, help="relative weights")
     add("--quantiles", type=_numbers, metavar="Q,...", help="exact quantiles of y in each block")
     add("--controls", metavar="COL", action="append", help="adjust y for this; repeatable")
-    add("--clusters", metavar="COL", help="labels of rows whose errors are dependent")
+    add("--clusters", metavar="COL", action=_Once, help="labels of rows whose errors are dependent")
     add("--compare", nargs=2, metavar=("A", "B"), help="group A's means less B's, on shared edges")
+    add("--at-same-x", action="store_true", help="compare the blocks' lines at their joint mean x")
     add(
         "--nan-policy",
         choices=["omit", "raise"],
@@ -104,6 +120,8 @@ def _add_picture(group: argparse._ArgumentGroup) -> None:
     )
     add("--fit", action="store_true", help="overlay the least-squares line")
     add("--facet", action="store_true", help="one panel for each group")
+    add("--free-y", action="store_false", dest="sharey", default=None, help="a y scale per panel")
+    add("--ylim", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the range of the y axis")
     add("--logx", action="store_true", help="logarithmic x axis")
     add("--logy", action="store_true", help="logarithmic y axis")
     add("--title", help="a title above the picture")

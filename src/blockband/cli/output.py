@@ -20,7 +20,12 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 def render_table(table: Mapping[str, Array], suffix: str, tz: str | None) -> bytes:
     if suffix == ".parquet":
         return _as_parquet(table, tz)
-    return (as_csv(table, tz) if suffix == ".csv" else _as_json(table, tz)).encode()
+    return (_as_csv(table, tz) if suffix == ".csv" else _as_json(table, tz)).encode()
+
+
+def _zone_of(column: str, tz: str | None) -> str | None:
+    """x's zone is not that of any times among the labels."""
+    return tz if column in ("x_mean", "x_min", "x_max", "left", "right") else None
 
 
 def _cells(values: Array, tz: str | None) -> list[Any]:
@@ -32,20 +37,22 @@ def _cells(values: Array, tz: str | None) -> list[Any]:
     return [None if cell != cell else cell for cell in cells]
 
 
-def as_csv(table: Mapping[str, Array], tz: str | None) -> str:
+def _as_csv(table: Mapping[str, Array], tz: str | None) -> str:
     def inert(cell: Any) -> Any:
         # A spreadsheet would run such text as a formula.
         return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
 
     text = io.StringIO()
-    columns = (map(inert, [name, *_cells(values, tz)]) for name, values in table.items())
+    columns = (
+        map(inert, [name, *_cells(values, _zone_of(name, tz))]) for name, values in table.items()
+    )
     csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
     return text.getvalue()
 
 
 def _as_json(table: Mapping[str, Array], tz: str | None) -> str:
     """One object for each block. JSON has no infinity, so an open edge is null."""
-    rows = zip(*(_cells(values, tz) for values in table.values()), strict=True)
+    rows = zip(*(_cells(values, _zone_of(name, tz)) for name, values in table.items()), strict=True)
     records = (
         {k: None if v in (math.inf, -math.inf) else v for k, v in zip(table, row, strict=True)}
         for row in rows
@@ -62,7 +69,7 @@ def _as_parquet(table: Mapping[str, Array], tz: str | None) -> bytes:
         if values.dtype.kind == "O" and name in ("left", "right"):
             values = values.astype(float)  # an open end beside integers
         array = pa.array(values)
-        zoned = tz and pa.types.is_timestamp(array.type)
+        zoned = _zone_of(name, tz) and pa.types.is_timestamp(array.type)
         return array.cast(pa.timestamp(array.type.unit, tz)) if zoned else array
 
     content = io.BytesIO()

@@ -6,6 +6,7 @@ import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,12 @@ import numpy as np
 from blockband.api.blocks import summarize_file, with_band_levels
 from blockband.arrays import Array
 from blockband.cli.arguments import PICTURES
-from blockband.cli.output import as_csv, render_table, write_all
+from blockband.cli.output import render_table, write_all
+from blockband.cli.picture import picture
 from blockband.comparison import Comparison
+from blockband.errors import blamed_on
 from blockband.inputs.files.paths import locate
-from blockband.stats.bands import band_pairs
+from blockband.stats.bands import Band, Slope, band_pairs
 from blockband.summaries import Summaries
 from blockband.summary import Summary
 
@@ -32,29 +35,34 @@ _PASSED_ON = (
 
 def run(options: Namespace) -> None:
     _check(options)
-    default = ["simultaneous", "mean"] if options.compare and not options.level else None
-    kinds = options.band or default or ["mean" if options.compare else "spread"]
-    bands = band_pairs(kinds, options.level or 0.95)
+    bands = band_pairs(
+        options.band or ("mean" if options.compare else "spread"), options.level or 0.95
+    )
     summaries = _summarize(options, bands)
-    result = _compared(summaries, options.compare) if options.compare else summaries
-    table = _table(result, bands if options.band or options.level else [], options.slope)
-    printed = (
-        _stats(result)
-        if options.stats
-        else ""
-        if options.output
-        else as_csv(table, _zone(summaries))
+    if options.only:
+        summaries = summaries.select(_labels_named(summaries, options.only))
+    result = _compared(summaries, options) if options.compare else summaries
+    asked = bool(options.band or options.level)
+    if isinstance(result, Comparison) and not asked:
+        bands = band_pairs(result.usual_bands(), 0.95)
+    table = (
+        _overview(summaries)
+        if options.overview
+        else _table(result, bands if asked else [], options.slope)
     )
-    write_all(
-        {
-            path: _picture(result, bands, options, path.suffix.lower())
-            if path.suffix.lower() in PICTURES
-            else render_table(table, path.suffix.lower(), _zone(summaries))
-            for path in options.output
-        }
-    )
-    _report_losses(summaries)
-    sys.stdout.buffer.write(printed.encode())
+
+    def content(suffix: str) -> bytes:
+        if suffix in PICTURES:
+            return picture(result, bands, options, suffix)
+        return render_table(table, suffix, _zone(summaries))
+
+    if options.stats:
+        printed = _stats(result, options).encode()
+    else:
+        printed = b"" if options.output else content(".csv")
+    write_all({path: content(path.suffix.lower()) for path in options.output})
+    _report_losses(summaries, options.weights is not None)
+    sys.stdout.buffer.write(printed)
 
 
 def _check(options: Namespace) -> None:
@@ -65,6 +73,10 @@ def _check(options: Namespace) -> None:
             raise ValueError(f"{path} is the input; write to another file")
     if options.facet and (not options.by or len(options.y) > 1):
         raise ValueError("--facet needs --by and one -y")
+    if options.only and not options.by:
+        raise ValueError("--only needs --by")
+    if options.at_same_x and not options.compare:
+        raise ValueError("--at-same-x needs --compare")
     if options.compare and not (options.edges and len(options.by or ()) == len(options.y) == 1):
         raise ValueError("--compare needs --edges, one --by and one -y")
     if options.compare and (options.quantiles or options.facet or options.slope == "global"):
@@ -106,31 +118,51 @@ def _zone(summaries: Summary | Summaries) -> str | None:
     return next((summary.tz for summary in _members(summaries).values()), None)
 
 
-def _compared(summaries: Summaries, names: list[str]) -> Comparison:
-    by_name = {str(label): summary for label, summary in summaries.items()}
-    for name in set(names).difference(by_name):
-        raise ValueError(
-            f"no group is named {name!r}; some that are: {', '.join(list(by_name)[:9])}"
-        )
-    return by_name[names[0]].compare(by_name[names[1]])
+def _labels_named(summaries: Summaries, names: list[str]) -> list[Any]:
+    """The labels that have one of these names as a key, in the order of the names."""
+    by_name: dict[str, list[Any]] = {}
+    for label in summaries:
+        keys = label if len(summaries.key_names) > 1 else (label,)
+        for key in keys[summaries.of_columns :]:
+            by_name.setdefault(str(key), []).append(label)
+    if unknown := [name for name in names if name not in by_name]:
+        known = ", ".join(list(by_name)[:9])
+        raise ValueError(f"no group is named {unknown[0]!r}; some that are: {known}")
+    return [label for name in names for label in by_name[name]]
 
 
-def _table(result: Result, bands: list[tuple[Any, float]], slope: str) -> dict[str, Array]:
-    table = result.to_dict()
-    members, more = _members(result).values(), () if isinstance(result, Comparison) else (slope,)
-    if slope == "global" and more and members:
-        table["spread"] = np.concatenate([member.spread(slope) for member in members])
+def _compared(summaries: Summaries, options: Namespace) -> Comparison:
+    first, second = (summaries[label] for label in _labels_named(summaries, options.compare))
+    comparison = first.compare(second, at_same_x=options.at_same_x)
+    return replace(comparison, y_name=f"{comparison.y_name}, {' − '.join(options.compare)}")
+
+
+def _overview(result: Summary | Summaries) -> dict[str, Array]:
+    return {name: np.atleast_1d(values) for name, values in result.overview().items()}
+
+
+def _table(result: Result, bands: list[tuple[Any, float]], slope: Slope) -> dict[str, Array]:
+    table, members = result.to_dict(), _members(result)
+    if slope == "global" and members:
+        table["spread"] = np.concatenate([member.spread(slope) for member in members.values()])
     for kind, level in bands if members else ():
-        found = [member.band(kind, level, *more) for member in members]
+        found = [_band(*member, kind, level, slope) for member in members.items()]
         for side in ("lower", "upper"):
             name = side if len(bands) == 1 else f"{kind}_{level:g}_{side}"
             table[name] = np.concatenate([getattr(band, side) for band in found])
     return table
 
 
-def _stats(result: Result) -> str:
+def _band(label: Any, member: Summary | Comparison, kind: Any, level: float, slope: Slope) -> Band:
+    with blamed_on(label):
+        if isinstance(member, Comparison):
+            return member.band(kind, level)
+        return member.band(kind, level, slope)
+
+
+def _stats(result: Result, options: Namespace) -> str:
     if isinstance(result, Comparison):
-        return f"{result.test!r}\n"
+        return f"[{' − '.join(options.compare)}]\n{result.test!r}\n"
     sections = []
     for label, summary in _members(result).items():
         try:
@@ -141,33 +173,7 @@ def _stats(result: Result) -> str:
     return "\n".join(sections)
 
 
-def _picture(
-    result: Result, bands: list[tuple[Any, float]], options: Namespace, suffix: str
-) -> bytes:
-    from io import BytesIO
-
-    from matplotlib.figure import Figure
-
-    from blockband.plotting import as_text, panel_shape
-
-    figure = Figure((7.5, 4.8), dpi=150, layout="constrained")
-    panels = isinstance(result, Summaries) and (result.of_columns or options.facet)
-    if panels:
-        count = len(options.y) if len(options.y) > 1 else len(_members(result))
-        figure.set_size_inches(panel_shape(max(count, 1))[2])
-    look = {
-        name: getattr(options, name) for name in ("slope", "style", "fit", "logx", "logy", "facet")
-    }
-    kinds, levels = zip(*bands, strict=True)
-    result.plot(figure if panels else figure.subplots(), kinds, levels, **look)  # type: ignore[arg-type]
-    if options.title:
-        figure.suptitle(as_text(options.title))
-    content = BytesIO()
-    figure.savefig(content, format=suffix[1:])
-    return content.getvalue()
-
-
-def _report_losses(result: Summary | Summaries) -> None:
+def _report_losses(result: Summary | Summaries, weighted: bool) -> None:
     totals: dict[str, list[int]] = {}
     several = isinstance(result, Summaries) and result.of_columns
     for summary in _members(result).values():
@@ -177,7 +183,7 @@ def _report_losses(result: Summary | Summaries) -> None:
         [(result.dropped, "without a group label dropped")] if isinstance(result, Summaries) else []
     )
     for column, (dropped, outside) in totals.items():
-        notes.append((dropped, f"with a missing value or weight 0 dropped{column}"))
+        notes.append((dropped, f"with a missing value{' or weight 0' * weighted} dropped{column}"))
         notes.append((outside, f"outside the edges{column}"))
     for count, fate in notes:
         if count:

@@ -19,6 +19,7 @@ from blockband.engines.measure import Measured
 from blockband.engines.ranks import without_missing
 from blockband.engines.source import CHUNK
 from blockband.engines.threads import map_in_order
+from blockband.errors import blamed_on
 from blockband.inputs.table import Table
 from blockband.kernels.direct import measure_groups, measure_rows, measure_same_blocks
 from blockband.kernels.rows import FIRST_SLOT
@@ -72,7 +73,8 @@ def measure_ungrouped(
         elif n < 0:
             table.refuse()
         else:
-            checked_count(blocks, size, n)
+            with blamed_on(names[1] if len(ys) > 1 else None):
+                checked_count(blocks, size, n)
         if fault:
             raise range_error(fault, *names)
         yield Blocks(states[:filled], axis, *names, weighted, size - n, split), order[:n]

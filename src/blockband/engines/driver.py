@@ -1,6 +1,7 @@
 """The one driver: which passes a request takes, on any engine."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,9 +11,11 @@ from blockband.engines.counts import Wish, checked_count, group_counts, only_cou
 from blockband.engines.finish import finish
 from blockband.engines.layout import on_edges
 from blockband.engines.measure import Measured, measure_equal_counts, measure_on
+from blockband.engines.memory import InMemory
 from blockband.engines.source import RefuseMissing, Source
 from blockband.engines.unique import measure_unique
-from blockband.inputs.edges import as_edges
+from blockband.inputs.column import Column
+from blockband.inputs.edges import as_edges, time_axis_of
 from blockband.inputs.options import Options
 from blockband.moments import Blocks
 
@@ -29,16 +32,25 @@ def compute(source: Source, options: Options) -> list[list[Blocks]]:
     if options.blocks == "auto":
         results = [_auto(source, options, y) for y in ys]
     elif options.edges is not None:
-        edges = as_edges(options.edges, head.x.axis)
-        layout = on_edges(edges, head.x.axis, head.group_count)
-        measured = measure_on(source, layout, ys)
-        results = [finish(source, options, y, measured[y], edges) for y in ys]
+        results = _on_edges(source, options, ys)
     elif options.blocks == "unique":
         measured = measure_unique(source, ys)
         results = [finish(source, options, y, measured[y]) for y in ys]
     else:
         results = _equal_counts(source, options, ys, options.blocks)
     return results
+
+
+def _on_edges(source: Source, options: Options, ys: Sequence[int]) -> list[list[Blocks]]:
+    head = source.head()
+    # A batch with no x in it has no type to go by, so it takes that of the edges.
+    untyped = head.x.values.dtype.kind == "f" and source.whole() is not None and head.x.is_blank()
+    if untyped and (axis := time_axis_of(options.edges)):
+        head = replace(head, x=head.x.like(Column("", np.empty(0, axis.dtype), tz=axis.tz)))
+        source = InMemory(head, source.threads)
+    edges = as_edges(options.edges, head.x.axis)
+    measured = measure_on(source, on_edges(edges, head.x.axis, head.group_count), ys)
+    return [finish(source, options, y, measured[y], edges) for y in ys]
 
 
 def _equal_counts(
@@ -61,7 +73,7 @@ def _equal_counts(
 
 
 def _auto(source: Source, options: Options, y: int) -> list[Blocks]:
-    from blockband.stats.tuning import best_count, pilot_counts
+    from blockband.stats.tuning import best_count, pilot_counts  # late, for a quick start
 
     head, plain = source.head(), Options(None, None, options.split, None, False)
     if argsort.suits(source.whole()):

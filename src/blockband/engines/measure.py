@@ -8,6 +8,7 @@ import numpy as np
 from blockband.arrays import Array
 from blockband.engines.layout import BlockRule, EqualCounts, Layout
 from blockband.engines.source import Job, Source
+from blockband.errors import blamed_on
 from blockband.inputs.column import changed_error, frozen
 from blockband.inputs.table import NO_CODES, Table, stack
 from blockband.kernels.rows import ASIDE, FIRST_SLOT, REFUSED, Rows
@@ -114,7 +115,8 @@ def measure_equal_counts(
             results = _measure_together(source, ByX(None), hopeful, rule, guess, split)
     for y in ys:
         if y not in results:
-            results |= _measure_together(source, ByX(y), [y], rule, guess, split)
+            with blamed_on(head.ys[y].name if len(ys) > 1 else None):
+                results |= _measure_together(source, ByX(y), [y], rule, guess, split)
         if y not in results:
             raise changed_error()
     return [results[y] for y in ys]

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
@@ -30,6 +31,16 @@ def as_edges(edges: Any, axis: Axis) -> Array:
     if not (closed[1:] >= closed[:-1]).all() or (closed[:1] != closed[:1]).any():
         raise ValueError("edges must not decrease or hold NaN; only an end may be None, to open it")
     return array
+
+
+def time_axis_of(edges: Any) -> Axis | None:
+    """The axis that these edges suggest, if they are times."""
+    items: Any = () if isinstance(edges, str) or not hasattr(edges, "__len__") else edges
+    for item in items.to_pylist() if hasattr(items, "to_pylist") else items:
+        if isinstance(item, str | dt.date | dt.timedelta | np.datetime64 | np.timedelta64):
+            with suppress(ValueError):
+                return axis_of(as_time(item).dtype, zone_of(item))
+    return None
 
 
 def _without_open_times(edges: Array) -> Array:

@@ -64,11 +64,11 @@ def choice(value: Any, name: str, allowed: Sequence[str], others: str = "") -> s
     return value
 
 
-def whole_number(value: Any, name: str, least: int = 1) -> int:
+def whole_number(value: Any, name: str) -> int:
     if isinstance(value, bool) or not isinstance(value, int | np.integer):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
-    if value < least:
-        raise ValueError(f"{name} must be at least {least}, not {value}")
+    if value < 1:
+        raise ValueError(f"{name} must be at least 1, not {value}")
     return int(value)
 
 

@@ -111,6 +111,12 @@ def several(value: Any, role: str, named: bool) -> list[Named]:
     return [(role, value)]
 
 
+def as_controls(value: Any, named: bool) -> list[Named]:
+    """Likewise; an empty list is no controls, not one without rows."""
+    none = value is None or (isinstance(value, list | tuple) and not value)
+    return [] if none else several(value, "control", named)
+
+
 def is_many(value: Any, named: bool) -> bool:
     """Whether an argument stands for a collection of columns. Names count if `named`."""
     if not isinstance(value, list | tuple):

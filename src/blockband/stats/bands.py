@@ -1,7 +1,7 @@
 """The bands around block means."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from blockband.stats.means import Means, block_means, independent_tail
 
 BandKind: TypeAlias = Literal["spread", "prediction", "mean", "simultaneous", "quantile"]
 Slope: TypeAlias = Literal["local", "global"]
-KINDS = ("spread", "prediction", "mean", "simultaneous", "quantile")
+KINDS = get_args(BandKind)
 
 Bounds = tuple[Floats, Floats]
 
@@ -87,7 +87,7 @@ def quantile_levels(level: float) -> list[float]:
 def _quantile(blocks: Blocks, wanted: float, level: float) -> Floats:
     if blocks.levels is not None and blocks.quantiles is not None:
         for column in np.flatnonzero(np.abs(blocks.levels - wanted) < 1e-12):
-            values = blocks.quantiles[:, column]
+            values = blocks.quantiles[:, column].copy()
             return values if wanted == 0.5 else np.where(np.isnan(blocks.df), np.nan, values)
     raise ValueError(f"this quantile band needs summarize(..., quantiles={quantile_levels(level)})")
 

@@ -37,7 +37,10 @@ class Means(NamedTuple):
         skew = np.where(known, self.skew, 0)
         if _tilt(skew, tail) > _MOST_TILT:
             remedy = self._remedy(level, int(known.sum()))
-            raise ValueError(f"y is too skewed for a simultaneous band on these blocks; {remedy}")
+            raise ValueError(
+                f"y is too skewed for a simultaneous band on these blocks; {remedy}, "
+                'or take the "mean" band'
+            )
         limit, error = t_limit(tail, self.df), np.sqrt(self.variance)
         return self.value - error * _hall(limit, skew), self.value - error * _hall(-limit, skew)
 
@@ -96,6 +99,20 @@ def block_means(blocks: Blocks) -> Means:
     covariance = for_few_clusters(errors.covariance, errors.spans, errors.clusters)
     variance = np.diag(covariance).clip(0)
     return Means(value, variance, errors.spans - 1, skew, covariance, errors.clusters)
+
+
+def line_heights(blocks: Blocks, steps: Floats) -> Means:
+    """Each block's own line, that far from its mean x. Where x is constant, it cannot move."""
+    if blocks.errors:
+        raise ValueError("at_same_x cannot be combined with controls or clusters")
+    states, sloped = blocks.states, blocks.states["xx"] > 0
+    reach = np.where(steps == 0, 0, steps**2 / np.where(sloped, states["xx"], np.nan))
+    df = np.where(blocks.df > sloped, blocks.df - sloped, np.nan)
+    # The mean's own variance, less the share that the line explains, and then the slope's.
+    unexplained = states["residual"] / np.where(states["yy"] > 0, states["yy"], 1)
+    variance = blocks.mean_variance * unexplained * (blocks.df / df) * (1 + reach)
+    value = blocks.field("y_origin") + np.where(steps == 0, 0, blocks.slope * steps)
+    return Means(value, variance, df, _skew(blocks))
 
 
 def for_few_clusters(covariance: Floats, spans: Floats, clusters: int) -> Floats:

@@ -1,36 +1,65 @@
-"""Joint tests on block means: whether they lie on a line, and whether they are all zero."""
+"""Joint tests on block means: whether they lie on a line, are all equal, or are all zero."""
+
+import math
 
 import numpy as np
 
 from blockband.arrays import Array, Floats
 from blockband.moments import Blocks, Errors
-from blockband.stats.hypothesis import FTest, f_test
+from blockband.stats.hypothesis import FTest, f_test, ratio
 from blockband.stats.means import Means, for_few_clusters, skew_of_rows
 
 _POOLED_ROWS = 500  # enough for a mean and its variance to be near their limits
 _FEWEST_POOLS = 4
 _CLUSTERS_PER_POOL = 10
+_SPREAD_POOLS = 5
 
 
 def linearity(blocks: Blocks) -> FTest:
+    means, x = _pooled_means(blocks, sloped=True)
+    design = np.column_stack([np.ones(len(x)), (x - x.mean()) / (np.ptp(x) or 1)])
+    return joint_test("Test that the block means lie on one line", means, design)
+
+
+def flatness(blocks: Blocks) -> FTest:
+    means, x = _pooled_means(blocks, sloped=False)
+    return joint_test("Test that the block means are all equal", means, np.ones((len(x), 1)))
+
+
+def _pooled_means(blocks: Blocks, sloped: bool) -> tuple[Means, Floats]:
+    """The means of pools of neighbours, less the global line if `sloped`; and their x."""
     errors, counts = blocks.errors, blocks.states["count"]
     clusters = errors.clusters if errors else 0
     usable = np.flatnonzero(
         np.isfinite(np.diag(errors.covariance)) if errors and clusters else counts
     )
     starts = _pool_starts(counts[usable], _pool_count(blocks))
-    if len(starts) < 3:
+    if len(starts) < 2 + sloped:
+        test, least = ("linearity", "three") if sloped else ("flatness", "two")
         rows = "two or more clusters" if clusters else "two or more rows"
-        raise ValueError(f"a test of linearity needs at least three blocks of {rows}")
-    blocks = blocks._replace(states=blocks.states[usable])
-    pooled, slope = blocks.pooled(starts), blocks.pooled().slope[0]
+        raise ValueError(f"a test of {test} needs at least {least} blocks of {rows}")
+    blocks = blocks._replace(states=blocks.states.take(usable))
+    pooled, slope = blocks.pooled(starts), blocks.pooled().slope[0] if sloped else 0.0
     x, y = pooled.relative("x"), pooled.relative("y")
-    variance = least_variance(pooled, pooled.scatter(slope) / pooled.size)
-    means = Means(y - slope * x, variance, pooled.df, 0 * x)
+    variance = pooled.scatter(slope) / pooled.size if sloped else pooled.mean_variance
+    means = Means(y - slope * x, least_variance(pooled, variance), pooled.df, 0 * x)
     if errors:
-        means = _dependent(means, blocks, errors, usable, starts)
-    design = np.column_stack([np.ones(len(x)), (x - x.mean()) / (np.ptp(x) or 1)])
-    return joint_test("Test that the block means lie on one line", means, design)
+        about_model = (
+            errors if sloped or not clusters else errors._replace(off_line=errors.covariance)
+        )
+        means = _dependent(means, blocks, about_model, usable, starts)
+    return means, x
+
+
+def spread_ratio(blocks: Blocks) -> float:
+    """The greatest δ over the least, among fifths of the rows."""
+    scatter = blocks.scatter()
+    counts = blocks.states["count"][known := np.isfinite(scatter)]
+    if len(counts) < 2:
+        return np.nan
+    starts = _pool_starts(counts, _SPREAD_POOLS)
+    pooled = np.add.reduceat(scatter[known] * counts, starts) / np.add.reduceat(counts, starts)
+    return math.sqrt(ratio(float(pooled.max()), float(pooled.min())))
 
 
 def _dependent(means: Means, blocks: Blocks, errors: Errors, usable: Array, starts: Array) -> Means:

@@ -170,12 +170,13 @@ class BlockParser:
             values = values if converted else self._converted(cell, values)
         except BadCell as bad:
             if cell[0] == "x" and bad.fault == NOT_A_NUMBER:
-                bad.fault += ", and if it is a time, give its date_format= (--date-format)"
+                bad.fault += "; for times give date_format= (--date-format), for labels by= (--by)"
             bad.fault = f"{values[bad.index].as_py().strip()[:60]!r} in column {name!r} {bad.fault}"
             raise
         if values.type == pa.string():
             return as_labels(values, name)
-        return as_column(without_numbers(values, self._options.na_values), name, times=True)
+        values = without_numbers(values, self._options.na_values, self._conventions)
+        return as_column(values, name, times=True)
 
     def _converted(self, cell: Cell, texts: Any) -> Any:
         role, missing = cell[0], [*MISSING, *self._options.na_values]

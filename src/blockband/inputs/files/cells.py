@@ -3,6 +3,7 @@
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import pyarrow as pa
@@ -71,13 +72,22 @@ def as_label_texts(cells: Any, missing: Sequence[str]) -> Any:
     return pa.array(labels).take(encoded.indices)
 
 
-def without_numbers(values: Any, missing: Sequence[str]) -> Any:
+def without_numbers(values: Any, missing: Sequence[str], conventions: Conventions) -> Any:
     """With nulls for a code such as -999, however it was spelled."""
     for spelling in missing if not pa.types.is_timestamp(values.type) else ():
-        with suppress(ValueError):
-            code = float(spelling.replace(",", "."))
+        if (code := _code(spelling, conventions.known.get("decimal", "."))) is not None:
             values = pc.if_else(pc.equal(values.cast(pa.float64(), safe=False), code), None, values)
     return values
+
+
+@lru_cache(maxsize=64)
+def _code(spelling: str, decimal: str) -> float | None:
+    """Read with the file's decimal mark or, if that makes no number of it, with the other."""
+    for mark in (decimal, ".", ","):
+        with suppress(BadCell):
+            cell = pa.array([spelling.strip()])
+            return float(as_numbers(cell, Conventions(mark, None), True)[0].as_py())
+    return None
 
 
 def matching(cells: Any, pattern: str) -> Any:

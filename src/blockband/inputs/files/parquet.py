@@ -26,8 +26,8 @@ def parquet_parts(paths: list[Path], selection: Selection) -> list[Part]:
     names = list(dict.fromkeys(name for schema in schemas for name in schema.names))
     selection = selection.mapped(lambda _, name: names[match_name(name, names)])
     for file in files:
-        for name in set(selection.names()).difference(file.schema.names):
-            raise ValueError(f"{file.path} has no column {name!r}, though other files do")
+        if lacking := set(selection.names()).difference(file.schema.names):
+            raise ValueError(f"{file.path} has no column {min(lacking)!r}, though other files do")
     needed = [pa.schema([schema.field(name) for name in selection.names()]) for schema in schemas]
     if any(schema != needed[0] for schema in needed):
         needed = [pa.schema(map(_decoded, schema)) for schema in needed]

@@ -1,0 +1,29 @@
+"""A result as the bytes of a picture."""
+
+from argparse import Namespace
+from io import BytesIO
+from typing import Any
+
+from blockband.summaries import Summaries
+
+_LOOK = ("slope", "style", "fit", "logx", "logy", "facet", "sharey", "ylim")
+
+
+def picture(result: Any, bands: list[tuple[Any, float]], options: Namespace, suffix: str) -> bytes:
+    from matplotlib.figure import Figure
+
+    from blockband.plotting import as_text, panel_shape
+
+    figure = Figure((7.5, 4.8), dpi=150, layout="constrained")
+    panels = isinstance(result, Summaries) and (result.of_columns or options.facet)
+    if panels:
+        count = len(options.y) if len(options.y) > 1 else len(result)
+        figure.set_size_inches(panel_shape(max(count, 1))[2])
+    look = {name: getattr(options, name) for name in _LOOK}
+    kinds, levels = zip(*bands, strict=True)
+    result.plot(figure if panels else figure.subplots(), kinds, levels, **look)
+    if options.title:
+        figure.suptitle(as_text(options.title))
+    content = BytesIO()
+    figure.savefig(content, format=suffix[1:])
+    return content.getvalue()

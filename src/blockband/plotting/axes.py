@@ -1,0 +1,74 @@
+"""Setting up an Axes: its labels, and scales for numbers, dates and durations."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import AutoLocator, LogFormatter
+
+from blockband.arrays import Array
+from blockband.inputs.axis import as_zone
+from blockband.plotting.look import Look, as_text
+
+if TYPE_CHECKING:
+    from blockband.comparison import Comparison
+    from blockband.summary import Summary
+
+_SECONDS = {"days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0}
+_UNITS: WeakKeyDictionary[Axes, str] = WeakKeyDictionary()  # that each shows its durations in
+
+
+def prepared(ax: Axes | None, result: "Summary | Comparison", look: Look, prefix: str = "") -> Axes:
+    x: Array = result.x_mean
+    if look.logx and x.dtype.kind == "M":
+        raise ValueError(f"{result.x_name} holds dates, which cannot go on a log axis")
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots(layout="constrained")[1]
+    note = None
+    if x.dtype.kind == "M":
+        _use_dates(ax, result.tz, look.narrow)
+        note = result.tz
+    elif x.dtype.kind == "m":
+        most = look.longest or longest(x)
+        unit = next((unit for unit, step in _SECONDS.items() if most >= 3 * step), "seconds")
+        note = _UNITS.setdefault(ax, unit)
+    elif isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
+        whole = getattr(result, "x_min", x).dtype.kind in "iu"
+        locator.set_params(integer=whole, **{"nbins": 4} if look.narrow else {})
+    ax.set_xlabel(ax.get_xlabel() or as_text(result.x_name + f" ({note})" * bool(note)))
+    ax.set_ylabel(ax.get_ylabel() or as_text(prefix + result.y_name))
+    if look.logx:
+        _use_logs(ax.set_xscale, ax.xaxis)
+    if look.logy:
+        _use_logs(ax.set_yscale, ax.yaxis)
+    return ax
+
+
+def _use_logs(set_scale: Any, axis: Any) -> None:
+    set_scale("log")
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.4)))
+
+
+def _use_dates(ax: Axes, tz: str | None, narrow: bool) -> None:
+    dates: Any = import_module("matplotlib.dates")  # which has no type annotations
+
+    if not ax.xaxis.have_units():
+        zone = as_zone(tz) if tz else None
+        locator = dates.AutoDateLocator(zone, **{"minticks": 2, "maxticks": 5} if narrow else {})
+        ax.xaxis.set_major_locator(locator)
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
+
+
+def longest(x: Array) -> float:
+    seconds = np.abs(x / np.timedelta64(1, "s")) if x.dtype.kind == "m" else np.zeros(0)
+    return float(np.nanmax(seconds, initial=0))
+
+
+def positions(ax: Axes, x: Array) -> Array:
+    """Durations as numbers, in the unit of a `prepared` Axes."""
+    return x / np.timedelta64(1, "s") / _SECONDS[_UNITS[ax]] if x.dtype.kind == "m" else x
