@@ -56,8 +56,8 @@ def growth():
         return lambda: bb.summarize(x, y, k)
 
     def groups(count):
-        (x, y), by = rng.normal(size=(2, 200 * count)), rng.integers(0, count, 200 * count)
-        return lambda: bb.summarize_groups(x, y, by, 10)
+        (x, y), by = rng.normal(size=(2, 100 * count)), rng.integers(0, count, 100 * count)
+        return lambda: bb.summarize_groups(x, y, by, 4).to_dict()
 
     def columns(count):
         x, *ys = rng.normal(size=(count + 1, 10**6))
@@ -68,7 +68,7 @@ def growth():
         ("rows", rows, 10**7),
         ("rows, with 3 controls", lambda n: rows(n, 3), 10**7),
         ("blocks, on 1e7 rows", blocks, 10_000),
-        ("groups of 200 rows", groups, 10_000),
+        *(("groups of 100 rows, to a table", groups, count) for count in (1000, 10_000, 100_000)),
         ("columns of 1e6 rows", columns, 10),
     ]:
         small, large = job(size), job(10 * size)

@@ -23,13 +23,22 @@ def best_time(call, budget=1.0, least=3):
     return min(times)
 
 
+def polars_y_moments(y):
+    import polars as pl
+
+    values = pl.col(y)
+    return [
+        values.mean().alias(f"{y}_mean"),
+        values.var().alias(f"{y}_var"),
+        pl.cov("x", y).alias(f"x{y}_cov"),
+    ]
+
+
 def polars_moments(y="y"):
     import polars as pl
 
-    x, values = pl.col("x"), pl.col(y)
-    figures = {"x_mean": x.mean(), "y_mean": values.mean(), "x_var": x.var(), "y_var": values.var()}
-    figures["xy_cov"] = pl.cov(x, values)
-    return [pl.len(), *(figure.alias(name) for name, figure in figures.items())]
+    x = pl.col("x")
+    return [pl.len(), x.mean().alias("x_mean"), x.var().alias("x_var"), *polars_y_moments(y)]
 
 
 def polars_blocks(blocks):
@@ -104,11 +113,16 @@ def pandas(x, y, blocks):
 
 
 def dask_recipe(x, y, blocks):
-    """Approximate quantiles, then `cut` and groupby."""
     import dask.dataframe as dd
+
+    columns = [dd.from_dask_array(x, "x"), dd.from_dask_array(y, "y")]
+    return dask_frame_recipe(dd.concat(columns, axis=1), blocks)
+
+
+def dask_frame_recipe(rows, blocks):
+    """Approximate quantiles, then `cut` and groupby."""
     import pandas as pd
 
-    rows = dd.concat([dd.from_dask_array(x, "x"), dd.from_dask_array(y, "y")], axis=1)
     cuts = rows.x.quantile(list(np.arange(1, blocks) / blocks)).compute()
     edges = np.unique([-np.inf, *cuts, np.inf])
     block = rows.x.map_partitions(pd.cut, edges, labels=False, meta=("block", int))

@@ -25,6 +25,11 @@ def streaming(query):
     return lambda: query.collect(engine="streaming")
 
 
+def by_group(data):
+    blocked = data.lazy().with_columns(peers.polars_blocks(20).over("g"))
+    return streaming(blocked.group_by("g", "block").agg(peers.polars_moments()))
+
+
 @pytest.mark.parametrize("library", FRAMES)
 def test_frames(race, library):
     x, y = make("normal", 10**7, SEED)
@@ -35,7 +40,9 @@ def test_frames(race, library):
 def test_weights(race):
     (x, y), (weights, _) = make("normal", 10**7, SEED), make("uniform", 10**7)
     plain = {"own, unweighted": lambda: bb.summarize(x, y)}
-    race("weights, 1e7 rows", lambda: bb.summarize(x, y, weights=weights), plain, 1 / 1.6)
+    race(
+        "the cost of weights, 1e7 rows", lambda: bb.summarize(x, y, weights=weights), plain, 1 / 1.6
+    )
 
 
 @sizes
@@ -77,22 +84,54 @@ def test_groups(race, power, groups, kind):
             pl.String if kind == "string" else pl.Enum(map(str, range(groups)))
         )
     data = pl.DataFrame({"x": x, "y": y, "g": by})
-    blocked = data.lazy().with_columns(peers.polars_blocks(20).over("g"))
-    others = {"Polars": streaming(blocked.group_by("g", "block").agg(peers.polars_moments()))}
+    others = {"Polars": by_group(data)}
     job, goal = f"{groups:,} {kind} groups, 1e{power} rows", 2 if kind == "string" else 4
     race(job, lambda: bb.summarize_groups("x", "y", "g", 20, data=data), others, goal)
 
 
 @sizes
+@pytest.mark.parametrize("holder", ["pandas", "NumPy"])
+def test_text_labels(race, holder, power):
+    x, y = make("normal", 10**power, SEED)
+    by = np.array([f"shop {i}" for i in range(10)])[
+        np.random.default_rng(SEED).integers(0, 10, len(x))
+    ]
+    data = {"x": x, "y": y, "g": by}
+    data = pd.DataFrame(data) if holder == "pandas" else data
+    others = {"Polars, from its own": by_group(pl.DataFrame(data))}
+    job = f"10 string groups from {holder}, 1e{power} rows"
+    race(job, lambda: bb.summarize_groups("x", "y", "g", 20, data=data), others)
+
+
+def test_the_table_of_many_groups(race):
+    x, y = make("normal", 10**7, SEED)
+    data = pl.DataFrame(
+        {"x": x, "y": y, "g": np.random.default_rng(SEED).integers(0, 10**4, len(x))}
+    )
+    ours = lambda: bb.summarize_groups("x", "y", "g", 20, data=data).to_dict()  # noqa: E731
+    race("10,000 groups to one table, 1e7 rows", ours, {"Polars": by_group(data)})
+
+
+@sizes
 def test_columns(race, power):
     x, *ys = np.random.default_rng(SEED).normal(size=(21, 10**power))
-    others = {"20 own calls": lambda: [bb.summarize(x, y) for y in ys]}
-    race(
-        f"one x, 20 y, 1e{power} rows",
-        lambda: bb.summarize_columns(x, ys),
-        others,
-        2 * (power == 7),
-    )
+    rows = pl.LazyFrame({"x": x} | {f"y{j}": y for j, y in enumerate(ys)})
+    figures = peers.polars_moments("y0") + [
+        figure for j in range(1, 20) for figure in peers.polars_y_moments(f"y{j}")
+    ]
+    query = rows.group_by(peers.polars_blocks(30 if power == 3 else 150)).agg(figures)
+    job, ours = f"one x, 20 y, 1e{power} rows", lambda: bb.summarize_columns(x, ys)
+    race(job, ours, {"Polars": streaming(query)})
+
+
+@sizes
+def test_weights_against_polars(race, power):
+    (x, y), (weights, _) = make("normal", 10**power, SEED), make("uniform", 10**power)
+    a, b, w = map(pl.col, "xyw")
+    sums = [(w * term).sum().alias(str(j)) for j, term in enumerate([1, a, b, a * a, a * b, b * b])]
+    blocks, rows = 30 if power == 3 else 150, pl.LazyFrame({"x": x, "y": y, "w": weights})
+    others = {"Polars": streaming(rows.group_by(peers.polars_blocks(blocks)).agg(pl.len(), *sums))}
+    race(f"weights, 1e{power} rows", lambda: bb.summarize(x, y, blocks, weights=weights), others)
 
 
 @sizes
@@ -121,7 +160,9 @@ def test_unique(race, power):
 
 
 @sizes
-@pytest.mark.parametrize("option", [{"blocks": "auto"}, {"ties": "split"}], ids=str)
+@pytest.mark.parametrize(
+    "option", [{"blocks": "auto"}, {"ties": "split"}, {"nan_policy": "raise"}], ids=str
+)
 def test_other_blockings(race, power, option):
     x, y = make("1000-values", 10**power, SEED)
     ((name, value),) = option.items()
@@ -135,9 +176,12 @@ def controlled(n):
     return x, np.sin(x) + controls.sum(axis=1) + rng.normal(size=n), controls
 
 
-@pytest.mark.parametrize(("peer", "goal"), [("binsreg", 100), ("binscatter", 4)])
-def test_controls(race, peer, goal):
-    x, y, controls = controlled(10**6)
+@pytest.mark.parametrize(
+    ("peer", "power", "goal"),
+    [("binsreg", 6, 100), ("binscatter", 6, 4), *(("binscatter", power, 2) for power in (3, 5, 7))],
+)
+def test_controls(race, peer, power, goal):
+    x, y, controls = controlled(10**power)
     frame, module = (
         pl.DataFrame(controls, list("abc")).with_columns(x=x, y=y),
         pytest.importorskip(peer),
@@ -150,7 +194,7 @@ def test_controls(race, peer, goal):
         ),
     }
     ours = lambda: bb.summarize(x, y, 50, controls=controls).band("mean")  # noqa: E731
-    race("3 controls, 1e6 rows", ours, {peer: calls[peer]}, goal)
+    race(f"3 controls, 1e{power} rows", ours, {peer: calls[peer]}, goal)
 
 
 @sizes
@@ -163,3 +207,26 @@ def test_clusters(race, power):
     scores = totals.with_columns(score=pl.col("y") - pl.col("len") * mean)
     others = {"Polars": streaming(scores.group_by("block").agg((pl.col("score") ** 2).sum()))}
     race(f"500 clusters, 1e{power} rows", lambda: bb.summarize(x, y, 30, clusters=firm), others)
+
+
+USES = {
+    "`to_dict()`": bb.Summary.to_dict,
+    "`fit`": lambda summary: summary.fit.pvalue,
+    "`overview()`": bb.Summary.overview,
+    "`test_linearity()`": bb.Summary.test_linearity,
+    "`test_flatness()`": bb.Summary.test_flatness,
+    "`compare()`": lambda summary: summary.compare(summary).pvalue,
+    **{
+        f"the {kind} band": lambda summary, kind=kind: summary.band(kind)
+        for kind in ("spread", "prediction", "mean", "simultaneous")
+    },
+}
+
+
+@sizes
+@pytest.mark.parametrize("use", USES)
+def test_a_summary_and_its_use(race, use, power):
+    (x, y), blocks = make("normal", 10**power, SEED), 30 if power == 3 else 150
+    others = {"Polars, moments only": peers.polars(x, y, blocks)}
+    job = f"with {use}, 1e{power} rows"
+    race(job, lambda: USES[use](bb.summarize(x, y, blocks)), others, 2 * (power > 3))

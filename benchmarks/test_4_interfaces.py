@@ -1,14 +1,17 @@
 """Interfaces, on input that the kernels were not tuned to"""
 
+import gzip
 import importlib.metadata
 import io
 
 import dask.array as da
+import dask.dataframe as dd
 import numba
 import numpy as np
 import pandas as pd
 import peers
 import polars as pl
+import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 
@@ -43,10 +46,10 @@ def test_arrays(race, shape, power):
 
 
 @sizes
-@pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
+@pytest.mark.parametrize("library", [pd, pl, pa], ids=lambda library: library.__name__)
 def test_frames(race, library, power):
     x, y, blocks = fresh("two humps", power)
-    data = library.DataFrame({"x": x, "y": y})
+    data = (pa.table if library is pa else library.DataFrame)({"x": x, "y": y})
     others = {"Polars": peers.polars(x, y, blocks), "pandas": peers.pandas(x, y, blocks)}
     job = f"{library.__name__} frame, 1e{power} rows"
     race(job, lambda: bb.summarize("x", "y", blocks, data=data), others)
@@ -68,13 +71,17 @@ def test_chunks(race, power):
 
 
 @sizes
-@pytest.mark.parametrize("ending", ["parquet", "csv", "npy"])
+@pytest.mark.parametrize("ending", ["parquet", "csv", "tsv.gz", "npy"])
 def test_files(race, ending, power, tmp_path):
     (x, y, blocks), path = fresh("two humps", power), tmp_path / f"rows.{ending}"
     frame = pl.DataFrame({"x": x, "y": y})
     write, scan = {
         "parquet": (frame.write_parquet, pl.scan_parquet),
         "csv": (frame.write_csv, pl.scan_csv),
+        "tsv.gz": (
+            lambda p: p.write_bytes(gzip.compress(frame.write_csv(separator="\t").encode(), 1)),
+            lambda p: pl.scan_csv(p, separator="\t"),
+        ),
         "npy": (
             lambda p: np.save(p, frame.to_numpy(structured=True)),
             lambda p: pl.LazyFrame(np.load(p)),
@@ -98,6 +105,14 @@ def test_dask(race, power):
         others,
         5 if power == 8 else 2,
     )
+
+
+@sizes
+def test_dask_frame(race, power):
+    x, y, blocks = fresh("prices", power)
+    rows = dd.from_pandas(pd.DataFrame({"x": x, "y": y}), npartitions=10).persist()
+    others = {"Dask": lambda: peers.dask_frame_recipe(rows, blocks)}
+    race(f"Dask frame, 1e{power} rows", lambda: bb.summarize("x", "y", blocks, data=rows), others)
 
 
 @sizes

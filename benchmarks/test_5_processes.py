@@ -37,7 +37,9 @@ def tables(n):
     [
         ("parquet", "1e8", 2),
         ("parquet", "3e8", 2),
+        *(("parquet", rows, 2) for rows in ("1e7", "1e5", "1e3")),
         ("csv", "3e7", 1),
+        ("csv", "1e7", 2),
         ("csv", "1e5", 2),
         ("csv", "1e3", 2),
     ],

@@ -268,3 +268,14 @@ def test_a_batch_without_x_merges_on_time_edges(zone, spell):
     empty, blank = bb.summarize([], [], edges=edges), bb.summarize([None], [1], edges=edges)
     assert_same(empty + full, full)
     assert ((empty + full).tz, (full + blank).tz, (full + blank).dropped) == (zone, zone, 1)
+
+
+@pytest.mark.parametrize("dtype", ["U5", ">U9", "S5", "S8"])
+@pytest.mark.parametrize("count", [1, 256, 257, 9000])
+def test_fixed_width_text_labels(dtype, count):
+    numbers = np.random.default_rng(0).permutation(np.arange(4 * count) % count)
+    by = np.repeat(numbers.astype(dtype), 2)[::2]
+    table = bb.summarize_groups(numbers, numbers, by, 1).to_dict()
+    assert table["group"].tolist() == sorted(set(by.tolist()))
+    assert table["y_mean"].tolist() == [int(label) for label in table["group"]]
+    assert set(table["count"]) == {4}

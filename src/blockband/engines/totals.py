@@ -30,6 +30,8 @@ class Whole:
 
 
 class WholePair(Job[Whole]):
+    least_rows = CHUNK  # on fewer, waking a thread takes longer than the work
+
     def start(self) -> Whole:
         return Whole(np.zeros(1, STATE))
 
@@ -90,6 +92,7 @@ class Describe(Job[WholeColumns]):
 
     width: int
     paired: bool = False
+    least_rows = WholePair.least_rows
 
     def start(self) -> WholeColumns:
         return WholeColumns(None, set())

@@ -8,9 +8,10 @@ import numpy as np
 
 from blockband.arrays import Array
 from blockband.inputs.axis import as_zone, axis_of
-from blockband.inputs.column import Column, Vocabulary, in_order
+from blockband.inputs.column import Column, Vocabulary, frozen, in_order
 from blockband.inputs.frames import is_series, is_wide, series_codes, series_items, series_name
 from blockband.inputs.values import is_missing, raw_column
+from blockband.kernels.encoding import number_rows
 
 _PROBE = 1 << 16
 
@@ -82,7 +83,7 @@ def _encode(values: Array, tz: str | None) -> tuple[Array, Sequence[Hashable]]:
         return values, [False, True]
     if values.dtype.kind in "iu" and len(values) and (encoded := _by_offset(values)):
         return encoded
-    codes, distinct = _by_search(values)
+    codes, distinct = (_by_hashing if values.dtype.kind in "SU" else _by_search)(values)
     return codes, _as_python(distinct, tz)
 
 
@@ -108,6 +109,17 @@ def _by_offset(values: Array) -> tuple[Array, Sequence[int]] | None:
 def _mostly_used(codes: Array, size: int) -> bool:
     sample = codes[:: len(codes) // (4 * size + 999) + 1]
     return bool(np.count_nonzero(np.bincount(sample)) > size // 2)
+
+
+def _by_hashing(texts: Array) -> tuple[Array, Array]:
+    width = max(-(-texts.itemsize // 4), 1)
+    padded = frozen(texts, np.dtype(f"U{width}" if texts.dtype.kind == "U" else f"S{4 * width}"))
+    words, codes = padded.view(np.uint32).reshape(-1, width), np.empty(len(texts), np.int32)
+    firsts = np.empty(256, np.int64)
+    while (count := number_rows(codes, firsts, words)) < 0:
+        firsts = np.empty(min(32 * len(firsts), len(texts)), np.int64)
+    distinct, places = np.unique(texts[firsts[:count]], return_inverse=True)
+    return places.astype(np.int32).take(codes), distinct
 
 
 def _by_search(values: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
 @inline
-def _scrambled(counter: np.uint64) -> np.uint64:
+def scrambled(counter: np.uint64) -> np.uint64:
     """The output function of SplitMix64 (Steele, Lea and Flood, 2014)."""
     mixed = (counter ^ (counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -27,9 +27,9 @@ def draw_means(means: Array, values: Array, size: int, replace: bool, seed: np.u
             counter += _STEP
             # The high word of the product is uniform to within n / 2⁶⁴.
             if replace:
-                total += values[high_product(_scrambled(counter), n)]
+                total += values[high_product(scrambled(counter), n)]
             else:
-                pick = i + high_product(_scrambled(counter), n - i)
+                pick = i + high_product(scrambled(counter), n - i)
                 values[i], values[pick] = values[pick], values[i]
                 total += values[i]
         means[sample] = total / size
@@ -40,5 +40,5 @@ def checksum(words: Array, first_row: int, ordered: bool) -> np.uint64:
     """A hash of a column that adds up over its chunks, wherever they are cut."""
     total, step = np.uint64(0), _STEP * np.uint64(ordered)
     for i in range(len(words)):
-        total += _scrambled(words[i] + np.uint64(first_row + i) * step + _STEP)
+        total += scrambled(words[i] + np.uint64(first_row + i) * step + _STEP)
     return total

@@ -1,6 +1,7 @@
 """One result on one Axes: its line, its bands, and the legend that names them."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,7 +27,6 @@ def draw_summary(
     look = Look.of(options)
     bands = bands_of(summary, band, level, look)
     ax = prepared(ax, summary, look)
-    look.line.setdefault("label", "block medians" if _around_medians(bands) else "block means")
     draw_blocks(ax, summary, bands, look, name_bands=True)
     return explained(ax, bands, look)
 
@@ -68,6 +68,9 @@ def draw_blocks(
     marked: bool = True,
 ) -> None:
     center = bands[0].center if _around_medians(bands) else summary.y_mean
+    if name_bands:
+        name = "block medians" if _around_medians(bands) else "block means"
+        look = replace(look, line={"label": name} | look.line)
     x = positions(ax, summary.x_mean)
     colour = _draw_line(ax, x, center, look, marked)
     _draw_bands(ax, x, bands, look, colour, name_bands, crowd)

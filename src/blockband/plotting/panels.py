@@ -51,9 +51,9 @@ def _draw_panels(summaries: "Summaries", given: Any, band: Any, level: Any, look
             ax.set_title(as_text(panel), fontsize="medium")
     if not isinstance(given, np.ndarray | list | tuple):
         _label_only_outside(axes, facets, same_y)
-    if not facets and len(keys) == 1 and (legend := axes[0].get_legend()):
+    if len(keys) == 1 and (legend := axes[0].get_legend()):
         legend.set_loc("lower left")  # above the first panel, which is too small to hold it
-        legend.set(bbox_to_anchor=(0, 1), frame_on=False)
+        legend.set(bbox_to_anchor=(0, 1.1 if facets else 1), frame_on=False)
     return axes
 
 
