@@ -57,7 +57,7 @@ def test_commands(tmp_path):
     commands = [
         line for page in PAGES for line in re.findall(r"(?m)^blockband ([^F].* -x .*)", text(page))
     ]
-    assert [main(shlex.split(command)) for command in commands] == [0] * 5
+    assert [main(shlex.split(command)) for command in commands] == [0] * 9
 
 
 def test_what_the_bands_leave_out_among_the_flights():

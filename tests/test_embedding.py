@@ -147,9 +147,14 @@ def test_results_stored_by_release_0_1_still_open():
     assert stored["summary"].x_max.astype(str).tolist() == ["1970-01-02", "1970-01-04"]
     assert stored["groups"]["a"].quantiles.tolist() == [[3]]
     assert stored["clustered"].y_sem == pytest.approx([1.5])
-    assert stored["comparison"].difference.tolist() == [0, 0]
+    assert stored["comparison"].to_dict()["difference"].tolist() == [0, 0]
     assert (stored["moments"] + stored["moments"]).var(0) == 8.75
     assert stored["fit"].predict(4) == pytest.approx(11)
     assert stored["test"].estimate == 4.5
     assert stored["band"].center.tolist() == [2, 7]
     assert len(stored["descent"].path) == 3
+
+
+def test_results_stored_by_release_0_2_still_open():
+    stored = pickle.loads((Path(__file__).parent / "stored/0.2.pickle").read_bytes())
+    assert stored["comparison"].to_dict()["x_difference"].tolist() == [-2]

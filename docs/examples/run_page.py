@@ -8,7 +8,7 @@ from pathlib import Path
 def run_page(path):
     """Returns the number of blocks."""
     blocks = re.findall(r"(?ms)^```python\n(.*?)^```", Path(path).read_text(encoding="utf-8"))
-    exec(compile("\n".join(blocks), str(path), "exec"), {})
+    exec(compile("\n".join(blocks), str(path), "exec"), {"__name__": "__main__"})
     return len(blocks)
 
 

@@ -48,7 +48,7 @@ class Look:
 
 def band_name(band: Band, look: Look) -> str:
     slope = " (global slope)" * (look.slope == "global" and band.kind in ("spread", "prediction"))
-    bars = " (bars)" * (look.style == "dots")
+    bars = " (upright bars)" * (look.style == "dots")
     return f"{100 * band.level:.10g}% {_WORDS[band.kind]}{slope}{bars}"
 
 
