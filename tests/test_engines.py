@@ -2,7 +2,7 @@
 
 import os
 import threading
-from itertools import product
+from itertools import cycle, product
 
 import dask
 import dask.array as da
@@ -261,3 +261,11 @@ def test_a_cluster_that_loses_a_worker(tmp_path):
         assert_same(bb.summarize(*lazy), bb.summarize(x, y))
         assert bb.regress(*lazy).slope == pytest.approx(bb.regress(x, y).slope, rel=1e-12)
     assert marker.stat().st_size >= 5
+
+
+@both_ways
+def test_chunks_of_different_types_may_change_places():
+    x, orders = np.arange(3000), cycle([1, -1])
+    parts = [(x.astype(unit), x) for unit in ("M8[s]", "M8[s]", "M8[ms]")]
+    found = bb.summarize_chunks(lambda: parts[:: next(orders)], 3)
+    assert_same(found, bb.summarize(*map(np.concatenate, zip(*parts, strict=True)), 3))

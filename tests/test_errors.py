@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import blockband as bb
+from blockband.engines import counts
 
 pytestmark = pytest.mark.usefixtures("both_paths")
 nan, inf = np.nan, np.inf
@@ -124,3 +125,9 @@ def test_misspelled_options_are_not_ignored():
 def test_a_missing_value_is_refused_before_anything_else():
     with pytest.raises(ValueError, match="x is missing at row 1"):
         bb.summarize([1, np.nan], [1, 2], nan_policy="raise")
+
+
+def test_labels_below_the_first_do_not_count_toward_the_limit(monkeypatch):
+    monkeypatch.setattr(counts, "MOST_BLOCKS", 600)
+    rows = np.arange(600)
+    assert len(bb.summarize_groups(rows % 10.0, rows, 40 + rows // 10, "unique")) == 60

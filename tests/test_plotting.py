@@ -132,6 +132,12 @@ def test_durations_keep_their_unit_under_a_new_label():
     ax.set_xlabel("wait")
     bb.plot((X * 36_000).astype("m8[s]"), Y, ax=ax)
     assert_array_equal(ax.lines[0].get_xdata(), ax.lines[1].get_xdata())
+    for label, longest in [("", 600), ("wait", 36_000), ("wait (hours)", 10)]:
+        ax.clear()
+        ax.set_xlabel(label)
+        bb.plot((X * (36_000 if label else 600)).astype("m8[s]"), Y, ax=ax)
+        unit = 1 if label else 60
+        assert 0.9 * longest < ax.lines[0].get_xdata().max() * unit < longest
 
 
 def test_panels_of_one_y_share_its_scale():

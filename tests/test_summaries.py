@@ -55,6 +55,8 @@ def test_select():
     assert list(groups.select(["c", "a"]).to_dict()["group"]) == ["c", "a"]
     with pytest.raises(KeyError, match="d"):
         groups.select(["d"])
+    with pytest.raises(TypeError, match="a list of labels"):
+        groups.select("ab")
 
 
 def test_rows_outside_the_edges_are_shown():
@@ -82,3 +84,9 @@ def test_results_do_not_lend_out_their_own_arrays():
         values[:] = 0
     assert (repr(comparison), repr(groups[True])) == (before[0], before[2])
     assert_array_equal(summary.quantiles, before[1])
+
+
+def test_masked_huge_integers_among_several_y():
+    x, y = np.arange(8) // 2, np.ma.masked_equal(2**60 + np.arange(8), 2**60 + 3)
+    found = bb.summarize_columns(x, [np.ones(8), y], "unique")[1]
+    assert (found.count.tolist(), found.dropped) == ([2, 1, 2, 2], 1)

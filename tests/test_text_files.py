@@ -203,5 +203,9 @@ def test_a_missing_code_is_read_with_the_files_decimal_mark():
     assert (found.y_mean.tolist(), found.dropped) == ([1, 2.5], 2)
 
 
+def test_a_missing_word_is_no_number():
+    assert read("x,y\n1,0\n2,1\n3,false\n", na_values=["false"]).dropped == 1
+
+
 def test_signed_integers_stay_exact():
     assert read(f"x,y\n+{2**60 + 1},1\n+{2**60 + 2},2\n").x_min.tolist() == [2**60 + 1, 2**60 + 2]

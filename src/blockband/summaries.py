@@ -56,6 +56,8 @@ class Summaries(Mapping[Any, Summary]):
 
     def select(self, labels: Iterable[Hashable]) -> "Summaries":
         """Only these, in this order."""
+        if isinstance(labels, str):
+            raise TypeError(f"select takes a list of labels, such as [{labels!r}]")
         chosen = {label: self[label] for label in labels}
         return Summaries(chosen, self.key_names, self.of_columns, self.dropped)
 

@@ -181,8 +181,12 @@ def plot(
     if is_many(x, data is not None):
         return summarize_columns(x, y, blocks, data=data, **wanted).plot(ax, band, level, **options)
     call = _Call(x, y, blocks, data is not None, **wanted)
-    result = call.result(source_for(call.selection, data, call.threads))
-    return result.plot(ax, band, level, **options)
+    source = source_for(call.selection, data, call.threads)
+    if (groups := source.head().groups) is not None:  # before the work, rather than after it
+        from blockband.plotting import require_few
+
+        require_few(groups.labels_in_use(), as_panels=bool(options.get("facet")))
+    return call.result(source).plot(ax, band, level, **options)
 
 
 def with_band_levels(quantiles: Any, bands: Iterable[tuple[str, float]]) -> Any:

@@ -15,7 +15,7 @@ from blockband.inputs.table import Table, stack
 
 MOST_HELD = 1 << 22  # values
 _SMALL_CHUNK = 1 << 16  # rows; shorter chunks are joined, so that each pass costs few calls
-_TINY_CHUNK = 1 << 12  # likewise for the checksum
+_CHUNK_COST = 64  # rows that take as much memory as a chunk's own objects
 _MOST_JOINED = 1 << 21
 
 
@@ -42,7 +42,7 @@ class Chunks(Stream):
         tables, room = self._tables(), MOST_HELD
         held: list[Table] = []
         for table in tables:
-            if (room := room - len(table) * len(table.columns())) < 0:
+            if (room := room - max(len(table), _CHUNK_COST) * len(table.columns())) < 0:
                 surveyed = self._fold_over(Survey(), None, chain(held, [table], tables))
                 return surveyed.lengths, stack(surveyed.samples)
             held.append(table.mapped(Column.copy))
@@ -74,7 +74,7 @@ class Chunks(Stream):
         """One pass."""
         rows = digest = 0
         table = None
-        for table in _joined(map(self._selection.table, self._read()), _TINY_CHUNK):
+        for table in map(self._selection.table, self._read()):
             table.first_row, digest = rows, digest + digest_of(table, rows, self.order_matters)
             rows += len(table)
             yield table

@@ -45,6 +45,7 @@ def open_source(
         from blockband.inputs.files.parquet import parquet_parts
 
         parts = parquet_parts(paths, selection)
+        report("reading")
         whole = _whole_if_small(parts, selection, threads)
         yield _RowGroups(parts, threads, report) if whole is None else InMemory(whole, threads)
     else:

@@ -14,6 +14,7 @@ from blockband.inputs.column import Column, changed_error, frozen
 from blockband.inputs.table import Table, stack
 from blockband.kernels.random import checksum
 
+_WORD = np.dtype(np.uint64)
 _KEPT_ROWS = 1 << 15
 _LEAST_PER_CHUNK = 256
 
@@ -112,16 +113,15 @@ class Witness:
 
 def digest_of(table: Table, first_row: int, ordered: bool) -> int:
     """A hash that adds up over chunks, however the rows are divided into them."""
-    digests = (int(checksum(_words(column), first_row, ordered)) for column in table.columns())
-    return sum((2 * j + 1) * digest for j, digest in enumerate(digests)) % 2**64
+    total = 0
+    for j, column in enumerate(table.columns()):
+        total += (2 * j + 1) * int(checksum(_words(column), first_row, ordered))
+    return total % 2**64
 
 
 def _words(column: Column) -> Array:
-    if column.vocabulary is not None:
-        hashes = [
-            zlib.crc32(str(label).encode(errors="replace")) for label in column.vocabulary.labels
-        ]
-        values: Array = np.array([*hashes, 0], np.uint64)[column.values[:]]
-    else:
-        values = column.exact() if column.axis.timed else column.floats()
-    return frozen(values.view(np.uint64), np.dtype(np.uint64))
+    if column.vocabulary is None:
+        timed = column.values.dtype.kind in "mM"
+        return (column.exact() if timed else column.floats()).view(_WORD)
+    hashes = [zlib.crc32(str(label).encode(errors="replace")) for label in column.vocabulary.labels]
+    return frozen(np.array([*hashes, 0], _WORD)[column.values[:]], _WORD)

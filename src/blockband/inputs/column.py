@@ -147,6 +147,11 @@ class Column:
         found = values < 0 if self.vocabulary is not None else values != values
         return np.asarray(found if self.mask is None else found | self.mask)
 
+    def labels_in_use(self) -> int:
+        used = np.zeros(label_count(self) + 1, bool)
+        used[self.values[:]] = True  # a missing label, −1, marks the spare place at the end
+        return int(np.count_nonzero(used[:-1]))
+
     def is_complete(self) -> bool:
         """Whether every value is present and finite."""
         values = self.values[:]

@@ -107,8 +107,9 @@ def _by_offset(values: Array) -> tuple[Array, Sequence[int]] | None:
 
 
 def _mostly_used(codes: Array, size: int) -> bool:
-    sample = codes[:: len(codes) // (4 * size + 999) + 1]
-    return bool(np.count_nonzero(np.bincount(sample)) > size // 2)
+    """Whether a sample shows over half of these codes, and 0 or 1 among them."""
+    counts = np.bincount(codes[:: len(codes) // (8 * size + 999) + 1])
+    return bool(np.count_nonzero(counts) > size // 2 and counts[:2].any())
 
 
 def _by_hashing(texts: Array) -> tuple[Array, Array]:

@@ -33,9 +33,7 @@ def prepared(ax: Axes | None, result: "Summary | Comparison", look: Look, prefix
         _use_dates(ax, result.tz, look.narrow)
         note = result.tz
     elif x.dtype.kind == "m":
-        most = look.longest or longest(x)
-        unit = next((unit for unit, step in _SECONDS.items() if most >= 3 * step), "seconds")
-        note = _UNITS.setdefault(ax, unit)
+        note = _UNITS[ax] = _duration_unit(ax, look.longest or longest(x))
     elif isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
         whole = getattr(result, "x_min", x).dtype.kind in "iu"
         locator.set_params(integer=whole, **{"nbins": 4} if look.narrow else {})
@@ -46,6 +44,17 @@ def prepared(ax: Axes | None, result: "Summary | Comparison", look: Look, prefix
     if look.logy:
         _use_logs(ax.set_yscale, ax.yaxis)
     return ax
+
+
+def _duration_unit(ax: Axes, seconds: float) -> str:
+    """That which the label names, or that of the lines already there, or one that suits."""
+    label = ax.get_xlabel()
+    if named := [unit for unit in _SECONDS if label.endswith(f"({unit})")]:
+        return named[0]
+    if ax in _UNITS and ax.has_data():
+        return _UNITS[ax]
+    suited = (unit for unit, step in _SECONDS.items() if seconds >= 3 * step and not label)
+    return next(suited, "seconds")
 
 
 def _use_logs(set_scale: Any, axis: Any) -> None:

@@ -33,7 +33,7 @@ def draw_summaries(summaries: "Summaries", ax: Any, band: Any, level: Any, **opt
         look = replace(look, longest=max(longest(one.x_mean) for one in summaries.values()))
     if summaries.of_columns or look.facet:
         return _draw_panels(summaries, ax, band, level, look)
-    _require_few(len(summaries), MOST_OVERLAID, "overlay")
+    require_few(len(summaries), as_panels=False)
     return _overlay(dict(summaries), summaries.key_names, ax, band, level, look)
 
 
@@ -63,8 +63,8 @@ def _by_panel(summaries: "Summaries") -> Panels:
     for label, summary in summaries.items():
         panel, key = (label[0], label[1:]) if nested else (label, None)
         panels.setdefault(panel, {})[key] = summary
-    _require_few(len(panels), MOST_PANELS, "draw as panels")
-    _require_few(max(map(len, panels.values())), MOST_OVERLAID, "overlay")
+    require_few(len(panels), as_panels=True)
+    require_few(max(map(len, panels.values())), as_panels=False)
     return panels
 
 
@@ -107,7 +107,8 @@ def _overlay(
     return explained(ax, all_bands[0], look, title, len(members))
 
 
-def _require_few(count: int, most: int, verb: str) -> None:
+def require_few(count: int, as_panels: bool) -> None:
+    most, verb = (MOST_PANELS, "draw as panels") if as_panels else (MOST_OVERLAID, "overlay")
     if count > most:
         raise ValueError(f"{count:,} summaries are too many to {verb}; the limit is {most}")
 

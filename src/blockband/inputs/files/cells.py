@@ -83,7 +83,7 @@ def without_numbers(values: Any, missing: Sequence[str], conventions: Convention
 @lru_cache(maxsize=64)
 def _code(spelling: str, decimal: str) -> float | None:
     """Read with the file's decimal mark or, if that makes no number of it, with the other."""
-    for mark in (decimal, ".", ","):
+    for mark in () if spelling.strip().lower() in _WORDS else (decimal, ".", ","):
         with suppress(BadCell):
             cell = pa.array([spelling.strip()])
             return float(as_numbers(cell, Conventions(mark, None), True)[0].as_py())
