@@ -87,9 +87,10 @@ def _number(nodes: Array, first_cell: int) -> Array:
     return bounds
 
 
-def bare_rows(x: Array, groups: Array = NO_CODES) -> Rows:
+def bare_rows(x: Array, groups: Array = NO_CODES, weights: Array = NO_FLOATS) -> Rows:
+    """Values to rank, with no y."""
     x, groups = frozen(x, x.dtype), frozen(groups, NO_CODES.dtype)
-    return Rows(x, NO_FLOATS, NO_FLOATS, groups, NO_NUMBERS, 0, False)
+    return Rows(x, NO_FLOATS, frozen(weights, NO_FLOATS.dtype), groups, NO_NUMBERS, 0, False)
 
 
 def grid_for_sample(x: Array, groups: Array, sizes: Array) -> tuple[Grid, bool]:

@@ -58,10 +58,10 @@ def _blocking(grid: Grid, begins: Array, divides: Array) -> Blocking:
     cells = grid.leaves[begins[divides]]
     leading = run_bounds(cells)[:-1]  # the first of the slots that begin in each divided cell
     first[cells[leading]] = ~(slots[divides][leading] - 1)
-    short = np.empty(0, np.uint8)
+    in_bytes = np.empty(0, np.uint8)
     if slots[-1] < DIVIDED:
-        short = np.minimum(first.view(np.uint32), DIVIDED).astype(np.uint8)
-    return Blocking(grid.cells, first, short, last, NO_CUTS, NO_CUTS, 0)
+        in_bytes = np.minimum(first.view(np.uint32), DIVIDED).astype(np.uint8)
+    return Blocking(grid.cells, first, in_bytes, last, NO_CUTS, NO_CUTS, 0)
 
 
 def _with_cuts(blocking: Blocking, slots: Array, keys: Array, rows: Array, size: int) -> Blocking:
@@ -94,7 +94,9 @@ class EqualCounts:
         self._cuts, self._block = cuts, cuts - bounds[group]
         begins, divides = np.empty(bounds[-1], np.int64), np.zeros(bounds[-1], bool)
         begins[bounds[:-1]] = search.grid.bounds[:-1]
-        begins[cuts] = search.places + ~(search.open | self._joins(search.without_rows()))
+        # A one-valued leaf goes whole to one side of its cut.
+        stays_before = ~search.open & ~self._joins(search.without_rows())
+        begins[cuts] = search.places + stays_before
         divides[cuts] = search.open
         bounds += FIRST_SLOT
         blocking = _blocking(search.grid, begins, divides)
@@ -135,23 +137,30 @@ def _on_known_edges(content: bytes, dtype: np.dtype[Any], axis: Axis, groups: in
 
 
 def _on_edges(edges: Array, axis: Axis, groups: int) -> Layout:
-    values, short = place_edges(edges, axis)
-    keys = np.empty(len(values), np.int64)
+    values, falls_short = place_edges(edges, axis)
+    grid, leaves, inside = _grid_for_edges(values, falls_short)
+    width = len(values) + 1
+    blocking = _blocking(grid, np.append(0, leaves), np.append(False, inside))
+    keys, rows = np.empty(len(values), np.int64), np.where(falls_short, _PAST_ALL_ROWS, 0)
     fill_keys(keys, values)
+    blocking = _with_cuts(
+        blocking, np.arange(1, width) + FIRST_SLOT, keys, rows, FIRST_SLOT + width
+    )
+    blocking = blocking._replace(stride=width if groups > 1 else 0)
+    starts = FIRST_SLOT + 1 + width * np.arange(groups)
+    return Layout(starts, starts + width - 2, FIRST_SLOT + width * groups, blocking)
+
+
+def _grid_for_edges(values: Array, falls_short: Array) -> tuple[Grid, Array, Array]:
+    """A grid, each edge's leaf, and whether the edge lies inside that leaf or at its start."""
     finite = np.nan_to_num(values)
     inner = finite[1:-1] if len(finite) > 3 else finite  # the ends may be open, or far away
-    cells = np.array([min(max(256 * len(edges), 4096), max(1 << 16, 4 * len(edges)))])
-    grid = Grid.fitted(inner, np.array([0]), np.array([len(inner)]), cells)
-    begins = np.append(0, grid.cells_of(bare_rows(finite)) - grid.leaves[0])
-    width = len(begins)
-    divides = np.arange(width) > 0
-    if values.dtype.kind != "f":  # whole numbers often have a cell each, which needs no search
-        neighbours = grid.cells_of(bare_rows(np.where(short, values + 1, values - 1)))
-        alone = np.append(False, np.sign(neighbours - grid.leaves[begins[1:]]) == 2 * short - 1)
-        begins, divides = begins + (alone & np.append(False, short)), divides & ~alone
-    blocking = _blocking(grid, begins, divides)._replace(stride=width if groups > 1 else 0)
-    rows = np.where(short, _PAST_ALL_ROWS, 0)
-    cuts = np.arange(1, width) + FIRST_SLOT
-    starts = FIRST_SLOT + 1 + width * np.arange(groups)
-    blocking = _with_cuts(blocking, cuts, keys, rows, FIRST_SLOT + width)
-    return Layout(starts, starts + width - 2, FIRST_SLOT + width * groups, blocking)
+    size = min(max(256 * len(values), 4096), max(1 << 16, 4 * len(values)))
+    grid = Grid.fitted(inner, np.array([0]), np.array([len(inner)]), np.array([size]))
+    cells = grid.cells_of(bare_rows(finite))
+    if values.dtype.kind == "f":
+        return grid, cells - grid.leaves[0], np.ones(len(values), bool)
+    # The whole numbers on either side of an edge often have a cell each, which needs no search.
+    across = grid.cells_of(bare_rows(np.where(falls_short, values + 1, values - 1)))
+    apart = np.where(falls_short, across > cells, across < cells)
+    return grid, cells - grid.leaves[0] + (apart & falls_short), ~apart

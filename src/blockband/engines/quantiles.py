@@ -7,13 +7,12 @@ import numpy as np
 
 from blockband.arrays import Array, Floats
 from blockband.engines import argsort
-from blockband.engines.grid import Grid
+from blockband.engines.grid import Grid, bare_rows
 from blockband.engines.indexes import grouped
 from blockband.engines.layout import Layout
 from blockband.engines.ranks import Targets, Wanted, narrow, settle_targets
 from blockband.engines.source import CHUNK, Job, Source
-from blockband.inputs.column import frozen
-from blockband.inputs.table import NO_CODES, NO_FLOATS, NO_NUMBERS, Table
+from blockband.inputs.table import NO_CODES, NO_FLOATS, Table
 from blockband.kernels.numbers import values_of
 from blockband.kernels.rows import FIRST_SLOT, Rows
 
@@ -32,7 +31,7 @@ class ByY:
         slots = self.layout.slots_of(rows := chunk.rows(self.y)) - FIRST_SLOT
         values = rows.y if rows.y.dtype.kind == "f" else chunk.ys[self.y].floats()
         weights = NO_FLOATS if chunk.weights is None else rows.weights
-        return Rows(values, NO_FLOATS, weights, frozen(slots, slots.dtype), NO_NUMBERS, 0, False)
+        return bare_rows(values, slots, weights)
 
 
 Collected = list[tuple[Array, Array, Array]]
@@ -117,10 +116,8 @@ def _select_in_passes(source: Source, view: ByY, ranks: Ranks) -> tuple[Floats, 
     chosen[search.open_cells()[0]] = True
     parts = source.fold(Collect(view, search.grid, chosen)) if chosen.any() else []
     empty = (NO_FLOATS, NO_FLOATS, NO_CODES)
-    x, weights, groups = (
-        frozen(np.concatenate(part), part[0].dtype) for part in zip(empty, *parts, strict=True)
-    )
-    found = search.finish(Rows(x, NO_FLOATS, weights, groups, NO_NUMBERS, 0, False))
+    x, weights, groups = map(np.concatenate, zip(empty, *parts, strict=True))
+    found = search.finish(bare_rows(x, groups, weights))
     return values_of(found.keys, x.dtype), search.sizes
 
 

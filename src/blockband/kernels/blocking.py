@@ -33,7 +33,7 @@ class Blocking(NamedTuple):
 
     cells: Cells
     slots: Array  # for each cell, its slot; or ~s if it is divided among slots s … last[cell]
-    short: Array  # the same in a byte each, with DIVIDED, if there are few slots; else empty
+    in_bytes: Array  # the same, with DIVIDED, if there are few slots; else empty
     last: Array
     cut_keys: Array  # where each slot begins; while empty, rows of divided cells are set ASIDE
     cut_rows: Array  # for split ties, the first row of that key that belongs to the slot
@@ -44,7 +44,7 @@ NO_CHILDREN, NO_CUTS = np.empty(0, np.int32), np.empty(0, np.int64)
 NO_BLOCKING = Blocking(
     Cells(np.zeros(0, NODE), True, True, NO_CHILDREN, 0, False),
     slots=NO_CHILDREN,
-    short=np.empty(0, np.uint8),
+    in_bytes=np.empty(0, np.uint8),
     last=NO_CHILDREN,
     cut_keys=NO_CUTS,
     cut_rows=NO_CUTS,
@@ -104,7 +104,7 @@ def _descend(cells: Cells, cell: int, value: Number, row: int) -> int:
 def label_slots(labels: Array, aside: Array, blocking: Blocking, rows: Rows, start: int) -> int:
     """Write the slots of rows start … start + len(labels); list and count those set `aside`."""
     label_cells(labels, blocking.cells, rows, start)
-    divided = _look_up(labels, aside, blocking.slots, blocking.short, start)
+    divided = _look_up(labels, aside, blocking.slots, blocking.in_bytes, start)
     settled = len(blocking.cut_keys) > 0
     for index in aside[:divided]:
         cell = labels[index - start]
@@ -117,13 +117,13 @@ def label_slots(labels: Array, aside: Array, blocking: Blocking, rows: Rows, sta
 
 
 @loop
-def _look_up(labels: Array, divided: Array, slots: Array, short: Array, start: int) -> int:
+def _look_up(labels: Array, divided: Array, slots: Array, in_bytes: Array, start: int) -> int:
     """Turn cells into slots, but for the divided ones, whose rows are listed and counted."""
-    n, whole = 0, len(labels) // 8 * 8 if len(short) else 0
+    n, whole = 0, len(labels) // 8 * 8 if len(in_bytes) else 0
     for first in range(0, whole, 8):
         for step in range(8):
             i = np.uint64(first + step)
-            slot = short[np.uint32(labels[i])]
+            slot = in_bytes[np.uint32(labels[i])]
             if rarely(slot == DIVIDED):
                 divided[np.uint64(n)], n = start + first + step, n + 1
             else:
