@@ -1,5 +1,7 @@
 """Many summaries at once: their tables, and errors that say which one is meant."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,11 +10,13 @@ from pytest import approx
 from shapes import make
 
 import blockband as bb
+from blockband import tables
 
 
 @pytest.mark.parametrize("shape", ["1%-nan", "counts", "timestamps"])
 @pytest.mark.parametrize("option", ["plain", "edges", "quantiles", "weights", "clusters"])
-def test_the_long_table_is_the_groups_tables(shape, option):
+def test_the_long_table_is_the_groups_tables(shape, option, monkeypatch):
+    monkeypatch.setattr(tables, "_CACHED_BLOCKS", 20)
     (x, y), rows = make(shape, 600), np.arange(600)
     by = np.minimum(rows % 101, 4)
     y[by == 2] = np.nan  # a group of no blocks
@@ -23,10 +27,12 @@ def test_the_long_table_is_the_groups_tables(shape, option):
         "clusters": rows % 7,
     }
     groups = bb.summarize_groups(x, y, by, **{option: given[option]} if option in given else {})
-    table = groups.to_dict()
-    for label, summary in groups.items():
-        for name, values in summary.to_dict().items():
-            assert_array_equal(table[name][table["group"] == label], values, name)
+    stored = pickle.dumps(groups)
+    assert b"ByGroup" not in stored
+    for table in (groups.to_dict(), pickle.loads(stored).to_dict()):
+        for label, summary in groups.items():
+            for name, values in summary.to_dict().items():
+                assert_array_equal(table[name][table["group"] == label], values, name)
 
 
 def test_the_overview_tells_features_apart():

@@ -8,7 +8,8 @@ import numpy as np
 from blockband.arrays import Array
 from blockband.inputs.column import in_order
 from blockband.stats.bands import BandKind
-from blockband.summary import FIELDS, Summary, tables_of
+from blockband.summary import FIELDS, Summary
+from blockband.tables import ByGroup, stretches_of
 from blockband.text import format_table, html_table
 
 
@@ -25,7 +26,7 @@ class Summaries(Mapping[Any, Summary]):
         of_columns: bool = False,
         dropped: int = 0,
     ) -> None:
-        self._items = dict(items)
+        self._items = items if isinstance(items, ByGroup) else dict(items)
         self.key_names = tuple(key_names)
         self.of_columns = of_columns  # if so, the first key says which column
         self.dropped = dropped
@@ -41,10 +42,11 @@ class Summaries(Mapping[Any, Summary]):
 
     def to_dict(self) -> dict[str, Array]:
         """One long table: the keys, then the columns of `Summary.to_dict`."""
-        tables = list(tables_of(self.values()))
+        stretches = list(stretches_of(self._items))
+        tables = [table for table, _ in stretches]
         names = tables[0] if tables else (*FIELDS, "left", "right", "spread")
         figures = {name: _stacked([table[name] for table in tables]) for name in names}
-        repeats = [len(summary) for summary in self.values()]
+        repeats = np.concatenate([lengths for _, lengths in stretches] or [np.empty(0, int)])
         keys = self._key_columns([*figures, "lower", "upper"])
         return {name: np.repeat(labels, repeats) for name, labels in keys.items()} | figures
 
@@ -62,12 +64,12 @@ class Summaries(Mapping[Any, Summary]):
         return Summaries(chosen, self.key_names, self.of_columns, self.dropped)
 
     def _key_columns(self, taken: Sequence[str]) -> dict[str, Array]:
-        rows = list(self) if len(self.key_names) > 1 else [(label,) for label in self]
-        columns: dict[str, Array] = {}
+        labels, columns = list(self), dict[str, Array]()
         for j, name in enumerate(self.key_names):
             while name in taken or name in columns:
                 name += "_label"
-            columns[name] = _as_array([row[j] for row in rows])
+            keys = [label[j] for label in labels] if len(self.key_names) > 1 else labels
+            columns[name] = _as_array(keys)
         return columns
 
     def plot(

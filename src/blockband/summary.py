@@ -1,15 +1,14 @@
 """Summary: the blocks of one (x, y) pair."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import groupby
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from blockband.arrays import Array, Floats
 from blockband.comparison import Comparison, compare_blocks
-from blockband.kernels.state import STATE, merge_states
+from blockband.kernels.state import merge_states
 from blockband.moments import Blocks, require_in_range
 from blockband.stats.bands import Band, BandKind, Slope, block_band, is_local, spread
 from blockband.stats.hypothesis import FTest
@@ -264,28 +263,3 @@ def _pvalue(test: Callable[[], FTest]) -> float:
         return test().pvalue
     except ValueError:  # too few blocks or clusters
         return np.nan
-
-
-def tables_of(summaries: Iterable[Summary]) -> Iterator[dict[str, Array]]:
-    """Their `to_dict`, with neighbours of one kind in one table: far quicker for many groups."""
-
-    def kind(blocks: Blocks) -> tuple[Any, ...]:
-        edges = None if blocks.edges is None else (blocks.edges.dtype, blocks.edges.tobytes())
-        return blocks.axis, blocks.weighted, edges, id(blocks.levels), id(blocks.errors)
-
-    for _, alike in groupby((summary._blocks for summary in summaries), kind):
-        yield _joint_table(list(alike))
-
-
-def _joint_table(parts: list[Blocks]) -> dict[str, Array]:
-    first = parts[0]
-    # As bytes, since NumPy would compare the fields of every part's type.
-    states = np.frombuffer(b"".join([part.states.tobytes() for part in parts]), STATE)
-    found = [part.quantiles for part in parts if part.quantiles is not None]
-    joint = Summary(first._replace(states=states, quantiles=np.vstack(found) if found else None))
-    if first.edges is not None:
-        return joint._table(*(np.tile(e, len(parts)) for e in (first.edges[:-1], first.edges[1:])))
-    lasts = np.cumsum([len(part.states) for part in parts if len(part.states)], dtype=int) - 1
-    right = np.roll(left := joint.x_min, -1)
-    right[lasts] = joint.x_max[lasts]
-    return joint._table(left, right)

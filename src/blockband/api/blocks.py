@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from blockband.api.sources import source_for
 from blockband.engines.driver import compute
 from blockband.engines.source import Source
 from blockband.errors import blamed_on
+from blockband.groups import GroupBlocks
 from blockband.inputs.frames import column_names, is_table, series_name
 from blockband.inputs.options import (
     BlockCount,
@@ -24,6 +25,7 @@ from blockband.inputs.selection import Named, Selection, as_controls, is_many, i
 from blockband.stats.bands import BandKind, band_pairs, quantile_levels
 from blockband.summaries import Summaries
 from blockband.summary import Summary
+from blockband.tables import ByGroup
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -230,23 +232,19 @@ class _Call:
 
     def summaries(self, source: Source) -> Summaries:
         results, groups = compute(source, self.options), source.head().groups
-        keys: list[tuple[Hashable, ...]] = [()]
-        names = [_name_of(key) for key in self.selection.by]
-        if groups is not None and groups.vocabulary is not None:
-            labels: Any = groups.vocabulary.labels
-            keys = labels if len(names) > 1 else [(label,) for label in labels]
-        columns = [()] if self._columns is None else [(label,) for label in self._columns]
-        names = ["column"] * (self._columns is not None) + names
-        items, unlabelled = {}, len(source) if groups is not None else 0
-        for column, found in zip(columns, results, strict=True):
-            for key, blocks in zip(keys, found, strict=False):
-                rows = sum(blocks.states["count"].tolist()) + blocks.dropped + blocks.outside
-                if groups is not None and found is results[0]:
-                    unlabelled -= rows
-                if rows or groups is None:
-                    label = column + key
-                    items[label if len(names) > 1 else label[0]] = Summary(blocks)
-        return Summaries(items, names, self._columns is not None, unlabelled)
+        names = ["column"] * (self._columns is not None) + list(map(_name_of, self.selection.by))
+        if groups is None:
+            summaries = (Summary(found[0]) for found in results)
+            return Summaries(dict(zip(self._columns or (), summaries, strict=True)), names, True)
+        found = cast(list[GroupBlocks], results)
+        rows = found[0].rows()
+        used, known = rows.nonzero()[0], groups.vocabulary.labels if groups.vocabulary else ()
+        labels: list[Any] = [known[group] for group in used.tolist()]
+        if self._columns is not None:
+            keys = labels if len(names) > 2 else [(label,) for label in labels]
+            labels = [(column, *key) for column in self._columns for key in keys]
+        unlabelled = len(source) - int(rows.sum())
+        return Summaries(ByGroup(labels, found, used), names, self._columns is not None, unlabelled)
 
 
 def _name_of(column: Named) -> str:

@@ -14,13 +14,16 @@ from blockband.engines.measure import Measured, measure_equal_counts, measure_on
 from blockband.engines.memory import InMemory
 from blockband.engines.source import RefuseMissing, Source
 from blockband.engines.unique import measure_unique
+from blockband.groups import GroupBlocks
 from blockband.inputs.column import Column
 from blockband.inputs.edges import as_edges, time_axis_of
 from blockband.inputs.options import Options
 from blockband.moments import Blocks
 
+Groups = GroupBlocks | list[Blocks]  # a list is the one group of rows that have no labels
 
-def compute(source: Source, options: Options) -> list[list[Blocks]]:
+
+def compute(source: Source, options: Options) -> Sequence[Groups]:
     """The blocks of each y and, within that, of each group."""
     source.order_matters = options.split
     head = source.head()
@@ -29,6 +32,7 @@ def compute(source: Source, options: Options) -> list[list[Blocks]]:
         raise ValueError("quantiles cannot be combined with controls; leave one of them out")
     if options.refuse_missing:
         source.fold(RefuseMissing())
+    results: Sequence[Groups]
     if options.blocks == "auto":
         results = [_auto(source, options, y) for y in ys]
     elif options.edges is not None:
@@ -41,7 +45,7 @@ def compute(source: Source, options: Options) -> list[list[Blocks]]:
     return results
 
 
-def _on_edges(source: Source, options: Options, ys: Sequence[int]) -> list[list[Blocks]]:
+def _on_edges(source: Source, options: Options, ys: Sequence[int]) -> Sequence[Groups]:
     head = source.head()
     # A batch with no x in it has no type to go by, so it takes that of the edges.
     untyped = head.x.values.dtype.kind == "f" and source.whole() is not None and head.x.is_blank()
@@ -55,7 +59,7 @@ def _on_edges(source: Source, options: Options, ys: Sequence[int]) -> list[list[
 
 def _equal_counts(
     source: Source, options: Options, ys: Sequence[int], blocks: Wish
-) -> list[list[Blocks]]:
+) -> Sequence[Groups]:
     head, split = source.head(), options.split
     measured: Iterable[Measured]
     if argsort.suits(source.whole()):
@@ -72,7 +76,7 @@ def _equal_counts(
     return [finish(source, options, y, one) for y, one in zip(ys, measured, strict=True)]
 
 
-def _auto(source: Source, options: Options, y: int) -> list[Blocks]:
+def _auto(source: Source, options: Options, y: int) -> Groups:
     from blockband.stats.tuning import best_count, pilot_counts  # late, for a quick start
 
     head, plain = source.head(), Options(None, None, options.split, None, False)

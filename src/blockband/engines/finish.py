@@ -1,5 +1,6 @@
 """From measured slots to each group's Blocks, with any passes that need the blocks first."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from blockband.arrays import Array
 from blockband.engines.counts import require_two_rows
 from blockband.engines.measure import Measured
 from blockband.engines.source import Source
+from blockband.groups import GroupBlocks
 from blockband.inputs.options import Options
 from blockband.kernels.rows import FIRST_SLOT
 from blockband.moments import Blocks, Errors, require_in_range
@@ -15,14 +17,14 @@ from blockband.moments import Blocks, Errors, require_in_range
 
 def finish(
     source: Source, options: Options, y: int, measured: Measured, edges: Array | None = None
-) -> list[Blocks]:
-    head, layout, dropped = source.head(), measured.layout, measured.dropped.tolist()
+) -> GroupBlocks:
+    head, layout, dropped = source.head(), measured.layout, measured.dropped
     names = head.x.name, head.ys[y].name
-    outside = [0] * len(dropped) if edges is None else measured.take_outside().tolist()
+    outside = 0 * dropped if edges is None else measured.take_outside()
     require_in_range(measured.states[FIRST_SLOT:], *names)
     if edges is None and head.groups is None:
         usable = int(measured.states["count"][FIRST_SLOT:].sum())
-        require_two_rows(usable + dropped[0], usable)
+        require_two_rows(usable + int(dropped[0]), usable)
     states, quantiles, errors = measured.states, None, None
     if options.levels is not None:
         from blockband.engines.quantiles import find_quantiles  # late, for a quick start
@@ -32,36 +34,37 @@ def finish(
         from blockband.engines.adjust import adjust
 
         states, errors = adjust(source, measured, y)
-    starts, stops = layout.starts, layout.stops
-    if edges is None and len(kept := _filled_slots(states)) < (stops - starts).sum():
-        states, starts, stops = (
-            states.take(kept),
-            kept.searchsorted(starts),
-            kept.searchsorted(stops),
-        )
-        quantiles = None if quantiles is None else quantiles[kept]
-    common, split = (head.x.axis, *names, head.weights is not None), options.split
-    owns = list(map(slice, starts.tolist(), stops.tolist()))
-    results = [
-        Blocks(states[own], *common, lost, split, beyond, edges, options.levels)
-        for own, lost, beyond in zip(owns, dropped, outside, strict=True)
-    ]
-    if quantiles is not None:
-        results = [
-            b._replace(quantiles=quantiles[own]) for b, own in zip(results, owns, strict=True)
-        ]
-    return list(map(_with_errors, results, errors)) if errors else results
+    shared = Blocks(
+        states,
+        head.x.axis,
+        *names,
+        weighted=head.weights is not None,
+        split=options.split,
+        edges=edges,
+        levels=options.levels,
+        quantiles=quantiles,
+    )
+    found = GroupBlocks(shared, layout.starts, layout.stops, dropped, outside)
+    if edges is None:
+        found = _without_empty_blocks(found)
+    if errors:
+        found.errors = list(map(_padded, errors, found))
+    return found
 
 
-def _filled_slots(states: Array) -> Array:
-    return FIRST_SLOT + states["count"][FIRST_SLOT:].nonzero()[0]
+def _without_empty_blocks(found: GroupBlocks) -> GroupBlocks:
+    kept = FIRST_SLOT + found.shared.states["count"][FIRST_SLOT:].nonzero()[0]
+    if len(kept) == (found.stops - found.starts).sum():
+        return found
+    starts, stops = kept.searchsorted(found.starts), kept.searchsorted(found.stops)
+    return replace(found, shared=found.part(kept), starts=starts, stops=stops)
 
 
-def _with_errors(blocks: Blocks, errors: Errors) -> Blocks:
-    """Attach errors that cover the filled blocks, with NaN for the empty ones."""
+def _padded(errors: Errors, blocks: Blocks) -> Errors:
+    """Errors that cover the filled blocks, with NaN for the empty ones."""
     filled = blocks.states["count"] > 0
     if filled.all():
-        return blocks._replace(errors=errors)
+        return errors
 
     def padded(values: Array) -> Array:
         result = np.full((len(filled),) * values.ndim, np.nan)
@@ -70,4 +73,4 @@ def _with_errors(blocks: Blocks, errors: Errors) -> Blocks:
 
     by_block = {name: getattr(errors, name) for name in ("covariance", "skew", "off_line", "spans")}
     changes: Any = {name: padded(values) for name, values in by_block.items() if values is not None}
-    return blocks._replace(errors=errors._replace(**changes))
+    return errors._replace(**changes)

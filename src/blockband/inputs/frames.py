@@ -166,7 +166,7 @@ def _polars_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
     if len(unknown := (codes < 0).nonzero()[0]) == values.null_count():
         return codes, labels, True
     labels += distinct(rest := values.gather(unknown))
-    codes = codes.copy()
+    codes = codes.astype(np.int32)
     codes[unknown] = _enum_codes(rest, pl.Enum(labels))
     return codes, labels, False
 
@@ -177,7 +177,8 @@ def _enum_codes(values: Any, enum: Any) -> Array:
     if values.dtype != enum and len(values) > _PARALLEL_LABELS:
         cast = pl.first().cast(enum, strict=False)
         values = values.to_frame().lazy().select(cast).collect().to_series()
-    codes = values.cast(enum, strict=False).to_physical().cast(pl.Int32)
+    narrow = pl.Int8 if len(enum.categories) < 128 else pl.Int32
+    codes = values.cast(enum, strict=False).to_physical().cast(narrow)
     return np.asarray(codes.fill_null(-1) if codes.null_count() else codes)
 
 
