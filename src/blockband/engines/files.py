@@ -62,7 +62,10 @@ def open_source(
 
 def _whole_if_small(parts: Sequence[Part], selection: Selection, threads: int) -> Table | None:
     """All the rows, if they are few enough to hold, so that they are read only once."""
-    if sum(part.rows for part in parts) * len(selection.arguments()) > MOST_HELD:
+    # Labels in memory may take the argsort shortcut, whose copies and indexes need room too.
+    labelled = bool(selection.by) or selection.clusters is not None
+    width = len(selection.arguments()) * (3 if labelled else 1)
+    if sum(part.rows for part in parts) * width > MOST_HELD:
         return None
     tables = map_in_order(lambda part: list(part.read(False)), parts, threads)
     return stack(list(chain.from_iterable(tables)), copy=False)
