@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 
+from blockband.text import label_text
+
 
 @contextmanager
 def blamed_on(label: Hashable) -> Iterator[None]:
@@ -11,6 +13,5 @@ def blamed_on(label: Hashable) -> Iterator[None]:
         yield
     except ValueError as error:
         if label is not None:
-            name = ", ".join(map(str, label)) if isinstance(label, tuple) else label
-            error.args = (f"for {name}: {error}",)
+            error.args = (f"for {label_text(label)}: {error}",)
         raise

@@ -87,6 +87,12 @@ class Blocks(NamedTuple):
         return self.unbiased(np.maximum(self.states["squares"][:, 2], 0))
 
     @property
+    def unexplained(self) -> Floats:
+        """The share of y's variance that each block's own line leaves."""
+        yy = self.states["yy"]
+        return np.asarray(self.states["residual"] / np.where(yy > 0, yy, 1))
+
+    @property
     def binary(self) -> bool:
         """Whether the means are plain proportions."""
         return not (self.weighted or self.errors or self.states["y_graded"].any())

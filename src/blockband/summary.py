@@ -150,18 +150,16 @@ class Summary:
 
     def overview(self) -> dict[str, float]:
         """The summary in a few figures. Those that its rows cannot give are NaN."""
-        fit = self.fit
-        sizes = {"rows": fit.count, "blocks": len(self), "dropped": self.dropped}
-        line = {name: getattr(fit, name) for name in _FIT_FIGURES}
-        return (
-            sizes
-            | {"outside": self.outside, **line}
-            | {
-                "flatness_pvalue": _pvalue(self.test_flatness),
-                "linearity_pvalue": _pvalue(self.test_linearity),
-                "spread_ratio": spread_ratio(self._blocks),
-            }
-        )
+        return {
+            "rows": self.fit.count,
+            "blocks": len(self),
+            "dropped": self.dropped,
+            "outside": self.outside,
+            **{name: getattr(self.fit, name) for name in _FIT_FIGURES},
+            "flatness_pvalue": _pvalue(self.test_flatness),
+            "linearity_pvalue": _pvalue(self.test_linearity),
+            "spread_ratio": spread_ratio(self._blocks),
+        }
 
     def compare(self, other: "Summary", *, at_same_x: bool = False) -> Comparison:
         """This summary's means less those of an independent one on the same edges.

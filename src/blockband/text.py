@@ -10,6 +10,10 @@ from blockband.arrays import Array
 _EDGE_ROWS = 5
 
 
+def label_text(label: object) -> str:
+    return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
 def _cells(table: Mapping[str, Array]) -> list[list[str]]:
     """The header and the rows, with the middle of a long table left out."""
     columns = []

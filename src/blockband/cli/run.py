@@ -4,7 +4,7 @@ import os
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import product
@@ -110,8 +110,8 @@ def _progress() -> Iterator[Any]:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
-def _members(result: Any) -> dict[Any, Any]:
-    return dict(result) if isinstance(result, Summaries) else {None: result}
+def _members(result: Any) -> Mapping[Any, Any]:
+    return result if isinstance(result, Summaries) else {None: result}
 
 
 def _zone(summaries: Summary | Summaries) -> str | None:

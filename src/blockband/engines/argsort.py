@@ -90,7 +90,7 @@ def measure(
         return
     for found, order in measure_ungrouped(table, ys, blocks, split):
         states = np.zeros(FIRST_SLOT + len(found.states), STATE)
-        states.view(np.uint8)[FIRST_SLOT * STATE.itemsize :] = found.states.view(np.uint8)
+        states[FIRST_SLOT:] = found.states
         starts, stops = np.array([[FIRST_SLOT], [len(states)]])
         layout = as_listed(starts, stops, states["count"], order, len(table))
         yield Measured(layout, states, np.array([found.dropped]))
@@ -109,7 +109,7 @@ def _measure_groups(
     def work(stretch: tuple[int, int]) -> None:
         own, ends = slice(*stretch), bounds[stretch[0] : stretch[1] + 1]
         outputs = states, starts[own], usable[own], filled[own]
-        measure_groups(*outputs, wanted[own], order, ends, rows, split)
+        measure_groups(*outputs, wanted[own], order, ends, rows, split, with_slots)
 
     cuts = sorted({0, *bounds.searchsorted(np.arange(0, len(order), CHUNK // 4)).tolist(), groups})
     map_in_order(work, pairwise(cuts), threads)

@@ -32,27 +32,27 @@ def compute(source: Source, options: Options) -> Sequence[Groups]:
         raise ValueError("quantiles cannot be combined with controls; leave one of them out")
     if options.refuse_missing:
         source.fold(RefuseMissing())
-    results: Sequence[Groups]
     if options.blocks == "auto":
-        results = [_auto(source, options, y) for y in ys]
-    elif options.edges is not None:
-        results = _on_edges(source, options, ys)
-    elif options.blocks == "unique":
+        return [_auto(source, options, y) for y in ys]
+    if options.edges is not None:
+        return _on_edges(source, options, ys)
+    if options.blocks == "unique":
         measured = measure_unique(source, ys)
-        results = [finish(source, options, y, measured[y]) for y in ys]
-    else:
-        results = _equal_counts(source, options, ys, options.blocks)
-    return results
+        return [finish(source, options, y, measured[y]) for y in ys]
+    return _equal_counts(source, options, ys, options.blocks)
 
 
 def _on_edges(source: Source, options: Options, ys: Sequence[int]) -> Sequence[Groups]:
     head = source.head()
-    # A batch with no x in it has no type to go by, so it takes that of the edges.
-    untyped = head.x.values.dtype.kind == "f" and source.whole() is not None and head.x.is_blank()
-    if untyped and (axis := time_axis_of(options.edges)):
+    try:
+        edges = as_edges(options.edges, head.x.axis)
+    except TypeError:
+        # A batch with no x in it has no type to go by, so it takes that of the edges.
+        untyped = head.x.values.dtype.kind == "f" and source.whole() is not None
+        if not (untyped and head.x.is_blank() and (axis := time_axis_of(options.edges))):
+            raise
         head = replace(head, x=head.x.like(Column("", np.empty(0, axis.dtype), tz=axis.tz)))
-        source = InMemory(head, source.threads)
-    edges = as_edges(options.edges, head.x.axis)
+        return _on_edges(InMemory(head, source.threads), options, ys)
     measured = measure_on(source, on_edges(edges, head.x.axis, head.group_count), ys)
     return [finish(source, options, y, measured[y], edges) for y in ys]
 

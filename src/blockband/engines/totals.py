@@ -64,9 +64,6 @@ class ByLabel(Measure):
         if state.states[0]["count"][REFUSED]:
             chunk.refuse()
 
-    def chunk_rows(self, table: Table) -> int:
-        return max(CHUNK, min(self.least_rows, 16 * CHUNK))
-
 
 def measure_by_label(source: Source) -> Blocks:
     """One block for each label that has rows."""

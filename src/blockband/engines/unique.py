@@ -7,6 +7,7 @@ import numpy as np
 
 from blockband.arrays import Array
 from blockband.engines.counts import require_room
+from blockband.engines.indexes import run_bounds
 from blockband.engines.layout import on_edges
 from blockband.engines.measure import Measured, measure_on
 from blockband.engines.source import Job, Source
@@ -41,7 +42,7 @@ def _distinct(table: Table) -> Array:
 
 def _sorted_once(values: Array) -> Array:
     values = np.sort(values)
-    return np.asarray(values[np.append(True, values[1:] != values[:-1])[: len(values)]])
+    return np.asarray(values[run_bounds(values)[:-1]])
 
 
 def measure_unique(source: Source, ys: Sequence[int]) -> list[Measured]:

@@ -162,10 +162,6 @@ class Column:
 
     def is_blank(self) -> bool:
         """Whether it holds no value at all, and so has no type that matters."""
-        if len(self) and self.mask is None and self.vocabulary is None:
-            first = self.values[:1][0]
-            if first == first:
-                return False
         return bool(self[:1].missing().all() and self.missing().all())
 
     def like(self, model: "Column") -> "Column":

@@ -31,11 +31,6 @@ def unknown_name(name: Any, names: Iterable[Any]) -> ValueError:
     folded = {other.casefold(): other for other in known}
     near = [folded[match] for match in difflib.get_close_matches(str(name).casefold(), folded)]
     listed = ", ".join(map(repr, near or known[:20])) + (", …" if not near and known[20:] else "")
-    hint = (
-        f"did you mean {listed}?"
-        if near
-        else f"the columns are {listed}"
-        if known
-        else "there are none"
-    )
+    others = f"the columns are {listed}" if known else "there are none"
+    hint = f"did you mean {listed}?" if near else others
     return ValueError(f"no column is named {name!r}; {hint}")

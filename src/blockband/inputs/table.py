@@ -80,14 +80,11 @@ class Table:
         if n <= size and not isinstance(values, Pieces):
             yield self
             return
-        for start, stop in pairwise(
-            values.breaks.tolist() if isinstance(values, Pieces) else [0, n]
-        ):
+        breaks = values.breaks.tolist() if isinstance(values, Pieces) else [0, n]
+        for start, stop in pairwise(breaks):
             parts = -(-(stop - start) // size)
-            for i in range(parts):
-                yield self[
-                    start + (stop - start) * i // parts : start + (stop - start) * (i + 1) // parts
-                ]
+            cuts = (start + (stop - start) * i // parts for i in range(parts + 1))
+            yield from (self[low:high] for low, high in pairwise(cuts))
 
     def needs_copies(self) -> bool:
         """Whether `rows` must convert some column, and so is best called on cache-sized chunks."""

@@ -96,8 +96,7 @@ def _measure_blocks(
     """
     n, blocks = len(order), len(states)
     values = np.empty(n, x.dtype)
-    for i in range(n):
-        values[i] = x[np.uint32(order[i])]
+    gather(values, x, order)
     ranks = np.empty(blocks, np.int64)
     for block in range(blocks):
         ranks[block] = first_rank(block, blocks, n)
@@ -168,10 +167,11 @@ def measure_groups(
     bounds: Array,
     rows: Rows,
     split_ties: bool,
+    reorder: bool,
 ) -> None:
     """`measure_rows` on each group's rows order[bounds[g]:bounds[g + 1]], at states[starts[g]].
 
-    That stretch of `order` is left block by block, with −1 in place of the rows dropped.
+    With `reorder`, that stretch of `order` is left block by block, and −1 for the rows dropped.
     """
     longest = (bounds[1:] - bounds[:-1]).max()
     xs, ys = np.empty(longest, rows.x.dtype), np.empty(longest, rows.y.dtype)
@@ -185,6 +185,7 @@ def measure_groups(
         usable[g], filled[g], _ = measure_rows(
             states[starts[g] :], kept, x, y, weights, rows.timed, wanted[g], split_ties
         )
-        gather(kept, own, kept[: max(usable[g], 0)])
-        for i in range(len(own)):
-            own[i] = kept[i] if i < usable[g] else -1
+        if reorder:
+            gather(kept, own, kept[: max(usable[g], 0)])
+            for i in range(len(own)):
+                own[i] = kept[i] if i < usable[g] else -1

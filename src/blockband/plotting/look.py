@@ -7,6 +7,7 @@ from matplotlib.lines import Line2D
 
 from blockband.inputs.options import choice
 from blockband.stats.bands import Band, Slope
+from blockband.text import label_text
 
 _WORDS = {
     "spread": "spread band",
@@ -54,5 +55,5 @@ def band_name(band: Band, look: Look) -> str:
 
 def as_text(label: Any) -> str:
     """A label that Matplotlib shows as it is: no mathematics, and not hidden from a legend."""
-    text = ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+    text = label_text(label)
     return "\u200b" * (text[:1] in "_") + text.replace("$", r"\$")

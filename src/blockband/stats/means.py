@@ -109,8 +109,7 @@ def line_heights(blocks: Blocks, steps: Floats) -> Means:
     reach = np.where(steps == 0, 0, steps**2 / np.where(sloped, states["xx"], np.nan))
     df = np.where(blocks.df > sloped, blocks.df - sloped, np.nan)
     # The mean's own variance, less the share that the line explains, and then the slope's.
-    unexplained = states["residual"] / np.where(states["yy"] > 0, states["yy"], 1)
-    variance = blocks.mean_variance * unexplained * (blocks.df / df) * (1 + reach)
+    variance = blocks.mean_variance * blocks.unexplained * (blocks.df / df) * (1 + reach)
     value = blocks.field("y_origin") + np.where(steps == 0, 0, blocks.slope * steps)
     return Means(value, variance, df, _skew(blocks))
 

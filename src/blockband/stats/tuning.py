@@ -31,7 +31,7 @@ def best_count(pilot: Blocks) -> int:
     bias = count**2 * float(share @ (slopes**2 * states["xx"]))
     noise = np.diag(pilot.errors.covariance) if pilot.errors else pilot.mean_variance
     # The trend within a pilot block is bias, which finer blocks remove; it is not noise.
-    noise = noise * states["residual"] / np.where(states["yy"] > 0, states["yy"], 1)
+    noise = noise * pilot.unexplained
     variance = float(share @ np.nan_to_num(noise)) / count
     if not states["y_varies"].any() and not y.any():
         return min(2, most)
