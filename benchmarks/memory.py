@@ -15,7 +15,7 @@ from peers import best_time
 from shapes import COMMON, make
 
 import blockband as bb
-from blockband.engines.dask import Partitions
+from blockband.sources.dask import Partitions
 
 
 def extra_bytes(call):

@@ -4,8 +4,10 @@ from pathlib import Path
 import matplotlib
 import pytest
 
-from blockband.engines import argsort, chunks, files
-from blockband.inputs.files import spool
+from blockband.passes import quantiles
+from blockband.readers import spool
+from blockband.rules import argsort
+from blockband.sources import chunks, files
 
 matplotlib.use("Agg")
 
@@ -26,6 +28,7 @@ def both_paths(request, monkeypatch):
     """Run a test of small input through the path for large input too."""
     if request.param == "passes":
         monkeypatch.setattr(argsort, "SMALL", -1)
+        monkeypatch.setattr(quantiles, "AT_ONCE", -1)
 
 
 @pytest.fixture

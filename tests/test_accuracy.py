@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import blockband as bb
-from blockband.engines import argsort
+from blockband.rules import argsort
 
 N = 30_000
 

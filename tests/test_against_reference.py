@@ -7,10 +7,11 @@ from numpy.testing import assert_array_equal
 from shapes import SHAPES, make
 
 import blockband as bb
-from blockband.engines import argsort, ranks
-from blockband.engines.source import CHUNK
 from blockband.kernels.blocking import TILE
 from blockband.kernels.runs import PIECE
+from blockband.passes import quantiles, ranks
+from blockband.rules import argsort
+from blockband.sources.source import CHUNK
 
 every_shape = pytest.mark.parametrize("shape", SHAPES)
 both_ties = pytest.mark.parametrize("ties", ["keep", "split"])
@@ -26,6 +27,7 @@ def check(x, y, blocks=None, **options):
 def passes(monkeypatch):
     """Send small input through the counting passes, and make them refine their cells."""
     monkeypatch.setattr(argsort, "SMALL", 0)
+    monkeypatch.setattr(quantiles, "AT_ONCE", 0)
     monkeypatch.setattr(ranks, "_MOST_BUDGET", 1)
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
 
 import blockband as bb
 from blockband.cli import main
@@ -94,6 +95,7 @@ def test_outputs_and_inert_labels(run, tmp_path):
         ("-o rows.csv", "rows.csv", 1, "is the input"),
         ("--compare a b", "rows.csv", 1, "needs --edges"),
         ("--edges=-1,0 --logy --band mean --level 2", "rows.csv", 1, "between 0 and 1"),
+        ("--nan-policy raise", "rows.csv", 1, "without --nan-policy raise it is dropped"),
         ("-k few", "rows.csv", 2, "whole number"),
         ("-o out.txt", "rows.csv", 2, "must end in"),
         ("-o absent/out.csv", "rows.csv", 2, "does not exist"),
@@ -116,6 +118,15 @@ def test_a_failed_run_changes_no_file(run, rows, tmp_path):
 def test_no_file_of_a_folder_is_overwritten(run, rows, tmp_path):
     rows.to_parquet("a.parquet")
     assert "is the input" in run("-o a.parquet", ".", status=1).err
+    assert_frame_equal(pd.read_parquet("a.parquet"), rows)
+
+
+def test_the_input_survives_being_named_as_an_output(run, tmp_path):
+    before = (tmp_path / "rows.csv").read_bytes()
+    (tmp_path / "link.csv").symlink_to("rows.csv")
+    for output in ("rows.csv", "link.csv"):
+        assert "is the input" in run(f"-o {output}", status=1).err
+    assert (tmp_path / "rows.csv").read_bytes() == before
 
 
 @pytest.mark.parametrize("option", ["--help", "--version"])
@@ -174,3 +185,55 @@ def test_labels_do_not_take_the_zone_of_x(run):
     run("--by g -o out.parquet", "t.parquet")
     found = pd.read_parquet("out.parquet")
     assert (found.g.dt.tz, str(found.x_min.dt.tz)) == (None, "Asia/Tokyo")
+
+
+@pytest.fixture
+def on_saved(run, capsys):
+    run("--edges ,0.5, -o all.bb")
+    run("--edges ,0.5, --by firm -o firms.bb")
+    run("--edges ,0.5, --by firm --only 3 -o three.bb")
+
+    def on_saved(words, status=0):
+        try:
+            assert main(words.split()) == status
+        except SystemExit as stop:
+            assert stop.code == status
+        return capsys.readouterr()
+
+    return on_saved
+
+
+def test_saved_results_print_merge_and_plot(run, on_saved, tmp_path):
+    once = bb.summarize_file("rows.csv", "x", "y", edges=[None, 0.5, None])
+    assert bb.load("all.bb") == once
+    assert on_saved("firms.bb --band mean").out == run("--edges ,0.5, --by firm --band mean").out
+    on_saved("all.bb all.bb -o all.bb -o all.png")
+    assert bb.load("all.bb") == once + once
+    assert (tmp_path / "all.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_saved_results_compare(run, on_saved):
+    firms = bb.load("firms.bb")
+    expected = firms[4].compare(firms[3]).difference
+    assert_allclose(table(on_saved("firms.bb --compare 4 3")).difference, expected)
+    on_saved("firms.bb --only 4 -o four.bb")
+    on_saved("four.bb --against three.bb -o difference.bb")
+    assert_allclose(table(on_saved("difference.bb")).difference, expected)
+    assert table(run("--edges ,0.5, --against all.bb")).difference.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        ("rows.csv", 1, "not a saved result; for rows, give -x and -y"),
+        ("all.bb -x x -y y", 1, "is a saved result"),
+        ("all.bb -k 5", 2, "--blocks applies to rows"),
+        ("all.bb firms.bb", 1, "cannot merge the Summaries in firms.bb"),
+        ("all.bb --only 3", 1, "needs a result that has groups"),
+        ("all.bb --band quantile", 1, "--quantiles 0.025,0.5,0.975"),
+        ("firms.bb --against all.bb", 1, "has 40 groups; keep one with --only"),
+        ("firms.bb --only 3 -o firms.bb", 1, "is the input"),
+    ],
+)
+def test_errors_about_saved_results(on_saved, words, status, message):
+    assert message in on_saved(words, status).err

@@ -1,18 +1,27 @@
 """Every example in the manual runs, and its links lead somewhere."""
 
+import io
 import re
 import shlex
 import sys
+from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
+import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
+from checks import assert_same
+from numpy.testing import assert_allclose, assert_array_equal
+from pytest import approx
 
 import blockband as bb
 from blockband.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
+BEGINNINGS = {".png": b"\x89PNG", ".svg": b"<?xml", ".csv": b"y_mean", ".bb": b"bband"}
 sys.path.insert(0, str(ROOT / "docs/examples"))
 
 import flights  # noqa: E402
@@ -30,13 +39,60 @@ def scratch(tmp_path, monkeypatch):
     (tmp_path / "images").mkdir()
 
 
+def readme(page):
+    inner = np.abs(page.summary.x_mean) < 2
+    assert_allclose(page.summary.y_mean[inner], np.sin(page.summary.x_mean[inner]), atol=0.06)
+
+
+def bands(page):
+    legends = [plt.figure(n).axes[0].get_legend().get_texts() for n in plt.get_fignums()]
+    assert [len(texts) for texts in legends] == [3, 3]
+
+
+def embedding(page):
+    assert page.steepest(page.x, page.x**2) == approx(1.9, abs=0.01)
+
+
+def getting_started(page):
+    assert_same(page.summary, bb.reference.summarize(page.sales.price, page.sales.units))
+    assert_array_equal(page.total.count, page.summary.count)
+    assert page.by_shop["north"].y_mean.mean() - page.by_shop["south"].y_mean.mean() == approx(
+        3, 0.1
+    )
+
+
+def inference(page):
+    expected = bb.reference.summarize(page.hour, page.heat, 12, clusters=page.day)
+    assert_allclose(page.clustered.y_sem, expected.y_sem)
+
+
+def large_data(page):
+    assert_same(page.summary, bb.reference.summarize(page.rows.x, page.rows.y))
+
+
+def recipes(page):
+    assert page.daily["count"].sum() == sum(map(len, page.batches))
+    assert (page.table.flatness_pvalue < 1e-6).sum() == 1
+
+
+def storage(page):
+    assert page.week.count.tolist() == [7 * count for count in page.day.count]
+
+
+def tutorial(page):
+    assert page.fit.slope == approx(0.528571, abs=1e-6)
+    assert len(list(Path("images").glob("*.png"))) == text(ROOT / "docs/tutorial.md").count("![")
+
+
 @pytest.mark.parametrize(
     "page",
     [page for page in PAGES if "```python" in text(page) and page.name != "gallery.md"],
     ids=lambda page: page.name,
 )
 def test_python_blocks(page):
-    assert run_page(page) > 0
+    """Each page has a function of its name above, which checks what its examples made."""
+    check = globals()[page.stem.lower().replace("-", "_")]
+    check(SimpleNamespace(**run_page(page)))
 
 
 def test_the_gallery_is_current(tmp_path):
@@ -50,14 +106,29 @@ def test_the_readmes_picture(tmp_path, capsys):
     assert (tmp_path / "flights.png").read_bytes().startswith(b"\x89PNG")
 
 
-def test_commands(tmp_path):
+def test_commands(tmp_path, capsys):
     rows = gallery.flights[::10]
     rows.to_csv("flights.csv", index=False)
     rows.to_parquet(tmp_path, partition_cols=["year"])
-    commands = [
-        line for page in PAGES for line in re.findall(r"(?m)^blockband ([^F].* -x .*)", text(page))
-    ]
-    assert [main(shlex.split(command)) for command in commands] == [0] * 9
+    for month, name in enumerate(["january", "february"], 1):
+        rows[rows.month == month].to_csv(f"{name}.csv", index=False)
+    commands = re.findall(r"(?m)^blockband (?![A-Z]{4})(.* -.*)", "".join(map(text, PAGES)))
+    assert len(commands) >= 13
+    for words in map(shlex.split, commands):
+        assert main(words) == 0
+        printed = capsys.readouterr().out
+        written = [Path(name) for flag, name in pairwise(words) if flag == "-o"]
+        for path in written:
+            assert BEGINNINGS[path.suffix] in path.read_bytes()[:200]
+        if "--stats" in words:
+            assert re.search(r"p = [\d.]", printed)
+        elif not written:
+            table = pd.read_csv(io.StringIO(printed))
+            figure = next(name for name in ("y_mean", "difference", "slope") if name in table)
+            assert table[figure].notna().sum() > 1
+    expected = bb.summarize("distance", "air_time", data=rows)
+    assert_allclose(pd.read_csv("table.csv").y_mean, expected.y_mean)
+    assert bb.load("winter.bb").count.sum() == rows[rows.month < 3].arr_delay.count()
 
 
 def test_what_the_bands_leave_out_among_the_flights():

@@ -1,4 +1,4 @@
-"""Living in other people's processes: threads, forks, caches, @njit and stored results."""
+"""Living in other people's processes: threads, forks, caches and @njit."""
 
 import os
 import pickle
@@ -139,22 +139,3 @@ def test_block_moments_inside_a_compiled_function():
         steepest(rows[:9])
     with pytest.raises(ValueError, match="inf"):
         bb.kernels.block_moments(np.array([1, np.inf]), np.ones(2), 1)
-
-
-def test_results_stored_by_release_0_1_still_open():
-    stored = pickle.loads((Path(__file__).parent / "stored/0.1.pickle").read_bytes())
-    assert (stored["summary"] + stored["summary"]).y_mean.tolist() == [2, 7]
-    assert stored["summary"].x_max.astype(str).tolist() == ["1970-01-02", "1970-01-04"]
-    assert stored["groups"]["a"].quantiles.tolist() == [[3]]
-    assert stored["clustered"].y_sem == pytest.approx([1.5])
-    assert stored["comparison"].to_dict()["difference"].tolist() == [0, 0]
-    assert (stored["moments"] + stored["moments"]).var(0) == 8.75
-    assert stored["fit"].predict(4) == pytest.approx(11)
-    assert stored["test"].estimate == 4.5
-    assert stored["band"].center.tolist() == [2, 7]
-    assert len(stored["descent"].path) == 3
-
-
-def test_results_stored_by_release_0_2_still_open():
-    stored = pickle.loads((Path(__file__).parent / "stored/0.2.pickle").read_bytes())
-    assert stored["comparison"].to_dict()["x_difference"].tolist() == [-2]

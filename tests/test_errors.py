@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import blockband as bb
-from blockband.engines import counts
+from blockband.core import limits
 
 pytestmark = pytest.mark.usefixtures("both_paths")
 nan, inf = np.nan, np.inf
@@ -128,6 +128,6 @@ def test_a_missing_value_is_refused_before_anything_else():
 
 
 def test_labels_below_the_first_do_not_count_toward_the_limit(monkeypatch):
-    monkeypatch.setattr(counts, "MOST_BLOCKS", 600)
+    monkeypatch.setattr(limits, "MOST_BLOCKS", 600)
     rows = np.arange(600)
     assert len(bb.summarize_groups(rows % 10.0, rows, 40 + rows // 10, "unique")) == 60

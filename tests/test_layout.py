@@ -1,9 +1,12 @@
-"""Imports point one way: down the table in CONTRIBUTING.md."""
+"""The source keeps to the layout in CONTRIBUTING.md."""
 
 import ast
 import re
 
 from conftest import ROOT
+
+import blockband
+from blockband.kernels.state import STATE
 
 SOURCE = ROOT / "src" / "blockband"
 
@@ -13,13 +16,10 @@ def layers():
     return {name: depth for depth, row in enumerate(rows) for name in re.findall(r"`(\w+)", row)}
 
 
-def imported(node):
-    """The parts of the package that are imported when this code runs."""
-    if isinstance(node, ast.ImportFrom) and node.module.startswith("blockband."):
-        yield node.module.split(".")[1]
-    elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-        for child in ast.iter_child_nodes(node):
-            yield from imported(child)
+def imported(tree):
+    """The parts of the package that this code imports, be it only for its annotations."""
+    modules = (node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom))
+    return {module.split(".")[1] for module in modules if module.startswith("blockband.")}
 
 
 def test_imports_point_down():
@@ -28,6 +28,22 @@ def test_imports_point_down():
     assert len(files) > 50
     for path in files:
         own = path.relative_to(SOURCE).parts[0].removesuffix(".py")
-        others = set(imported(ast.parse(path.read_text("utf-8"))))
+        others = imported(ast.parse(path.read_text("utf-8")))
         assert all(depth[other] >= depth[own] for other in others), path
         assert own != "reference" or not others
+
+
+def test_one_module_outside_the_kernels_knows_the_states_fields():
+    # A table has a "count" and an "x_min" too, so those names alone show nothing.
+    fields = "|".join(set(STATE.names) - {"count", "x_min", "x_max"})
+    pattern = re.compile(rf"""\bSTATE\b|\["({fields})"\]|records\["\w+"\]""")
+    knowing = {path for path in SOURCE.rglob("*.py") if pattern.search(path.read_text("utf-8"))}
+    assert {path for path in knowing if path.parent.name != "kernels"} == {
+        SOURCE / "core/states.py"
+    }
+
+
+def test_no_module_takes_a_name_that_old_pickles_use():
+    assert not [
+        old for old in blockband._RETIRED if list(SOURCE.glob(old.replace(".", "/") + ".py"))
+    ]

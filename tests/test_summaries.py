@@ -10,13 +10,13 @@ from pytest import approx
 from shapes import make
 
 import blockband as bb
-from blockband import tables
+from blockband.results import summaries
 
 
 @pytest.mark.parametrize("shape", ["1%-nan", "counts", "timestamps"])
 @pytest.mark.parametrize("option", ["plain", "edges", "quantiles", "weights", "clusters"])
 def test_the_long_table_is_the_groups_tables(shape, option, monkeypatch):
-    monkeypatch.setattr(tables, "_CACHED_BLOCKS", 20)
+    monkeypatch.setattr(summaries, "_CACHED_BLOCKS", 20)
     (x, y), rows = make(shape, 600), np.arange(600)
     by = np.minimum(rows % 101, 4)
     y[by == 2] = np.nan  # a group of no blocks
@@ -28,7 +28,7 @@ def test_the_long_table_is_the_groups_tables(shape, option, monkeypatch):
     }
     groups = bb.summarize_groups(x, y, by, **{option: given[option]} if option in given else {})
     stored = pickle.dumps(groups)
-    assert b"ByGroup" not in stored
+    assert b"blockband." not in stored
     for table in (groups.to_dict(), pickle.loads(stored).to_dict()):
         for label, summary in groups.items():
             for name, values in summary.to_dict().items():

@@ -9,7 +9,7 @@ import pytest
 from checks import assert_same
 
 import blockband as bb
-from blockband.inputs.files import text
+from blockband.readers import text
 
 CLEAN = "x,y,g\n1,1.5,a\n2,,b\n3,1234.25,a\n4,-8,b\n5,0.5,a\n"
 X, Y = [1, 2, 3, 4, 5], [1.5, np.nan, 1234.25, -8, 0.5]
@@ -19,7 +19,7 @@ X, Y = [1, 2, 3, 4, 5], [1.5, np.nan, 1234.25, -8, 0.5]
 def block_size(request, monkeypatch):
     if request.param == "many blocks":
         request.getfixturevalue("hold_nothing")
-        for name, size in {"_HEAD": 90, "_FIRST_BLOCK": 9, "_BLOCK": 16}.items():
+        for name, size in {"_HEAD": 90, "_FIRST_PIECE": 9, "_PIECE": 16}.items():
             monkeypatch.setattr(text, name, size)
     return request.param
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 
 def run_page(path):
-    """Returns the number of blocks."""
+    """Returns the names that they defined."""
     blocks = re.findall(r"(?ms)^```python\n(.*?)^```", Path(path).read_text(encoding="utf-8"))
-    exec(compile("\n".join(blocks), str(path), "exec"), {"__name__": "__main__"})
-    return len(blocks)
+    names = {"__name__": "__main__"}
+    exec(compile("\n".join(blocks), str(path), "exec"), names)
+    return names
 
 
 if __name__ == "__main__":

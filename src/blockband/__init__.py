@@ -1,37 +1,42 @@
-"""The trend and the uncertainty in huge (x, y) data, from the moments of equal-count blocks."""
+"""The trend and the uncertainty in huge (x, y) data, from the moments of equal-count blocks.
 
+The examples in the docstrings use these rows:
+
+    >>> import numpy as np
+    >>> import blockband as bb
+    >>> x = np.linspace(0, 10, 1000)
+    >>> y = 2 * x + np.random.default_rng(0).normal(size=1000)
+    >>> side = np.tile(["left", "right"], 500)
+"""
+
+import sys
 from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 __version__ = "0.2.0"
 
 if TYPE_CHECKING:
     from blockband import kernels, reference
-    from blockband.api.blocks import (
-        plot,
+    from blockband.api.hypothesis import anova, ttest, ztest
+    from blockband.api.plot import plot
+    from blockband.api.statistics import describe, gradient_descent, regress, sample_means
+    from blockband.api.stored import load, restore
+    from blockband.api.summarize import (
         summarize,
         summarize_chunks,
         summarize_columns,
         summarize_file,
         summarize_groups,
     )
-    from blockband.api.statistics import (
-        anova,
-        describe,
-        gradient_descent,
-        regress,
-        sample_means,
-        ttest,
-        ztest,
-    )
-    from blockband.comparison import Comparison
-    from blockband.stats.bands import Band
-    from blockband.stats.descent import Descent
-    from blockband.stats.descriptive import Moments
-    from blockband.stats.hypothesis import FTest, Interval, MeanTest
-    from blockband.stats.regression import Regression
-    from blockband.summaries import Summaries
-    from blockband.summary import Summary
+    from blockband.results.band import Band
+    from blockband.results.comparison import Comparison
+    from blockband.results.descent import Descent
+    from blockband.results.hypothesis import FTest, Interval, MeanTest
+    from blockband.results.moments import Moments
+    from blockband.results.regression import Regression
+    from blockband.results.summaries import Summaries
+    from blockband.results.summary import Summary
 
 __all__ = [
     "Band",
@@ -48,9 +53,11 @@ __all__ = [
     "describe",
     "gradient_descent",
     "kernels",
+    "load",
     "plot",
     "reference",
     "regress",
+    "restore",
     "sample_means",
     "summarize",
     "summarize_chunks",
@@ -63,17 +70,19 @@ __all__ = [
 
 # Names load on first use, so that `blockband --help` does not wait for Numba.
 _HOMES = {
-    "api.blocks": "plot summarize summarize_chunks summarize_columns summarize_file "
-    "summarize_groups",
-    "api.statistics": "anova describe gradient_descent regress sample_means ttest ztest",
-    "comparison": "Comparison",
-    "stats.bands": "Band",
-    "stats.descent": "Descent",
-    "stats.descriptive": "Moments",
-    "stats.hypothesis": "FTest Interval MeanTest",
-    "stats.regression": "Regression",
-    "summaries": "Summaries",
-    "summary": "Summary",
+    "api.hypothesis": "anova ttest ztest",
+    "api.plot": "plot",
+    "api.statistics": "describe gradient_descent regress sample_means",
+    "api.stored": "load restore",
+    "api.summarize": "summarize summarize_chunks summarize_columns summarize_file summarize_groups",
+    "results.band": "Band",
+    "results.comparison": "Comparison",
+    "results.descent": "Descent",
+    "results.hypothesis": "FTest Interval MeanTest",
+    "results.moments": "Moments",
+    "results.regression": "Regression",
+    "results.summaries": "Summaries",
+    "results.summary": "Summary",
 }
 
 
@@ -88,3 +97,20 @@ def __getattr__(name: str) -> object:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+class _Retired(ModuleType):
+    """A module that pickles of 0.1 and 0.2 name. Its classes are now among the migrations."""
+
+    def __getattr__(self, name: str) -> object:
+        if not name[0].isupper():
+            raise AttributeError(name)
+        return getattr(import_module("blockband.results.storage.migrations"), name)
+
+
+_RETIRED = (
+    *("comparison", "moments", "summaries", "summary", "inputs.axis", "kernels.crossed"),
+    *("stats.bands", "stats.descent", "stats.descriptive", "stats.hypothesis", "stats.means"),
+    "stats.regression",
+)
+sys.modules.update({f"blockband.{old}": _Retired(f"blockband.{old}") for old in _RETIRED})

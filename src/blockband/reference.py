@@ -4,11 +4,13 @@ The tests hold the kernels to it. It checks little of its input.
 """
 
 import math
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 FIELDS = (
     *("count", "x_mean", "y_mean", "x_var", "y_var"),
@@ -27,18 +29,37 @@ class Reference(SimpleNamespace):
 
 
 def summarize(
-    x: Any,
-    y: Any,
-    blocks: int | str | None = None,
+    x: ArrayLike,
+    y: ArrayLike,
+    blocks: int | Literal["unique"] | None = None,
     *,
-    edges: Any = None,
-    ties: str = "keep",
-    weights: Any = None,
-    quantiles: Any = None,
-    controls: Any = None,
-    clusters: Any = None,
+    edges: Sequence[object] | NDArray[Any] | None = None,
+    ties: Literal["keep", "split"] = "keep",
+    weights: ArrayLike | None = None,
+    quantiles: ArrayLike | None = None,
+    controls: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
 ) -> Reference:
-    """As `blockband.summarize`, for arrays. `controls` is numeric: rows × controls."""
+    """As `blockband.summarize`, for arrays.
+
+    Args:
+        x: Numbers or times.
+        y: Numbers.
+        blocks: How many, or "unique".
+        edges: In place of `blocks`.
+        ties: Whether equal x stay together.
+        weights: Relative weights.
+        quantiles: Levels of y.
+        controls: Numbers, as rows × controls.
+        clusters: Labels.
+
+    Returns:
+        The per-block fields.
+
+    Examples:
+        >>> np.allclose(bb.reference.summarize(x, y).y_mean, bb.summarize(x, y).y_mean)
+        True
+    """
     x, y = np.asarray(x), np.asarray(y, float)
     x = x.astype({"f": float, "b": int}.get(x.dtype.kind, x.dtype))
     w = np.ones(len(x)) if weights is None else np.asarray(weights, float)
@@ -68,20 +89,49 @@ def summarize(
 
 
 def summarize_groups(
-    x: Any, y: Any, by: Any, blocks: int | str | None = None, **options: Any
-) -> dict[Any, Reference]:
-    """`summarize` on each label's rows, with no more blocks than half the usable ones."""
+    x: ArrayLike,
+    y: ArrayLike,
+    by: ArrayLike,
+    blocks: int | Literal["unique"] | None = None,
+    *,
+    edges: Sequence[object] | NDArray[Any] | None = None,
+    ties: Literal["keep", "split"] = "keep",
+    weights: ArrayLike | None = None,
+    quantiles: ArrayLike | None = None,
+    controls: ArrayLike | None = None,
+    clusters: ArrayLike | None = None,
+) -> dict[Hashable, Reference]:
+    """`summarize` on each label's rows.
+
+    Args:
+        x: Numbers or times.
+        y: Numbers.
+        by: Labels.
+        blocks: How many, but no more than half a group's usable rows; or "unique".
+        edges: In place of `blocks`.
+        ties: Whether equal x stay together.
+        weights: Relative weights.
+        quantiles: Levels of y.
+        controls: Numbers, as rows × controls.
+        clusters: Labels.
+
+    Returns:
+        Each label's per-block fields.
+
+    Examples:
+        >>> bb.reference.summarize_groups(x, y, side, 2)["left"].count
+        array([250, 250])
+    """
+    columns = {"x": x, "y": y, "weights": weights, "controls": controls, "clusters": clusters}
     results = {}
     for label in np.unique(by).tolist():
         rows = np.asarray(by) == label
-        own = {
-            name: np.asarray(value)[rows] if name in ("weights", "controls", "clusters") else value
-            for name, value in options.items()
-        }
-        pair, count = (np.asarray(x)[rows], np.asarray(y)[rows]), blocks
+        own: dict[str, Any] = {"edges": edges, "ties": ties, "quantiles": quantiles}
+        own |= {name: np.asarray(v)[rows] for name, v in columns.items() if v is not None}
+        count = blocks
         if isinstance(blocks, int):
-            count = max(1, min(blocks, summarize(*pair, 1, **own).count[0] // 2))
-        results[label] = summarize(*pair, count, **own)
+            count = max(1, min(blocks, summarize(blocks=1, **own).count[0] // 2))
+        results[label] = summarize(blocks=count, **own)
     return results
 
 
@@ -106,7 +156,8 @@ def _between_edges(x: Any, edges: Any) -> Any:
 
 
 def _block(x: Any, y: Any, w: Any, global_slope: float) -> dict[str, Any]:
-    nan, timed = math.nan, x.dtype.kind in "mM"
+    nan = math.nan
+    timed = x.dtype.kind in "mM"
     figures: dict[str, Any] = dict.fromkeys((*FIELDS, "local_spread", "global_spread"), nan)
     figures |= dict.fromkeys(
         ("x_mean", "x_min", "x_max"), np.array("NaT", x.dtype) if timed else nan
@@ -127,7 +178,9 @@ def _block(x: Any, y: Any, w: Any, global_slope: float) -> dict[str, Any]:
     figures |= {"x_mean": x_mean, "y_mean": np.median(y) + y_step, "x_min": x[0], "x_max": x[-1]}
     if len(x) == 1:
         return figures
-    dx, dy, unbiased = dx - x_step, dy - y_step, 1 / (1 - share @ share)
+    dx = dx - x_step
+    dy = dy - y_step
+    unbiased = 1 / (1 - share @ share)
 
     def covariance(a: Any, b: Any) -> float:
         return float(unbiased * (share @ (a * b)))
@@ -159,7 +212,8 @@ def _quantiles(y: Any, weights: Any, levels: Any) -> Any:
 
 def _regress(y: Any, w: Any, z: Any, members: list[Any], clusters: Any) -> tuple[Any, Any]:
     """Adjusted y and the blocks' sandwich errors, from a dense dummy-variable regression."""
-    rows, filled = np.concatenate(members), [m for m in members if len(m)]
+    rows = np.concatenate(members)
+    filled = [m for m in members if len(m)]
     z = z - np.average(z[rows], axis=0, weights=w[rows])
     dummies = np.repeat(np.eye(len(filled)), [len(m) for m in filled], axis=0)
     design = np.hstack([dummies, z[rows]])
@@ -172,7 +226,8 @@ def _regress(y: Any, w: Any, z: Any, members: list[Any], clusters: Any) -> tuple
         variance = scores**2 @ dummies @ (size / np.where(known, size - 1, np.inf))
     else:
         ids = np.unique(np.asarray(clusters)[rows], return_inverse=True)[1]
-        n, groups = len(rows), ids.max() + 1
+        n = len(rows)
+        groups = ids.max() + 1
         known = np.array([len(set(np.asarray(clusters)[m])) > 1 for m in filled])
         factor = groups / (groups - 1) * (n - 1) / (n - design.shape[1])
         variance = factor * np.array([np.sum(np.bincount(ids, row) ** 2) for row in scores])

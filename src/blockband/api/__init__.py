@@ -1,1 +1,1 @@
-"""The public functions: check the arguments, choose an engine, wrap the result."""
+"""The public functions: check the arguments, choose a source and a rule, wrap the result."""

@@ -1,22 +1,37 @@
-"""Choosing the engine for a call's arguments."""
+"""Choosing the source for a call's arguments."""
 
 import sys
 from typing import Any
 
-from blockband.engines.memory import InMemory
-from blockband.engines.source import Source
-from blockband.inputs.options import thread_count
+import numba
+
+from blockband.core.checks import choice, whole_number
 from blockband.inputs.selection import Selection
+from blockband.sources.memory import InMemory
+from blockband.sources.source import RefuseMissing, Source
 
 
 def source_for(selection: Selection, data: Any, threads: Any) -> Source:
     count = thread_count(threads)
     # Dask's collections can only exist once it has been imported.
     if "dask" in sys.modules and any(map(_is_dask, (data, *selection.arguments()))):
-        from blockband.engines.dask import on_dask
+        from blockband.sources.dask import on_dask
 
         return on_dask(selection, data)
     return InMemory(selection.table(data), count)
+
+
+def screened(source: Source, nan_policy: str) -> Source:
+    if nan_policy != "omit":
+        choice(nan_policy, "nan_policy", ("omit", "raise"))
+        source.fold(RefuseMissing())
+    return source
+
+
+def thread_count(threads: Any) -> int:
+    # Not numba.get_num_threads(), which would fix the multiprocessing start method.
+    default: int = numba.config.NUMBA_NUM_THREADS
+    return default if threads is None else whole_number(threads, "threads")
 
 
 def _is_dask(value: Any) -> bool:

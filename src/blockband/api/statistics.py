@@ -1,47 +1,52 @@
-"""Descriptive statistics, regression and tests, each from one pass over the rows."""
+"""Descriptive statistics and fitted lines, each from one pass over the rows."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
 import numpy as np
 
-from blockband.api.sources import source_for
-from blockband.arrays import Floats
-from blockband.engines.counts import require_two_rows
-from blockband.engines.memory import InMemory
-from blockband.engines.resample import draw_sample_means
-from blockband.engines.source import RefuseMissing, Source
-from blockband.engines.totals import measure_by_label, measure_columns, measure_pair
-from blockband.inputs.options import (
-    NanPolicy,
-    real_number,
-    refuses_missing,
-    thread_count,
-    whole_number,
-)
+from blockband.api.options import RunOptions, WeightedOptions
+from blockband.api.sources import screened, source_for, thread_count
+from blockband.core.blocks import Blocks
+from blockband.core.checks import real_number, whole_number
+from blockband.core.limits import require_two_rows
+from blockband.core.options import defaults_of, lists_options, require_known
+from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame
 from blockband.inputs.selection import Named, Selection, is_many, several
-from blockband.moments import Blocks
-from blockband.stats import hypothesis
-from blockband.stats.descent import Descent, run_descent
-from blockband.stats.descriptive import Moments
-from blockband.stats.hypothesis import Alternative, FTest, MeanTest
-from blockband.stats.regression import Regression
+from blockband.kernels.arrays import Floats
+from blockband.passes.resample import draw_sample_means
+from blockband.passes.totals import measure_columns, measure_pair
+from blockband.results.descent import Descent
+from blockband.results.moments import Moments
+from blockband.results.regression import Regression
+from blockband.sources.memory import InMemory
+from blockband.sources.source import Source
+from blockband.stats.descent_path import descent_path
 
 MOST_EPOCHS = 100_000_000
+RUN, _WEIGHTED = map(defaults_of, (RunOptions, WeightedOptions))
 
 
+@lists_options
 def describe(
-    *columns: Any,
-    data: Any = None,
-    weights: Any = None,
-    nan_policy: NanPolicy = "omit",
-    threads: int | None = None,
+    *columns: ColumnOrMany, data: Frame | None = None, **options: Unpack[WeightedOptions]
 ) -> Moments:
     """Means, variances and covariances. A row that lacks any column is dropped whole.
 
-    Each argument is a column, a name in `data`, or several columns as a 2-D array (rows ×
-    columns) or a dataframe. With only `data`, all of its columns are described.
+    Args:
+        *columns: Each is a column, a name in `data`, or several columns as a 2-D array (rows ×
+            columns) or a dataframe. With none, all the columns of `data` are described.
+        data: A dataframe or mapping in which to look up names.
+        **options: The `WeightedOptions`.
+
+    Returns:
+        Their moments.
+
+    Examples:
+        >>> bb.describe([2, 4, 6]).mean
+        4.0
     """
+    require_known(options, _WEIGHTED)
     given: list[Named] = []
     for value in columns or [data]:
         if is_many(value, data is not None):
@@ -50,180 +55,128 @@ def describe(
             given.append(("x" if len(columns) == 1 else f"x{len(given)}", value))
     if not given:
         raise TypeError("describe needs at least one column")
-    selection = Selection(given[0], given[1:], weights)
-    return _at_least_two(Moments(*measure_columns(_source(selection, data, nan_policy, threads))))
+    selection = Selection(given[0], given[1:], options.get("weights"))
+    return at_least_two(Moments(*measure_columns(opened(selection, data, options))))
 
 
+@lists_options
 def regress(
-    x: Any,
-    y: Any,
-    *,
-    data: Any = None,
-    weights: Any = None,
-    nan_policy: NanPolicy = "omit",
-    threads: int | None = None,
+    x: ColumnLike, y: ColumnLike, *, data: Frame | None = None, **options: Unpack[WeightedOptions]
 ) -> Regression:
-    """The least-squares line of y on x, with its errors."""
-    selection = Selection(("x", x), [("y", y)], weights)
-    return Regression(_whole_pair(_source(selection, data, nan_policy, threads)))
+    """The least-squares line of y on x.
 
+    Args:
+        x: Numbers or times, or a name in `data`.
+        y: Numbers, or a name in `data`.
+        data: A dataframe or mapping in which to look up names.
+        **options: The `WeightedOptions`.
 
-def ttest(
-    a: Any,
-    b: Any = None,
-    *,
-    mean: float = 0,
-    paired: bool = False,
-    equal_var: bool = False,
-    alternative: Alternative = "two-sided",
-    data: Any = None,
-    nan_policy: NanPolicy = "omit",
-    threads: int | None = None,
-) -> MeanTest:
-    """Test a's mean, or a's mean less b's, against `mean`. a and b are columns or `Moments`.
+    Returns:
+        The line, with its errors.
 
-    Two samples get Welch's test, or the pooled one if `equal_var`. A `paired` test takes two
-    columns of the same length, or the `Moments` of both together as a.
+    Examples:
+        >>> round(bb.regress(x, y).slope, 1)
+        2.0
     """
-    null, reading = real_number(mean, "mean"), (data, nan_policy, threads)
-    if paired and isinstance(a, Moments) and b is None and len(a.names) == 2:
-        return hypothesis.paired_columns(a, null, alternative)
-    if paired:
-        if b is None or isinstance(a, Moments) or isinstance(b, Moments):
-            raise ValueError("a paired test needs two columns, or describe(a, b) as its only one")
-        source = _source(Selection(("a", a), [("b", b)]), *reading)
-        differences = _at_least_two(Moments(*measure_columns(source, paired=True)))
-        return hypothesis.one_sample("Paired t test", differences, null, alternative)
-    first = _at_least_two(_sample(a, "a", *reading))
-    if b is None:
-        return hypothesis.one_sample("One-sample t test", first, null, alternative)
-    second = _at_least_two(_sample(b, "b", *reading))
-    return hypothesis.two_samples(first, second, null, equal_var, alternative)
+    require_known(options, _WEIGHTED)
+    selection = Selection(("x", x), [("y", y)], options.get("weights"))
+    return Regression(_whole_pair(opened(selection, data, options)))
 
 
-def ztest(
-    a: Any,
-    *,
-    mean: float,
-    sigma: float,
-    alternative: Alternative = "two-sided",
-    data: Any = None,
-    nan_policy: NanPolicy = "omit",
-    threads: int | None = None,
-) -> MeanTest:
-    """Test a's mean when the rows' standard deviation is known. a may be a single number."""
-    null, sigma = real_number(mean, "mean"), real_number(sigma, "sigma", positive=True)
-    single = data is None and isinstance(a, int | float | np.number)
-    sample = _sample([a] if single else a, "a", data, nan_policy, threads)
-    if not sample.count:
-        raise ValueError("a has no rows without a missing value")
-    variance = sigma * sigma / sample.size
-    method = "One-sample z test"
-    return hypothesis.mean_test(method, sample.mean_parts(), null, variance, np.inf, alternative)
-
-
-def anova(
-    values: Any,
-    by: Any = None,
-    *,
-    data: Any = None,
-    nan_policy: NanPolicy = "omit",
-    threads: int | None = None,
-) -> FTest:
-    """One-way analysis of variance of `values` among the labels in `by`.
-
-    Without `by`, `values` is a list that holds a column or a `Moments` for each group.
-    """
-    if by is None:
-        return _anova_of_samples(values, data, nan_policy, threads)
-    column = ("values", values)
-    selection = Selection(column, [column], by=several(by, "by", data is not None))
-    groups = measure_by_label(_source(selection, data, nan_policy, threads))
-    means = groups.relative("y") if len(groups.states) else np.empty(0)
-    return hypothesis.one_way(groups.states["count"], means, groups.states["yy"])
-
-
-def _anova_of_samples(samples: Any, *reading: Any) -> FTest:
-    listed = isinstance(samples, list | tuple) and any(isinstance(s, Moments) for s in samples)
-    if not listed and not is_many(samples, reading[0] is not None):
-        raise TypeError("anova needs by=, or a list with a column or Moments for each group")
-    named = [("values", s) for s in samples] if listed else several(samples, "values", True)
-    groups = [m for name, sample in named if (m := _sample(sample, name, *reading)).count]
-    means, rests = np.array([m.mean_parts() for m in groups]).reshape(-1, 2).T
-    counts, squares = np.array([(m.size, m.var(0)) for m in groups]).reshape(-1, 2).T
-    return hypothesis.one_way(counts, (means - means[:1]) + rests, squares)
-
-
+@lists_options
 def gradient_descent(
-    x: Any,
-    y: Any,
+    x: ColumnLike,
+    y: ColumnLike,
     *,
     rate: float,
     epochs: int,
     start: Sequence[float] = (0.0, 0.0),
-    data: Any = None,
-    nan_policy: NanPolicy = "omit",
-    threads: int | None = None,
+    data: Frame | None = None,
+    **options: Unpack[RunOptions],
 ) -> Descent:
     """Fit a line by full-batch gradient descent on the mean squared error.
 
-    `start` is the first slope and intercept. The rows are read once; each epoch then costs O(1).
+    The rows are read once; each epoch then costs O(1).
+
+    Args:
+        x: Numbers, or a name in `data`.
+        y: Likewise.
+        rate: The size of a step. One that would diverge is refused.
+        epochs: How many steps to take.
+        start: The first slope and intercept.
+        data: A dataframe or mapping in which to look up names.
+        **options: The `RunOptions`.
+
+    Returns:
+        The last line, and the path to it.
+
+    Examples:
+        >>> bb.gradient_descent(x, y, rate=0.02, epochs=5000).converged
+        True
     """
-    rate, epochs = real_number(rate, "rate", positive=True), whole_number(epochs, "epochs")
-    if epochs > MOST_EPOCHS:
+    require_known(options, RUN)
+    rate = real_number(rate, "rate", positive=True)
+    if (epochs := whole_number(epochs, "epochs")) > MOST_EPOCHS:
         raise ValueError(f"epochs must be at most {MOST_EPOCHS:,}, since the path is kept")
     slope, intercept = (real_number(value, "start") for value in start)
-    source = _source(Selection(("x", x), [("y", y)]), data, nan_policy, threads)
+    source = opened(Selection(("x", x), [("y", y)]), data, options)
     if source.head().x.axis.timed:
         raise TypeError("gradient_descent needs numbers for x; regress takes times")
-    return run_descent(_whole_pair(source), rate, epochs, (slope, intercept))
+    whole = _whole_pair(source).whole()
+    path, loss, converged = descent_path(whole, rate, epochs, (slope, intercept))
+    return Descent(float(path[-1, 0]), float(path[-1, 1]), path, loss, converged)
 
 
+@lists_options
 def sample_means(
-    values: Any,
+    values: ColumnLike,
     size: int,
     samples: int,
     *,
     replace: bool = True,
-    rng: Any = None,
-    data: Any = None,
-    nan_policy: NanPolicy = "omit",
-    threads: int | None = None,
+    rng: "int | np.random.SeedSequence | np.random.Generator | None" = None,
+    data: Frame | None = None,
+    **options: Unpack[RunOptions],
 ) -> Floats:
-    """The means of `samples` random samples of `size` values each.
+    """Draw random samples, and take the mean of each.
 
-    `rng` is a seed or a `numpy.random.Generator`. The thread count does not change the result.
+    Args:
+        values: Numbers, or a name in `data`.
+        size: The values in each sample.
+        samples: How many to draw.
+        replace: Whether a sample may hold one row twice.
+        rng: A seed or a generator.
+        data: A dataframe or mapping in which to look up names.
+        **options: The `RunOptions`.
+
+    Returns:
+        One mean for each sample.
+
+    Examples:
+        >>> bb.sample_means([1, 2, 6], 3, 2, replace=False)
+        array([3., 3.])
     """
+    require_known(options, RUN)
     size, samples = whole_number(size, "size"), whole_number(samples, "samples")
-    source = InMemory(Selection(("values", values)).table(data), thread_count(threads))
-    if refuses_missing(nan_policy):
-        source.fold(RefuseMissing())
+    source = InMemory(
+        Selection(("values", values)).table(data), thread_count(options.get("threads"))
+    )
+    screened(source, options.get("nan_policy", RUN["nan_policy"]))
     return draw_sample_means(source, size, samples, bool(replace), np.random.default_rng(rng))
 
 
-def _source(selection: Selection, data: Any, nan_policy: str, threads: int | None) -> Source:
-    source = source_for(selection, data, threads)
-    if refuses_missing(nan_policy):
-        source.fold(RefuseMissing())
-    return source
+def opened(selection: Selection, data: Any, options: Mapping[str, Any]) -> Source:
+    source = source_for(selection, data, options.get("threads"))
+    return screened(source, options.get("nan_policy", RUN["nan_policy"]))
+
+
+def at_least_two(moments: Moments) -> Moments:
+    require_two_rows(moments.count + moments.dropped, moments.count)
+    return moments
 
 
 def _whole_pair(source: Source) -> Blocks:
     whole = measure_pair(source)
-    count = int(whole.states["count"][0])
-    require_two_rows(count + whole.dropped, count)
+    count = int(whole.count[0])
+    require_two_rows(count + whole.dropped[0], count)
     return whole
-
-
-def _sample(values: Any, name: str, data: Any, nan_policy: str, threads: int | None) -> Moments:
-    if not isinstance(values, Moments):
-        source = _source(Selection((name, values)), data, nan_policy, threads)
-        return Moments(*measure_columns(source))
-    if len(values.names) > 1:
-        raise ValueError(f"{name} must be the Moments of one column, not of {len(values.names)}")
-    return values
-
-
-def _at_least_two(moments: Moments) -> Moments:
-    require_two_rows(moments.count + moments.dropped, moments.count)
-    return moments

@@ -2,13 +2,13 @@
 
 import gc
 import os
-import re
 import signal
 import sys
 import zlib
 from collections.abc import Sequence
 
 from blockband.cli.arguments import parse
+from blockband.core.errors import AdvisedError
 
 
 class _WithoutPandas:
@@ -64,7 +64,6 @@ def _one_line(error: BaseException) -> str:
     text = str(error) or type(error).__name__
     if isinstance(error, OSError) and error.filename:
         text = f"{error.filename}: {error.strerror}"
-    # The library's messages name an option both ways, as in "sep= (--sep)".
-    text = re.sub(r"\w+= \((--[^)]*)\)", r"\1", text)
-    text = re.sub(r'nan_policy="omit" drops it', "without --nan-policy raise it is dropped", text)
-    return " ".join(text.replace("use blocks=", "use --blocks ").splitlines())
+    if isinstance(error, AdvisedError):
+        text = error.for_command()
+    return " ".join(text.splitlines())

@@ -8,7 +8,9 @@ from typing import Any, NoReturn
 
 from blockband import __version__
 
-PICTURES, TABLES = (".png", ".svg", ".pdf"), (".csv", ".json", ".parquet")
+PICTURES = ".png", ".svg", ".pdf"
+SAVED = ".bb"
+_OUTPUTS = *PICTURES, ".csv", ".json", ".parquet", SAVED
 
 
 class _Parser(argparse.ArgumentParser):
@@ -24,43 +26,62 @@ class _Once(argparse.Action):
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    """With `saved`, whether the files hold results rather than rows."""
+    parser, about_rows = _parser()
+    options = parser.parse_intermixed_args(arguments)
+    given = [action for action in about_rows if getattr(options, action.dest) != action.default]
+    options.saved = not (options.x or options.y)
+    if options.saved and given:
+        flag = given[0].option_strings[-1]
+        parser.error(f"{flag} applies to rows, so it needs -x and -y; a saved result has no rows")
+    if not (options.saved or (options.x and options.y)):
+        parser.error("rows need both -x and -y")
+    if len(options.files) > 1 and not options.saved:
+        parser.error("give one FILE of rows; only saved results may be several")
+    return options
+
+
+def _parser() -> tuple[argparse.ArgumentParser, list[argparse.Action]]:
+    """The parser, and those of its options that mean nothing without rows."""
     parser = _Parser(
         prog="blockband",
-        usage="blockband FILE -x COL -y COL [options]",
+        usage="blockband FILE -x COL -y COL [options]\n       blockband SAVED... [options]",
         description="Cut a file's rows into equal-count blocks by x, and print or plot each "
-        "block's moments.",
+        "block's moments. Results saved with -o NAME.bb can be merged, compared and plotted.",
         epilog="example: blockband flights.csv -x dep_delay -y arr_delay -o delays.png",
     )
     parser._negative_number_matcher = re.compile(r"-(\.?\d|inf)")  # as in --edges -1,0,1
     add = parser.add_argument
     add(
-        "file",
+        "files",
         metavar="FILE",
-        help="CSV, TSV (also .gz), Parquet (file, folder or glob), .npy, or -",
+        nargs="+",
+        help="CSV, TSV (also .gz), Parquet (file, folder or glob), .npy, or -; or saved results",
     )
     add(
         "-x",
-        required=True,
         metavar="COL",
         action=_Once,
         help="the column to order by: numbers or times",
     )
     add(
         "-y",
-        required=True,
         metavar="COL",
         action="append",
         help="the column to average; repeatable",
     )
     add("-o", "--output", metavar="PATH", action="append", type=_output, default=[],
-        help=f"write {', '.join(PICTURES + TABLES)} instead of printing; repeatable")  # fmt: skip
+        help=f"write {', '.join(_OUTPUTS)} instead of printing; repeatable")  # fmt: skip
     add("--stats", action="store_true", help="print the fit and its tests instead of the table")
     add("--overview", action="store_true", help="make the table one row for each group or column")
     add("--version", action="version", version=f"blockband {__version__}")
-    _add_blocks(parser.add_argument_group("blocks"))
+    blocks = parser.add_argument_group("blocks")
+    _add_blocks(blocks)
+    _add_selection(parser.add_argument_group("selecting and comparing"))
     _add_picture(parser.add_argument_group("picture"))
-    _add_text(parser.add_argument_group("text files"))
-    return parser.parse_args(arguments)
+    text = parser.add_argument_group("text files")
+    _add_text(text)
+    return parser, [*blocks._group_actions, *text._group_actions]
 
 
 def _add_blocks(group: argparse._ArgumentGroup) -> None:
@@ -80,13 +101,10 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
         help="keep equal x together, or split them",
     )
     add("--by", metavar="COL", action="append", help="summarize each group; repeatable")
-    add("--only", metavar="LABEL", action="append", help="keep only this group; repeatable")
     add("--weights", metavar="COL", action=_Once, help="relative weights")
     add("--quantiles", type=_numbers, metavar="Q,...", help="exact quantiles of y in each block")
     add("--controls", metavar="COL", action="append", help="adjust y for this; repeatable")
     add("--clusters", metavar="COL", action=_Once, help="labels of rows whose errors are dependent")
-    add("--compare", nargs=2, metavar=("A", "B"), help="group A's means less B's, on shared edges")
-    add("--at-same-x", action="store_true", help="compare the blocks' lines at their joint mean x")
     add(
         "--nan-policy",
         choices=["omit", "raise"],
@@ -94,6 +112,14 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
         help="drop or refuse missing values",
     )
     add("--threads", type=int, metavar="N", help="default: all")
+
+
+def _add_selection(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("--only", metavar="LABEL", action="append", help="keep only this group; repeatable")
+    add("--compare", nargs=2, metavar=("A", "B"), help="group A's means less B's, on shared edges")
+    add("--against", metavar="SAVED", help="this result's means less those of a saved one")
+    add("--at-same-x", action="store_true", help="compare the blocks' lines at their joint mean x")
 
 
 def _add_picture(group: argparse._ArgumentGroup) -> None:
@@ -148,10 +174,8 @@ def _add_text(group: argparse._ArgumentGroup) -> None:
 
 def _output(text: str) -> Path:
     path = Path(text)
-    if path.suffix.lower() not in PICTURES + TABLES:
-        raise argparse.ArgumentTypeError(
-            f"{text} must end in one of {', '.join(PICTURES + TABLES)}"
-        )
+    if path.suffix.lower() not in _OUTPUTS:
+        raise argparse.ArgumentTypeError(f"{text} must end in one of {', '.join(_OUTPUTS)}")
     if path.is_dir() or not path.parent.is_dir():
         raise argparse.ArgumentTypeError(f"{text} is a folder, or lies in one that does not exist")
     return path

@@ -1,18 +1,15 @@
-"""Tables as CSV, JSON and Parquet, and files that appear whole or not at all."""
+"""Tables as CSV, JSON and Parquet."""
 
 import csv
 import io
 import json
 import math
-import shutil
-import uuid
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array
+from blockband.kernels.arrays import Array
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -28,23 +25,25 @@ def _zone_of(column: str, tz: str | None) -> str | None:
     return tz if column in ("x_mean", "x_min", "x_max", "left", "right") else None
 
 
-def _cells(values: Array, tz: str | None) -> list[Any]:
+def _entries(values: Array, tz: str | None) -> list[Any]:
     """Plain Python values, None where missing. Times are ISO 8601, and durations seconds."""
     if values.dtype.kind == "M":
         texts = np.datetime_as_string(values, timezone="UTC" if tz else "naive").tolist()
         return [None if text == "NaT" else text for text in texts]
-    cells = (values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values).tolist()
-    return [None if cell != cell else cell for cell in cells]
+    entries = (values / np.timedelta64(1, "s") if values.dtype.kind == "m" else values).tolist()
+    return [None if entry != entry else entry for entry in entries]
 
 
 def _as_csv(table: Mapping[str, Array], tz: str | None) -> str:
-    def inert(cell: Any) -> Any:
+    def inert(entry: Any) -> Any:
         # A spreadsheet would run such text as a formula.
-        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+        return (
+            f"'{entry}" if isinstance(entry, str) and entry.startswith(_FORMULA_STARTS) else entry
+        )
 
     text = io.StringIO()
     columns = (
-        map(inert, [name, *_cells(values, _zone_of(name, tz))]) for name, values in table.items()
+        map(inert, [name, *_entries(values, _zone_of(name, tz))]) for name, values in table.items()
     )
     csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
     return text.getvalue()
@@ -52,7 +51,9 @@ def _as_csv(table: Mapping[str, Array], tz: str | None) -> str:
 
 def _as_json(table: Mapping[str, Array], tz: str | None) -> str:
     """One object for each block. JSON has no infinity, so an open edge is null."""
-    rows = zip(*(_cells(values, _zone_of(name, tz)) for name, values in table.items()), strict=True)
+    rows = zip(
+        *(_entries(values, _zone_of(name, tz)) for name, values in table.items()), strict=True
+    )
     records = (
         {k: None if v in (math.inf, -math.inf) else v for k, v in zip(table, row, strict=True)}
         for row in rows
@@ -77,24 +78,3 @@ def _as_parquet(table: Mapping[str, Array], tz: str | None) -> bytes:
         pa.table({name: column(name, values) for name, values in table.items()}), content
     )
     return content.getvalue()
-
-
-def write_all(contents: Mapping[Path, bytes]) -> None:
-    """Write every file beside its place, and only then move each into it."""
-    drafts: dict[Path, Path] = {}
-    try:
-        for path, content in contents.items():
-            target = path.resolve()
-            draft = target.with_name(f".blockband-{uuid.uuid4().hex}.tmp")
-            drafts[draft] = target
-            try:
-                draft.write_bytes(content)
-            except OSError as error:
-                raise OSError(error.errno, error.strerror, str(path)) from None
-            if target.exists():
-                shutil.copymode(target, draft)
-        for draft, target in drafts.items():
-            draft.replace(target)
-    finally:
-        for draft in drafts:
-            draft.unlink(missing_ok=True)

@@ -4,7 +4,7 @@ from argparse import Namespace
 from io import BytesIO
 from typing import Any
 
-from blockband.summaries import Summaries
+from blockband.results.summaries import Summaries
 
 _LOOK = ("slope", "style", "fit", "logx", "logy", "facet", "sharey", "ylim")
 
@@ -12,12 +12,14 @@ _LOOK = ("slope", "style", "fit", "logx", "logy", "facet", "sharey", "ylim")
 def picture(result: Any, bands: list[tuple[Any, float]], options: Namespace, suffix: str) -> bytes:
     from matplotlib.figure import Figure
 
-    from blockband.plotting import as_text, panel_shape
+    from blockband.plotting.look import as_text
+    from blockband.plotting.panels import panel_shape
 
     figure = Figure((7.5, 4.8), dpi=150, layout="constrained")
     panels = isinstance(result, Summaries) and (result.of_columns or options.facet)
     if panels:
-        count = len(options.y) if len(options.y) > 1 else len(result)
+        nested = result.of_columns and len(result.key_names) > 1
+        count = len({label[0] for label in result}) if nested else len(result)
         figure.set_size_inches(panel_shape(max(count, 1))[2])
     look = {name: getattr(options, name) for name in _LOOK}
     kinds, levels = zip(*bands, strict=True)

@@ -7,100 +7,128 @@ from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from io import BytesIO
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from blockband.api.blocks import summarize_file, with_band_levels
-from blockband.arrays import Array
-from blockband.cli.arguments import PICTURES
-from blockband.cli.output import render_table, write_all
+from blockband.api.options import FileOptions
+from blockband.api.plot import with_band_levels
+from blockband.api.summarize import summarize_file
+from blockband.cli.arguments import PICTURES, SAVED
+from blockband.cli.output import render_table
 from blockband.cli.picture import picture
-from blockband.comparison import Comparison
-from blockband.errors import blamed_on
-from blockband.inputs.files.paths import locate
-from blockband.stats.bands import Band, Slope, band_pairs
-from blockband.summaries import Summaries
-from blockband.summary import Summary
-
-Result = Summary | Summaries | Comparison
-
-_PASSED_ON = (
-    *("edges", "ties", "by", "weights", "controls", "clusters", "nan_policy", "threads"),
-    *("sep", "decimal", "encoding", "date_format", "dayfirst", "na_values"),
-)
+from blockband.cli.saved import Result, opened, sum_of
+from blockband.core.errors import blamed_on
+from blockband.kernels.arrays import Array
+from blockband.readers.paths import locate
+from blockband.results.band import Band
+from blockband.results.comparison import Comparison
+from blockband.results.storage.files import holds_result, write_all
+from blockband.results.summaries import Summaries
+from blockband.results.summary import Summary
+from blockband.stats.bounds import Slope, band_pairs
 
 
 def run(options: Namespace) -> None:
-    _check(options)
-    bands = band_pairs(
-        options.band or ("mean" if options.compare else "spread"), options.level or 0.95
+    _check_files(options)
+    _check_options(options)
+    compares = options.compare or options.against
+    bands = band_pairs(options.band or ("mean" if compares else "spread"), options.level or 0.95)
+    baseline = opened(options.against) if options.against else None
+    found = _selected(
+        sum_of(options.files) if options.saved else _summarize(options, bands), options
     )
-    summaries = _summarize(options, bands)
-    if options.only:
-        summaries = summaries.select(_labels_named(summaries, options.only))
-    result = _compared(summaries, options) if options.compare else summaries
+    result = _compared(found, baseline, options) if compares else found
     asked = bool(options.band or options.level)
-    if isinstance(result, Comparison) and not asked:
-        bands = band_pairs(result.usual_bands(), 0.95)
-    table = (
-        _overview(summaries)
-        if options.overview
-        else _table(result, bands if asked else [], options.slope)
-    )
+    if isinstance(result, Comparison) and not options.band:
+        bands = band_pairs("mean" if asked else result.usual_bands(), options.level or 0.95)
 
     def content(suffix: str) -> bytes:
         if suffix in PICTURES:
             return picture(result, bands, options, suffix)
-        return render_table(table, suffix, _zone(summaries))
+        if suffix == SAVED:
+            result.save(file := BytesIO())
+            return file.getvalue()
+        if options.overview:
+            return render_table(_overview(found), suffix, None)
+        return render_table(_table(result, bands * asked, options.slope), suffix, _zone(result))
 
     if options.stats:
         printed = _stats(result, options).encode()
     else:
         printed = b"" if options.output else content(".csv")
     write_all({path: content(path.suffix.lower()) for path in options.output})
-    _report_losses(summaries, options.weights is not None)
+    if not isinstance(found, Comparison):
+        _report_losses(found, options.weights is not None)
     sys.stdout.buffer.write(printed)
 
 
-def _check(options: Namespace) -> None:
-    inputs = [os.fstat(0)] if options.file == "-" else map(os.stat, locate(Path(options.file))[1])
+def _check_files(options: Namespace) -> None:
+    """A saved result may be replaced by a sum that holds it, but no other input may be lost."""
+    first = options.files[0]
+    if options.saved:
+        for name in options.files:
+            if name == "-" or (Path(name).exists() and not holds_result(Path(name))):
+                raise ValueError(f"{name} is not a saved result; for rows, give -x and -y")
+        sums = not (options.only or options.compare or options.against)
+        inputs = [] if sums else list(map(os.stat, options.files))
+    elif holds_result(Path(first)):
+        raise ValueError(f"{first} is a saved result, which has no columns; leave out -x and -y")
+    else:
+        inputs = [os.fstat(0)] if first == "-" else list(map(os.stat, locate(Path(first))[1]))
+    if options.against:
+        inputs.append(Path(options.against).stat())
     outputs = [path for path in options.output if path.exists()]
     for status, path in product(inputs, outputs):
         if os.path.samestat(status, path.stat()):
             raise ValueError(f"{path} is the input; write to another file")
+
+
+def _check_options(options: Namespace) -> None:
+    """Before the work. A saved result is checked once it is open."""
+    compares = options.compare or options.against
+    if options.at_same_x and not compares:
+        raise ValueError("--at-same-x needs --compare or --against")
+    if options.compare and options.against:
+        raise ValueError("give --compare or --against, not both")
+    if compares and (options.quantiles or options.facet or options.slope == "global"):
+        raise ValueError("a comparison cannot be combined with --quantiles, --facet or --slope")
+    if options.saved:
+        return
     if options.facet and (not options.by or len(options.y) > 1):
         raise ValueError("--facet needs --by and one -y")
     if options.only and not options.by:
         raise ValueError("--only needs --by")
-    if options.at_same_x and not options.compare:
-        raise ValueError("--at-same-x needs --compare")
     if options.compare and not (options.edges and len(options.by or ()) == len(options.y) == 1):
         raise ValueError("--compare needs --edges, one --by and one -y")
-    if options.compare and (options.quantiles or options.facet or options.slope == "global"):
-        raise ValueError("--compare cannot be combined with --quantiles, --facet or --slope")
+    if options.against and not options.edges:
+        raise ValueError("--against needs the --edges of the saved result")
 
 
-def _summarize(options: Namespace, bands: list[tuple[Any, float]]) -> Any:
-    given = {name: getattr(options, name) for name in _PASSED_ON}
+def _summarize(options: Namespace, bands: list[tuple[Any, float]]) -> Summary | Summaries:
+    given = {name: getattr(options, name, None) for name in FileOptions.__annotations__}
     given["quantiles"] = with_band_levels(options.quantiles, bands)
-    source = sys.stdin.buffer if options.file == "-" else options.file
+    source = sys.stdin.buffer if options.files == ["-"] else options.files[0]
     y = options.y if len(options.y) > 1 else options.y[0]
     with _progress() as progress:
-        return summarize_file(source, options.x, y, options.blocks, progress=progress, **given)
+        given["progress"] = progress
+        return summarize_file(source, options.x, y, options.blocks, **given)  # type: ignore[arg-type]
 
 
 @contextmanager
 def _progress() -> Iterator[Any]:
     """Reports on one line of a terminal, once the work has proved long."""
-    due, shown = time.monotonic() + 1, False
+    due = time.monotonic() + 1
+    shown = False
 
     def show(report: str) -> None:
         nonlocal due, shown
         if time.monotonic() >= due:
-            due, shown = time.monotonic() + 0.1, True
+            due = time.monotonic() + 0.1
+            shown = True
             print(f"\r{report}\x1b[K", end="", file=sys.stderr, flush=True)
 
     try:
@@ -114,36 +142,74 @@ def _members(result: Any) -> Mapping[Any, Any]:
     return result if isinstance(result, Summaries) else {None: result}
 
 
-def _zone(summaries: Summary | Summaries) -> str | None:
-    return next((summary.tz for summary in _members(summaries).values()), None)
+def _zone(result: Result) -> str | None:
+    return next((summary.tz for summary in _members(result).values()), None)
+
+
+def _selected(result: Result, options: Namespace) -> Result:
+    if not options.only:
+        return result
+    groups = _groups(result, "--only")
+    return groups.select(_labels_named(groups, options.only))
+
+
+def _groups(result: Result, flag: str) -> Summaries:
+    if not isinstance(result, Summaries):
+        raise ValueError(f"{flag} needs a result that has groups, as from --by")
+    return result
 
 
 def _labels_named(summaries: Summaries, names: list[str]) -> list[Any]:
-    """The labels that have one of these names as a key, in the order of the names."""
+    """The labels that have one of these names as a part, in the order of the names."""
     by_name: dict[str, list[Any]] = {}
     for label in summaries:
-        keys = label if len(summaries.key_names) > 1 else (label,)
-        for key in keys[summaries.of_columns :]:
-            by_name.setdefault(str(key), []).append(label)
+        for part in label[summaries.of_columns :] if len(summaries.key_names) > 1 else (label,):
+            by_name.setdefault(str(part), []).append(label)
     if unknown := [name for name in names if name not in by_name]:
         known = ", ".join(list(by_name)[:9])
         raise ValueError(f"no group is named {unknown[0]!r}; some that are: {known}")
     return [label for name in names for label in by_name[name]]
 
 
-def _compared(summaries: Summaries, options: Namespace) -> Comparison:
-    first, second = (summaries[label] for label in _labels_named(summaries, options.compare))
+def _compared(result: Result, baseline: Result | None, options: Namespace) -> Comparison:
+    if baseline is None:
+        groups = _groups(result, "--compare")
+        sides = [groups.select(_labels_named(groups, [name])) for name in options.compare]
+        first, second = map(_one_summary, sides)
+    else:
+        first = _one_summary(result)
+        second = _one_summary(_selected(baseline, options))
     comparison = first.compare(second, at_same_x=options.at_same_x)
-    return replace(comparison, y_name=f"{comparison.y_name}, {' − '.join(options.compare)}")
+    return replace(comparison, y_name=f"{comparison.y_name}, {_sides(options)}")
 
 
-def _overview(result: Summary | Summaries) -> dict[str, Array]:
+def _one_summary(result: Result) -> Summary:
+    members = list(_members(result).values())
+    if isinstance(result, Comparison):
+        raise ValueError("a saved comparison cannot be compared again")
+    if len(members) != 1:
+        raise ValueError(
+            f"a side of the comparison has {len(members)} groups; keep one with --only"
+        )
+    summary: Summary = members[0]
+    return summary
+
+
+def _sides(options: Namespace) -> str:
+    first = " + ".join(Path(name).name for name in options.files)
+    return " − ".join(options.compare or (first, Path(options.against).name))
+
+
+def _overview(result: Result) -> dict[str, Array]:
+    if isinstance(result, Comparison):
+        raise ValueError("a saved comparison has no overview; --stats prints its test")
     return {name: np.atleast_1d(values) for name, values in result.overview().items()}
 
 
 def _table(result: Result, bands: list[tuple[Any, float]], slope: Slope) -> dict[str, Array]:
-    table, members = result.to_dict(), _members(result)
-    if slope == "global" and members:
+    table = result.to_dict()
+    members = _members(result)
+    if slope == "global" and members and not isinstance(result, Comparison):
         table["spread"] = np.concatenate([member.spread(slope) for member in members.values()])
     for kind, level in bands if members else ():
         found = [_band(*member, kind, level, slope) for member in members.items()]
@@ -162,7 +228,8 @@ def _band(label: Any, member: Summary | Comparison, kind: Any, level: float, slo
 
 def _stats(result: Result, options: Namespace) -> str:
     if isinstance(result, Comparison):
-        return f"[{' − '.join(options.compare)}]\n{result.test!r}\n"
+        compared_now = options.compare or options.against
+        return f"[{_sides(options) if compared_now else result.y_name}]\n{result.test!r}\n"
     sections = []
     for label, summary in _members(result).items():
         try:

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array, Floats
-from blockband.inputs.axis import Axis, axis_of
+from blockband.core.axis import Axis, axis_of
+from blockband.core.labels import in_order
+from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.rows import NO_LABEL
 
 _EXACT_IN_FLOAT = 2**53
 SMALL_PIECE = 1 << 14  # chunks shorter than this, on average, are quicker joined
@@ -68,10 +70,10 @@ class Vocabulary:
         if other is self:
             return codes
         try:
-            table = [-1 if label is None else other.codes[label] for label in self.labels]
+            table = [NO_LABEL if label is None else other.codes[label] for label in self.labels]
         except KeyError:
             raise changed_error() from None
-        return np.array([*table, -1], np.int32).take(codes)
+        return np.array([*table, NO_LABEL], np.int32).take(codes)
 
     def joined(self, other: "Vocabulary") -> "Vocabulary":
         unseen = () if other is self else other.labels
@@ -79,17 +81,9 @@ class Vocabulary:
         return Vocabulary(in_order([*self.labels, *new])) if new else self
 
 
-def in_order(labels: list[Any]) -> list[Any]:
-    """Sorted, or as they came if they cannot be compared."""
-    try:
-        return sorted(labels)
-    except TypeError:
-        return labels
-
-
 @dataclass(slots=True)
 class Column:
-    """Numbers, times or, with a vocabulary, integer codes that are negative where missing."""
+    """Numbers, times or, with a vocabulary, integer codes that are NO_LABEL where missing."""
 
     name: str
     values: Array | Pieces
@@ -149,7 +143,7 @@ class Column:
 
     def labels_in_use(self) -> int:
         used = np.zeros(label_count(self) + 1, bool)
-        used[self.values[:]] = True  # a missing label, −1, marks the spare place at the end
+        used[self.values[:]] = True  # NO_LABEL marks the spare place at the end
         return int(np.count_nonzero(used[:-1]))
 
     def is_complete(self) -> bool:
@@ -166,7 +160,8 @@ class Column:
 
     def like(self, model: "Column") -> "Column":
         """Recoded or converted to match another part of the same column."""
-        values, mask = self.values[:], self.mask
+        values = self.values[:]
+        mask = self.mask
         if self.vocabulary is not None and model.vocabulary is not None:
             values = self.vocabulary.translated(values, model.vocabulary)
         elif self.vocabulary is not model.vocabulary or self.axis != model.axis:
@@ -176,7 +171,7 @@ class Column:
     def _converted(self, model: "Column") -> tuple[Array, Array | None]:
         if self.is_blank():
             if model.vocabulary is not None:
-                return np.full(len(self), -1, np.int32), None
+                return np.full(len(self), NO_LABEL, np.int32), None
             return np.zeros(len(self), model.axis.dtype), np.ones(len(self), bool)
         if self.vocabulary is not model.vocabulary:
             raise TypeError(f"{self.name} holds numbers in one chunk and labels in another")

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array
-from blockband.inputs.axis import Axis, axis_of, seconds_in
+from blockband.core.axis import Axis, axis_of, seconds_in
 from blockband.inputs.values import as_column, as_time, is_missing, zone_of
+from blockband.kernels.arrays import Array
 
 
 def as_edges(edges: Any, axis: Axis) -> Array:

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array
 from blockband.inputs.column import SMALL_PIECE, Column, Pieces, as_one
+from blockband.kernels.arrays import Array
+from blockband.kernels.rows import NO_LABEL
 
 _SERIES = {"Series", "Index", "ChunkedArray", "Array", "ExtensionArray"}
 _LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals"}
@@ -97,7 +98,8 @@ def _any_series_column(values: Any, name: str) -> Column:
     series = _narwhals(values)
     dtype = series.dtype
     if is_wide(series):
-        series, dtype = series.cast(nw.Float64), nw.Float64()
+        series = series.cast(nw.Float64)
+        dtype = nw.Float64()
     tz = getattr(dtype, "time_zone", None)
     if tz and _library(values) == "pandas":
         series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
@@ -124,7 +126,7 @@ def _unpacked(values: Any) -> Array | Pieces:
 
 
 def series_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
-    """Text or categories as codes (−1 if null), their labels, and whether that order is meant.
+    """Text or categories as codes, their labels, and whether that order is meant.
 
     Each library's own encoder does the work. Other types give None.
     """
@@ -145,7 +147,7 @@ def series_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
     if _library(native) == "polars":
         return _polars_codes(native)
     encoded = (native if declared else native.dictionary_encode()).combine_chunks()
-    codes = encoded.indices.cast("int32").fill_null(-1).to_numpy()
+    codes = encoded.indices.cast("int32").fill_null(NO_LABEL).to_numpy()
     return codes, encoded.dictionary.to_pylist(), encoded.type.ordered
 
 
@@ -179,7 +181,7 @@ def _enum_codes(values: Any, enum: Any) -> Array:
         values = values.to_frame().lazy().select(cast).collect().to_series()
     narrow = pl.Int8 if len(enum.categories) < 128 else pl.Int32
     codes = values.cast(enum, strict=False).to_physical().cast(narrow)
-    return np.asarray(codes.fill_null(-1) if codes.null_count() else codes)
+    return np.asarray(codes.fill_null(NO_LABEL) if codes.null_count() else codes)
 
 
 def column_names(data: Any) -> list[Any]:

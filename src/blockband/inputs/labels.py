@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array
-from blockband.inputs.axis import as_zone, axis_of
-from blockband.inputs.column import Column, Vocabulary, frozen, in_order
+from blockband.core.axis import as_zone, axis_of
+from blockband.core.labels import in_order
+from blockband.inputs.column import Column, Vocabulary, frozen
 from blockband.inputs.frames import is_series, is_wide, series_codes, series_items, series_name
 from blockband.inputs.values import is_missing, raw_column
-from blockband.kernels.encoding import number_rows
+from blockband.kernels.arrays import Array
+from blockband.kernels.encoding import TOO_MANY, number_rows
+from blockband.kernels.rows import NO_LABEL
 
 _PROBE = 1 << 16
 
@@ -25,7 +27,8 @@ def as_labels(values: Any, name: str) -> Column:
         column = _coded(series_name(values) or name, codes, labels)
         return column if ordered else _sorted(column, labels)
     if is_series(values) and is_wide(values):
-        name, values = series_name(values) or name, np.array(series_items(values), object)
+        name = series_name(values) or name
+        values = np.array(series_items(values), object)
     column = raw_column(values, name)
     array = column.values[:]
     if array.dtype.kind in "OT":
@@ -33,24 +36,24 @@ def as_labels(values: Any, name: str) -> Column:
     missing = None if array.dtype.kind in "iubSU" and column.mask is None else column.missing()
     if missing is None or not missing.any():
         return _coded(column.name, *_encode(array, column.tz))
-    codes = np.full(len(array), -1, np.int32)
+    codes = np.full(len(array), NO_LABEL, np.int32)
     codes[~missing], distinct = _encode(array[~missing], column.tz)
     return _coded(column.name, codes, distinct)
 
 
-def crossed_labels(keys: Sequence[Column]) -> Column:
-    """One column whose labels are tuples, from several. A row that lacks any key has no label."""
-    codes = np.zeros(len(keys[0]), np.int64)
+def crossed_labels(parts: Sequence[Column]) -> Column:
+    """One column whose labels are tuples, from several. A row that lacks any part has no label."""
+    codes = np.zeros(len(parts[0]), np.int64)
     labels: list[tuple[Hashable, ...]] = [()]
-    for key in keys:
-        own = key.vocabulary.labels if key.vocabulary else ()
-        values = key.values[:]
+    for part in parts:
+        own = part.vocabulary.labels if part.vocabulary else ()
+        values = part.values[:]
         pairs = np.ma.masked_array(codes * len(own) + values, (codes < 0) | (values < 0))
-        column = as_labels(pairs, key.name)
+        column = as_labels(pairs, part.name)
         found: Any = column.vocabulary.labels if column.vocabulary else ()
         labels = [(*labels[pair // len(own)], own[pair % len(own)]) for pair in found]
         codes = column.values[:].astype(np.int64)
-    return _coded(", ".join(key.name for key in keys), codes, labels)
+    return _coded(", ".join(part.name for part in parts), codes, labels)
 
 
 def _coded(name: str, codes: Array, labels: Sequence[Hashable]) -> Column:
@@ -71,9 +74,9 @@ def _from_objects(column: Column) -> Column:
         raise TypeError(f"the labels in {column.name} must be hashable: {error}") from None
     vocabulary = Vocabulary(in_order(labels))
     find = vocabulary.codes.get
-    codes = np.array([find(label, -1) for label in objects], np.int32)
+    codes = np.array([find(label, NO_LABEL) for label in objects], np.int32)
     if column.mask is not None:
-        codes[column.mask] = -1
+        codes[column.mask] = NO_LABEL
     return Column(column.name, codes, vocabulary=vocabulary)
 
 
@@ -115,9 +118,10 @@ def _mostly_used(codes: Array, size: int) -> bool:
 def _by_hashing(texts: Array) -> tuple[Array, Array]:
     width = max(-(-texts.itemsize // 4), 1)
     padded = frozen(texts, np.dtype(f"U{width}" if texts.dtype.kind == "U" else f"S{4 * width}"))
-    words, codes = padded.view(np.uint32).reshape(-1, width), np.empty(len(texts), np.int32)
+    words = padded.view(np.uint32).reshape(-1, width)
+    codes = np.empty(len(texts), np.int32)
     firsts = np.empty(256, np.int64)
-    while (count := number_rows(codes, firsts, words)) < 0:
+    while (count := number_rows(codes, firsts, words)) == TOO_MANY:
         firsts = np.empty(min(32 * len(firsts), len(texts)), np.int64)
     distinct, places = np.unique(texts[firsts[:count]], return_inverse=True)
     return places.astype(np.int32).take(codes), distinct

@@ -41,7 +41,8 @@ class Selection:
         def each(role: Role, columns: Sequence[Named]) -> list[Named]:
             return [(name, change(role, value)) for name, value in columns]
 
-        (x,), ys = each("x", [self.x]), each("number", self.ys)
+        (x,) = each("x", [self.x])
+        ys = each("number", self.ys)
         by, controls = each("label", self.by), each("control", self.controls)
         weights = None if self.weights is None else change("number", self.weights)
         clusters = None if self.clusters is None else change("label", self.clusters)
@@ -58,9 +59,11 @@ class Selection:
 
     def table(self, data: Any = None) -> Table:
         """Look names up in `data`, and check that the columns belong together."""
-        x, ys = _find(data, *self.x), [_find(data, *y) for y in self.ys]
+        x = _find(data, *self.x)
+        ys = [_find(data, *y) for y in self.ys]
         table = Table(as_column(*x, times=True), [as_column(*y) for y in ys])
-        found, keys = [x, *ys], []
+        found = [x, *ys]
+        labels = []
         if self.weights is not None:
             found.append(_find(data, "weights", self.weights))
             table.weights = as_column(*found[-1])
@@ -70,12 +73,12 @@ class Selection:
         for control in self.controls:
             found.append(_find(data, *control))
             table.controls = [*table.controls, _as_control(*found[-1])]
-        for key in self.by:
-            found.append(_find(data, *key))
-            keys.append(as_labels(*found[-1]))
+        for column in self.by:
+            found.append(_find(data, *column))
+            labels.append(as_labels(*found[-1]))
         _require_aligned(found)
-        if keys:
-            table.groups = keys[0] if len(keys) == 1 else crossed_labels(keys)
+        if labels:
+            table.groups = labels[0] if len(labels) == 1 else crossed_labels(labels)
         return table
 
 
@@ -144,7 +147,8 @@ def _as_control(values: Any, name: str) -> Column:
 
 
 def _require_aligned(columns: Sequence[tuple[Any, str]]) -> None:
-    (first, first_name), indexed = columns[0], None
+    (first, first_name) = columns[0]
+    indexed = None
     for values, name in columns:
         if len(values) != len(first):
             raise ValueError(

@@ -7,8 +7,9 @@ from typing import NoReturn
 
 import numpy as np
 
-from blockband.arrays import Array
+from blockband.core.errors import Advice, AdvisedError
 from blockband.inputs.column import Column, Pieces, changed_error, concatenate, frozen, label_count
+from blockband.kernels.arrays import Array
 from blockband.kernels.rows import Rows
 
 _INT32, _INT64, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
@@ -76,7 +77,8 @@ class Table:
 
     def chunks(self, size: int) -> Iterator["Table"]:
         """In one or more parts of at most `size` rows, which end where x's own pieces do."""
-        n, values = len(self), self.x.values
+        n = len(self)
+        values = self.x.values
         if n <= size and not isinstance(values, Pieces):
             yield self
             return
@@ -137,11 +139,12 @@ class Table:
         if self.weights is not None:
             self.forbid(self.weights.floats() < 0, self.weights, "is negative", "use weights ≥ 0")
 
-    def forbid(self, wrong: Array, column: Column, fault: str, remedy: str) -> None:
+    def forbid(self, wrong: Array, column: Column, fault: str, remedy: str | Advice) -> None:
         if wrong.any():
             index = int(wrong.argmax())
             row = self.first_row + index if self.numbers is None else self.numbers[index]
-            raise ValueError(f"{column.name} {fault} at row {row} (counting from 0); {remedy}")
+            advice = Advice.plain(remedy) if isinstance(remedy, str) else remedy
+            raise AdvisedError(f"{column.name} {fault} at row {row} (counting from 0)", advice)
 
 
 def _infinite(column: Column) -> Array:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array
 from blockband.inputs.column import Column
 from blockband.inputs.frames import is_series, series_column, series_name
+from blockband.kernels.arrays import Array
 
 
 def as_column(values: Any, name: str, *, times: bool = False) -> Column:

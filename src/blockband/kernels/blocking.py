@@ -4,16 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockband.arrays import Array, Number
+from blockband.kernels.arrays import Array, Number
 from blockband.kernels.cells import BY_ROW, NODE, cell_of, fill_cells, straight_cell, warp
 from blockband.kernels.intrinsics import prefetch, rarely
 from blockband.kernels.jit import inline, kernel, loop
 from blockband.kernels.numbers import key_of
-from blockband.kernels.rows import ASIDE, DROPPED, FIRST_SLOT, Rows, row_number, screen
+from blockband.kernels.rows import ASIDE, DROPPED, FIRST_SLOT, NO_LABEL, Rows, row_number, screen
 
-TILE = 1024  # rows labelled at a time, in loops of their own that vectorise
+TILE = 1024  # rows marked at a time, in loops of their own that vectorise
 COPIES = 4  # of a running total, taken in turn where rows would queue for it
-DIVIDED = 255
+DIVIDED = 255  # in a table of bytes: the cell is shared by several slots
+DIVIDED_FROM = -1  # in the full table, times the first of those slots
+ZOOMS = 1
+REFINES = -1  # times a node's number, as the child of a cell
 AHEAD = 4 * TILE  # how far ahead columns are fetched
 
 
@@ -23,7 +26,7 @@ class Cells(NamedTuple):
     nodes: Array
     shared: bool
     straight: bool  # which of their maps the roots use
-    children: Array  # for each cell: 0, a node to zoom into, or minus a node that refines it
+    children: Array  # for each cell: 0, or a node that ZOOMS into it or REFINES it
     zooms: int  # levels of straight maps below the roots, for clusters that the sample showed
     refined: bool  # whether, below those, any node goes BY_KEY or BY_ROW
 
@@ -32,7 +35,7 @@ class Blocking(NamedTuple):
     """Cells, and the slots that they feed."""
 
     cells: Cells
-    slots: Array  # for each cell, its slot; or ~s if it is divided among slots s … last[cell]
+    slots: Array  # for each cell, its slot; or DIVIDED_FROM · s for slots s … last[cell]
     in_bytes: Array  # the same, with DIVIDED, if there are few slots; else empty
     last: Array
     cut_keys: Array  # where each slot begins; while empty, rows of divided cells are set ASIDE
@@ -54,94 +57,98 @@ NO_BLOCKING = Blocking(
 
 
 @inline
-def label_cells(labels: Array, cells: Cells, rows: Rows, start: int) -> None:
-    """Write the cells of rows start … start + len(labels)."""
-    tile = slice(start, start + len(labels))
+def mark_cells(marks: Array, cells: Cells, rows: Rows, start: int) -> None:
+    """Write the cells of rows start … start + len(marks)."""
+    tile = slice(start, start + len(marks))
     x, groups = rows.x[tile], rows.groups[tile]
     if cells.shared:
-        fill_cells(labels, cells.nodes[0], x, cells.straight)
+        fill_cells(marks, cells.nodes[0], x, cells.straight)
     else:
-        _enter_groups(labels, cells.nodes, x, groups, cells.straight)
+        _enter_groups(marks, cells.nodes, x, groups, cells.straight)
     for _ in range(cells.zooms):
-        _zoom(labels, cells.nodes, cells.children, x)
+        _zoom(marks, cells.nodes, cells.children, x)
     if cells.refined:
         for i in range(len(x)):
-            labels[i] = _descend(cells, labels[i], x[i], row_number(rows, start + i))
+            marks[i] = _descend(cells, marks[i], x[i], row_number(rows, start + i))
     for i in range(len(groups)):
-        labels[i] = DROPPED if groups[i] < 0 else labels[i]
-    screen(labels, x, rows.y[tile], rows.weights[tile], rows.timed)
+        marks[i] = DROPPED if groups[i] <= NO_LABEL else marks[i]
+    screen(marks, x, rows.y[tile], rows.weights[tile], rows.timed)
 
 
 @loop
-def _enter_groups(labels: Array, nodes: Array, x: Array, groups: Array, straight: bool) -> None:
+def _enter_groups(marks: Array, nodes: Array, x: Array, groups: Array, straight: bool) -> None:
     if straight:
         for i in range(len(x)):
-            labels[i] = straight_cell(nodes[np.uint32(max(groups[i], 0))], x[i])
+            marks[i] = straight_cell(nodes[np.uint32(max(groups[i], 0))], x[i])
     else:
         for i in range(len(x)):
             node = nodes[np.uint32(max(groups[i], 0))]
-            labels[i] = cell_of(node, warp(x[i], node.centre, node.knee))
+            marks[i] = cell_of(node, warp(x[i], node.centre, node.knee))
 
 
 @loop
-def _zoom(labels: Array, nodes: Array, children: Array, x: Array) -> None:
+def _zoom(marks: Array, nodes: Array, children: Array, x: Array) -> None:
     """Go down one level of straight maps. Mapping every row is quicker than branching on each."""
     for i in range(len(x)):
-        child = children[np.uint32(labels[i])]
-        step = straight_cell(nodes[np.uint32(max(child, 0))], x[i]) - labels[i]
-        labels[i] += step & -np.int32(child > 0)
+        child = children[np.uint32(marks[i])]
+        step = straight_cell(nodes[np.uint32(max(child, 0))], x[i]) - marks[i]
+        marks[i] += step & -np.int32(child > 0)
 
 
 @inline
 def _descend(cells: Cells, cell: int, value: Number, row: int) -> int:
     while cells.children[np.uint32(cell)]:
-        node = cells.nodes[np.uint32(-cells.children[np.uint32(cell)])]
+        node = cells.nodes[np.uint32(REFINES * cells.children[np.uint32(cell)])]
         cell = cell_of(node, row if node.knee == BY_ROW else key_of(value))
     return cell
 
 
 @inline
-def label_slots(labels: Array, aside: Array, blocking: Blocking, rows: Rows, start: int) -> int:
-    """Write the slots of rows start … start + len(labels); list and count those set `aside`."""
-    label_cells(labels, blocking.cells, rows, start)
-    divided = _look_up(labels, aside, blocking.slots, blocking.in_bytes, start)
+def mark_slots(marks: Array, aside: Array, blocking: Blocking, rows: Rows, start: int) -> int:
+    """Write the slots of rows start … start + len(marks); list and count those set `aside`."""
+    mark_cells(marks, blocking.cells, rows, start)
+    divided = _look_up(marks, aside, blocking.slots, blocking.in_bytes, start)
     settled = len(blocking.cut_keys) > 0
     for index in aside[:divided]:
-        cell = labels[index - start]
-        labels[index - start] = _search(blocking, cell, rows, index) if settled else ASIDE
+        cell = marks[index - start]
+        marks[index - start] = _search(blocking, cell, rows, index) if settled else ASIDE
     if blocking.stride:
-        groups = rows.groups[start : start + len(labels)]
-        for i in range(len(labels)):
-            labels[i] += groups[i] * blocking.stride if labels[i] >= FIRST_SLOT else 0
+        groups = rows.groups[start : start + len(marks)]
+        for i in range(len(marks)):
+            marks[i] += groups[i] * blocking.stride if marks[i] >= FIRST_SLOT else 0
     return 0 if settled else divided
 
 
 @loop
-def _look_up(labels: Array, divided: Array, slots: Array, in_bytes: Array, start: int) -> int:
+def _look_up(marks: Array, divided: Array, slots: Array, in_bytes: Array, start: int) -> int:
     """Turn cells into slots, but for the divided ones, whose rows are listed and counted."""
-    n, whole = 0, len(labels) // 8 * 8 if len(in_bytes) else 0
+    n = 0
+    whole = len(marks) // 8 * 8 if len(in_bytes) else 0
     for first in range(0, whole, 8):
         for step in range(8):
             i = np.uint64(first + step)
-            slot = in_bytes[np.uint32(labels[i])]
+            slot = in_bytes[np.uint32(marks[i])]
             if rarely(slot == DIVIDED):
-                divided[np.uint64(n)], n = start + first + step, n + 1
+                divided[np.uint64(n)] = start + first + step
+                n = n + 1
             else:
-                labels[i] = slot
-    for row in range(whole, len(labels)):
-        slot = slots[np.uint32(labels[np.uint64(row)])]
+                marks[i] = slot
+    for row in range(whole, len(marks)):
+        slot = slots[np.uint32(marks[np.uint64(row)])]
         if rarely(slot < 0):
-            divided[np.uint64(n)], n = start + row, n + 1
+            divided[np.uint64(n)] = start + row
+            n = n + 1
         else:
-            labels[np.uint64(row)] = slot
+            marks[np.uint64(row)] = slot
     return n
 
 
 @inline
 def _search(blocking: Blocking, cell: int, rows: Rows, index: int) -> int:
     """The last of a divided cell's slots that begins at or before this row."""
-    low, high = np.int64(~blocking.slots[cell]), np.int64(blocking.last[cell])
-    key, row = key_of(rows.x[index]), row_number(rows, index)
+    low, high = np.int64(DIVIDED_FROM * blocking.slots[cell]), np.int64(blocking.last[cell])
+    key = key_of(rows.x[index])
+    row = row_number(rows, index)
     while low < high:
         middle = (low + high + 1) >> 1
         cut = blocking.cut_keys[middle]
@@ -151,20 +158,20 @@ def _search(blocking: Blocking, cell: int, rows: Rows, index: int) -> int:
 
 
 @kernel
-def find_cells(labels: Array, cells: Cells, rows: Rows) -> None:
+def find_cells(marks: Array, cells: Cells, rows: Rows) -> None:
     """Write every row's cell."""
-    for start in range(0, len(labels), TILE):
-        label_cells(labels[start : start + TILE], cells, rows, start)
+    for start in range(0, len(marks), TILE):
+        mark_cells(marks[start : start + TILE], cells, rows, start)
 
 
 @kernel
-def find_slots(labels: Array, blocking: Blocking, rows: Rows) -> None:
+def find_slots(marks: Array, blocking: Blocking, rows: Rows) -> None:
     """Write every row's slot."""
     aside = np.empty(TILE, np.int64)
-    for start in range(0, len(labels), TILE):
+    for start in range(0, len(marks), TILE):
         for i in range(0, TILE, 8):
             fetch_ahead(rows, start + i)
-        label_slots(labels[start : start + TILE], aside, blocking, rows, start)
+        mark_slots(marks[start : start + TILE], aside, blocking, rows, start)
 
 
 @inline
@@ -178,9 +185,9 @@ def fetch_ahead(rows: Rows, index: int) -> None:
 
 
 @inline
-def often_repeats(labels: Array) -> bool:
+def often_repeats(marks: Array) -> bool:
     """Whether rows would queue to update the same place, each waiting for the one before."""
     repeats = 0
-    for i in range(len(labels) - 1):
-        repeats += labels[i] == labels[i + 1]
-    return repeats > len(labels) // 20
+    for i in range(len(marks) - 1):
+        repeats += marks[i] == marks[i + 1]
+    return repeats > len(marks) // 20

@@ -45,25 +45,26 @@ class _SealedFiles:
         self._folder = folder
         self._kernel = kernel
 
-    def _path(self, key: object) -> Path:
-        name = hashlib.sha256(f"{key}{sys.implementation.cache_tag}".encode()).hexdigest()
+    def _path(self, signature: object) -> Path:
+        name = hashlib.sha256(f"{signature}{sys.implementation.cache_tag}".encode()).hexdigest()
         return self._folder / f"{self._kernel}-{name[:20]}.nbc"
 
-    def load(self, key: object) -> object:
+    def load(self, signature: object) -> object:
         with suppress(OSError):
-            content = self._path(key).read_bytes()
-            seal, payload = content[:_SEAL_BYTES], content[_SEAL_BYTES:]
+            content = self._path(signature).read_bytes()
+            seal = content[:_SEAL_BYTES]
+            payload = content[_SEAL_BYTES:]
             if seal == _seal(payload):
                 return pickle.loads(payload)
         return None
 
-    def save(self, key: object, compiled: object) -> None:
+    def save(self, signature: object, compiled: object) -> None:
         payload = dumps(compiled)
         draft = self._folder / f"{uuid.uuid4().hex}.tmp"
         with suppress(OSError):
             self._folder.mkdir(parents=True, exist_ok=True)
             try:
                 draft.write_bytes(_seal(payload) + payload)
-                draft.replace(self._path(key))
+                draft.replace(self._path(signature))
             finally:
                 draft.unlink(missing_ok=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array, Number, Record
+from blockband.kernels.arrays import Array, Number, Record
 from blockband.kernels.intrinsics import bits, blank, copy_record
 from blockband.kernels.jit import inline, kernel, loop
 from blockband.kernels.numbers import key_of
@@ -77,7 +77,9 @@ def span(node: Record, low: int, high: int, size: int) -> None:
     shift = max((bits(float(width) / size) >> 52) - 1023, 0)
     while np.uint64(high >> shift) - np.uint64(low >> shift) >= np.uint64(size):
         shift += 1
-    node.shift, node.first, node.last = shift, low >> shift, high >> shift
+    node.shift = shift
+    node.first = low >> shift
+    node.last = high >> shift
 
 
 @kernel
@@ -93,17 +95,21 @@ def fit_nodes(nodes: Array, sample: Array, starts: Array, stops: Array, sizes: A
 
     Says whether the straight maps do that nearly as well as the warped ones.
     """
-    distinct, crooked = np.empty_like(sample), 0
+    distinct = np.empty_like(sample)
+    crooked = 0
     for i in range(len(nodes)):
         values = sample[starts[i] : stops[i]]
         n = run = longest = 0
         commonest = values[0]
         for value in values:
             if n == 0 or value != distinct[n - 1]:
-                distinct[n], n, run = value, n + 1, 0
+                distinct[n] = value
+                n = n + 1
+                run = 0
             run += 1
             if run > longest:
-                commonest, longest = value, run
+                commonest = value
+                longest = run
         spike = longest > max(len(values) // 50, 4) and n > (len(values) - longest) // 4
         centre = float(commonest if spike else distinct[n // 2])
         if not _fit(nodes[i], distinct[:n], centre, sizes[i]) or spike:
@@ -121,7 +127,9 @@ def _fit(node: Record, values: Array, centre: float, size: int) -> bool:
     # Integers that floats would blur, such as close nanoseconds, can only go by key.
     sharp = isinstance(marks[0], float) or abs(centre) * 2.0**-52 * size < reach
     if sharp and knee > 0 and _evenness(marks, centre, knee) >= evenness:
-        node.centre, node.knee, evenness = centre, knee, _evenness(marks, centre, knee)
+        node.centre = centre
+        node.knee = knee
+        evenness = _evenness(marks, centre, knee)
     low, high = warp(marks[0], node.centre, node.knee), warp(marks[4], node.centre, node.knee)
     span(node, low, high, size)
     # Spare cells at each end are for values that the sample did not reach.
@@ -135,9 +143,11 @@ def _fit(node: Record, values: Array, centre: float, size: int) -> bool:
 @inline
 def _evenness(marks: Any, centre: float, knee: float) -> float:
     """The share of the cells that the most cramped quarter of the values would get."""
-    least, total = np.inf, 0.0
+    least = np.inf
+    total = 0.0
     for i in range(4):
         low, high = warp(marks[i], centre, knee), warp(marks[i + 1], centre, knee)
         width = float(np.uint64(high) - np.uint64(low))
-        least, total = min(least, width), total + width
+        least = min(least, width)
+        total = total + width
     return least / (total + 1)

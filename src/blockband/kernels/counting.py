@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockband.arrays import Array
-from blockband.kernels.blocking import COPIES, TILE, Cells, fetch_ahead, label_cells, often_repeats
+from blockband.kernels.arrays import Array
+from blockband.kernels.blocking import COPIES, TILE, Cells, fetch_ahead, mark_cells, often_repeats
 from blockband.kernels.intrinsics import rarely
 from blockband.kernels.jit import inline, kernel, loop
-from blockband.kernels.numbers import key_of
+from blockband.kernels.numbers import flipped, key_of
 from blockband.kernels.rows import Rows
 
 
@@ -17,12 +17,17 @@ class Tally(NamedTuple):
 
     units: Array  # one row of cells, or COPIES of them
     carried: Array
-    extents: Array  # each cell's least key and least ~key, or empty
+    extents: Array  # each cell's least key and least `flipped` key, or empty
     mass: Array  # each cell's weight, or empty
 
 
+def extremes_of(extents: Array) -> tuple[Array, Array]:
+    """The least and the greatest keys."""
+    return extents[:, 0], flipped(extents[:, 1])
+
+
 @kernel
-def count_cells(tally: Tally, cells: Cells, rows: Rows) -> None:
+def add_counts(tally: Tally, cells: Cells, rows: Rows) -> None:
     """Add these rows to the tally."""
     _count_tiles(tally, np.empty(TILE, np.int32), cells, rows)
 
@@ -30,39 +35,40 @@ def count_cells(tally: Tally, cells: Cells, rows: Rows) -> None:
 @loop
 def _count_tiles(tally: Tally, tile: Array, cells: Cells, rows: Rows) -> None:
     for start in range(0, len(rows.x), TILE):
-        labels = tile[: len(rows.x) - start]
-        label_cells(labels, cells, rows, start)
-        if len(tally.units) > 1 and often_repeats(labels[:64]):
-            _count(tally, labels, rows, start, COPIES)
+        marks = tile[: len(rows.x) - start]
+        mark_cells(marks, cells, rows, start)
+        if len(tally.units) > 1 and often_repeats(marks[:64]):
+            _count(tally, marks, rows, start, COPIES)
         else:
-            _count(tally, labels, rows, start, 1)
+            _count(tally, marks, rows, start, 1)
         if len(tally.extents):
-            _widen(tally.extents, labels, rows.x[start:])
+            _widen(tally.extents, marks, rows.x[start:])
         if len(tally.mass):
             weights = rows.weights[start:]
-            for i in range(len(labels)):
-                tally.mass[np.uint32(labels[i])] += weights[i]
+            for i in range(len(marks)):
+                tally.mass[np.uint32(marks[i])] += weights[i]
 
 
 @inline
-def _count(tally: Tally, labels: Array, rows: Rows, start: int, copies: int) -> None:
-    whole = len(labels) // 8 * 8
+def _count(tally: Tally, marks: Array, rows: Rows, start: int, copies: int) -> None:
+    whole = len(marks) // 8 * 8
     for first in range(0, whole, 8):
         fetch_ahead(rows, start + first)
         for i in range(8):
-            cell, units = np.uint32(labels[np.uint64(first + i)]), tally.units[i & (copies - 1)]
+            cell = np.uint32(marks[np.uint64(first + i)])
+            units = tally.units[i & (copies - 1)]
             units[cell] = count = np.uint8(units[cell] + np.uint8(1))
             if rarely(count == 0):
                 tally.carried[cell] += 256
-    for i in range(whole, len(labels)):
-        tally.carried[labels[i]] += 1
+    for i in range(whole, len(marks)):
+        tally.carried[marks[i]] += 1
 
 
 @loop
-def _widen(extents: Array, labels: Array, x: Array) -> None:
-    for i in range(len(labels)):
-        cell = np.uint32(labels[i])
+def _widen(extents: Array, marks: Array, x: Array) -> None:
+    for i in range(len(marks)):
+        cell = np.uint32(marks[i])
         key = key_of(x[i])
-        if rarely((key < extents[cell, 0]) | (~key < extents[cell, 1])):
+        if rarely((key < extents[cell, 0]) | (flipped(key) < extents[cell, 1])):
             extents[cell, 0] = min(extents[cell, 0], key)
-            extents[cell, 1] = min(extents[cell, 1], ~key)
+            extents[cell, 1] = min(extents[cell, 1], flipped(key))

@@ -1,6 +1,6 @@
 """The loop of gradient descent."""
 
-from blockband.arrays import Array
+from blockband.kernels.arrays import Array
 from blockband.kernels.jit import kernel
 
 
@@ -12,4 +12,5 @@ def descend(path: Array, rate: float, x_mean: float, y_mean: float, xx: float, x
         miss = slope * x_mean + intercept - y_mean
         slope -= 2 * rate * (slope * xx - xy + x_mean * miss)
         intercept -= 2 * rate * miss
-        path[epoch, 0], path[epoch, 1] = slope, intercept
+        path[epoch, 0] = slope
+        path[epoch, 1] = intercept

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array
+from blockband.kernels.arrays import Array
 from blockband.kernels.intrinsics import blank, readonly
 from blockband.kernels.jit import also_compiled, kernel, loop, routine
 from blockband.kernels.ordering import arrange, find_runs
@@ -13,6 +13,9 @@ from blockband.kernels.runs import PIECE, add_ordered, gather, measure_piece
 from blockband.kernels.state import FITS, STATE, absorb, overflow_in
 
 DEFAULT_BLOCKS = 150
+BY_DEFAULT = 0  # as a wanted number of blocks
+UNMEASURED = -1  # as a number of usable rows
+NO_ROW = -1  # in an order, where a row was dropped
 
 
 @also_compiled
@@ -29,25 +32,27 @@ def block_of_run(first: Any, last: Any, blocks: Any, n: Any) -> Any:
 
 @also_compiled
 def block_count(wanted: Any, n: Any) -> Any:
-    """How many blocks n rows get; wanted is 0 for the default."""
+    """How many blocks n rows get."""
     default = np.minimum(np.int64(np.sqrt(n)), DEFAULT_BLOCKS)
-    return np.maximum(np.minimum(wanted + (wanted == 0) * default, n // 2), 1)
+    return np.maximum(np.minimum(wanted + (wanted == BY_DEFAULT) * default, n // 2), 1)
 
 
 @kernel
 def usable_rows(order: Array, x: Array, y: Array, weights: Array, timed: bool) -> int:
-    """List the rows with nothing missing and return their number, or −1 if any is refused."""
+    """List the rows with nothing missing and count them; UNMEASURED if any is refused."""
     if all_usable(x, y, weights, timed):
         for i in range(len(x)):
             order[i] = i
         return len(x)
-    labels = np.full(len(x), FIRST_SLOT, np.int32)
-    screen(labels, x, y, weights, timed)
-    n, lowest = 0, FIRST_SLOT
-    for i in range(len(labels)):
-        order[np.uint64(n)], lowest = i, min(lowest, labels[i])
-        n += labels[i] > DROPPED
-    return -1 if lowest == REFUSED else n
+    marks = np.full(len(x), FIRST_SLOT, np.int32)
+    screen(marks, x, y, weights, timed)
+    n = 0
+    lowest = FIRST_SLOT
+    for i in range(len(marks)):
+        order[np.uint64(n)] = i
+        lowest = min(lowest, marks[i])
+        n += marks[i] > DROPPED
+    return UNMEASURED if lowest == REFUSED else n
 
 
 @kernel
@@ -63,7 +68,8 @@ def measure_rows(
 ) -> tuple[int, int, int]:
     """Measure the usable rows in equal-count blocks, and leave them in `order` block by block.
 
-    Returns their number (−1 if a row is refused), the blocks filled, and any `overflow_in` those.
+    Returns their number (UNMEASURED if a row is refused), the blocks filled, and any
+    `overflow_in` those.
     """
     n = usable_rows(order, x, y, weights, timed)
     if n <= 0:
@@ -76,9 +82,9 @@ def measure_rows(
 def measure_same_blocks(
     states: Array, model: Array, order: Array, x: Array, y: Array, weights: Array, timed: bool
 ) -> tuple[int, int, int]:
-    """`measure_rows`, given the blocks and order of another y. It returns −1 if y lacks a row."""
+    """`measure_rows`, given the blocks and order of another y. UNMEASURED if y lacks a row."""
     if not all_usable(x, y, weights, timed):
-        return -1, 0, FITS
+        return UNMEASURED, 0, FITS
     bounds = np.zeros(len(model) + 1, np.int64)
     for i in range(len(model)):
         bounds[i + 1] = bounds[i] + model[i].count
@@ -109,7 +115,8 @@ def _measure_blocks(
 
 @routine
 def _block_bounds(values: Array, whole: Array, ranks: Array, split_ties: bool) -> Array:
-    n, blocks = len(values), len(ranks) + 1
+    n = len(values)
+    blocks = len(ranks) + 1
     runs = np.empty((3, len(ranks)), np.int64)
     find_runs(values, whole, ranks, runs)
     bounds = np.zeros(blocks + 1, np.int64)
@@ -127,14 +134,15 @@ def _block_bounds(values: Array, whole: Array, ranks: Array, split_ties: bool) -
 @kernel
 def measure_all(state: Array, x: Array, y: Array, weights: Array, timed: bool) -> bool:
     """Merge every usable row into state[0]; return False if any is refused."""
-    order, start = np.empty(PIECE, np.int32), 0
+    order = np.empty(PIECE, np.int32)
+    start = 0
     while True:
         start = _add_while_usable(state, x, y, weights, timed, start)
         if start >= len(x):
             return True
         piece = slice(start, start + PIECE)
         n = usable_rows(order, x[piece], y[piece], weights[piece], timed)
-        if n < 0:
+        if n == UNMEASURED:
             return False
         add_ordered(state, order, np.array((0, n)), x[piece], y[piece], weights[piece])
         start += PIECE
@@ -161,7 +169,6 @@ def measure_groups(
     states: Array,
     starts: Array,
     usable: Array,
-    filled: Array,
     wanted: Array,
     order: Array,
     bounds: Array,
@@ -171,21 +178,22 @@ def measure_groups(
 ) -> None:
     """`measure_rows` on each group's rows order[bounds[g]:bounds[g + 1]], at states[starts[g]].
 
-    With `reorder`, that stretch of `order` is left block by block, and −1 for the rows dropped.
+    With `reorder`, that stretch of `order` is left block by block, with NO_ROW at its end.
     """
     longest = (bounds[1:] - bounds[:-1]).max()
     xs, ys = np.empty(longest, rows.x.dtype), np.empty(longest, rows.y.dtype)
-    ws, kept = np.empty(longest if len(rows.weights) else 0), np.empty(longest, np.int32)
+    ws = np.empty(longest if len(rows.weights) else 0)
+    kept = np.empty(longest, np.int32)
     for g in range(len(usable)):
         own = order[bounds[g] : bounds[g + 1]]
         gather(xs, rows.x, own)
         gather(ys, rows.y, own)
         gather(ws, rows.weights, own[: len(ws)])
         x, y, weights = readonly(xs[: len(own)]), readonly(ys[: len(own)]), readonly(ws[: len(own)])
-        usable[g], filled[g], _ = measure_rows(
+        usable[g], _, _ = measure_rows(
             states[starts[g] :], kept, x, y, weights, rows.timed, wanted[g], split_ties
         )
         if reorder:
             gather(kept, own, kept[: max(usable[g], 0)])
             for i in range(len(own)):
-                own[i] = kept[i] if i < usable[g] else -1
+                own[i] = kept[i] if i < usable[g] else NO_ROW

@@ -6,8 +6,8 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from blockband.arrays import Array
-from blockband.kernels.direct import measure_rows
+from blockband.kernels.arrays import Array
+from blockband.kernels.direct import UNMEASURED, measure_rows
 from blockband.kernels.intrinsics import readonly
 from blockband.kernels.jit import also_compiled, kernel
 from blockband.kernels.state import FITS, STATE
@@ -27,8 +27,19 @@ class BlockMoments(NamedTuple):
 def block_moments(x: Array, y: Array, blocks: int) -> BlockMoments:
     """The moments of equal-count blocks, on one thread; callable inside an @njit function.
 
-    x and y are 1-D arrays of floats, integers or booleans. Ties are kept together, rows with NaN
-    are dropped, and inf is refused.
+    Ties are kept together, rows with NaN are dropped, and inf is refused.
+
+    Args:
+        x: A 1-D array of floats, integers or booleans.
+        y: Likewise.
+        blocks: How many; at most half the rows.
+
+    Returns:
+        The count, means, variances and covariance of each block.
+
+    Examples:
+        >>> bb.kernels.block_moments(x, y, 2).count
+        array([500, 500])
     """
     x, y = (np.asanyarray(values) for values in (x, y))
     if not all(type(a) is not np.ma.MaskedArray and a.dtype.kind in "fiub" for a in (x, y)):
@@ -77,7 +88,8 @@ def _widened_compiled(values: Any) -> Any:
 def _measure(x: Array, y: Array, blocks: int) -> BlockMoments:
     # The tuple is built out here because a kernel that returns one cannot be interrupted cleanly.
     room = max(min(blocks, len(x) // 2), 0)
-    count, fields = np.empty(room, np.int64), np.empty((5, room))
+    count = np.empty(room, np.int64)
+    fields = np.empty((5, room))
     n = _fill(count, fields, x, y, blocks)
     return BlockMoments(
         count[:n], fields[0][:n], fields[1][:n], fields[2][:n], fields[3][:n], fields[4][:n]
@@ -90,12 +102,13 @@ def _fill(count: Array, fields: Array, x: Array, y: Array, blocks: int) -> int:
         raise ValueError("x and y must have the same length")
     if len(x) >= 2**31:
         raise ValueError("block_moments takes fewer than 2**31 rows; summarize has no such limit")
-    order, weights = np.empty(len(x), np.int32), readonly(np.empty(0))
+    order = np.empty(len(x), np.int32)
+    weights = readonly(np.empty(0))
     states = np.empty(max(len(count), 1), STATE)
     states.view(np.uint8)[:] = 0
     no = len(x) < 0  # a literal would compile the callee a second time
     n, filled, fault = measure_rows(states, order, x, y, weights, no, len(states), no)
-    if n < 0:
+    if n == UNMEASURED:
         raise ValueError("x or y holds inf; remove those rows or make them NaN")
     if not 1 <= blocks <= n // 2:
         raise ValueError("blocks must be between 1 and half the number of rows without NaN")

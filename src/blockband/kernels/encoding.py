@@ -2,27 +2,33 @@
 
 import numpy as np
 
-from blockband.arrays import Array
+from blockband.kernels.arrays import Array
 from blockband.kernels.intrinsics import high_product
 from blockband.kernels.jit import inline, kernel
 from blockband.kernels.random import scrambled
+
+TOO_MANY = -1
+_VACANT = -1
 
 
 @kernel
 def number_rows(codes: Array, firsts: Array, words: Array) -> int:
     """Give equal rows of `words` one code, note each code's first row, and count the codes.
 
-    Returns −1 if `firsts` is too short for them.
+    Returns TOO_MANY if `firsts` is too short for them.
     """
-    table, count = np.full(4 * len(firsts), -1, np.int32), 0
+    table = np.full(4 * len(firsts), _VACANT, np.int32)
+    count = 0
     for row in range(len(words)):
         place = high_product(_hash(words, row), np.uint64(len(table)))
-        while table[place] >= 0 and _differ(words, row, firsts[table[place]]):
+        while table[place] != _VACANT and _differ(words, row, firsts[table[place]]):
             place = place + np.uint64(1) if place < len(table) - 1 else np.uint64(0)
-        if table[place] < 0:
+        if table[place] == _VACANT:
             if count == len(firsts):
-                return -1
-            table[place], firsts[count], count = count, row, count + 1
+                return TOO_MANY
+            table[place] = count
+            firsts[count] = row
+            count = count + 1
         codes[row] = table[place]
     return count
 

@@ -158,7 +158,8 @@ def vector_adder(*terms: str) -> Callable[..., Any]:
     `pivots` points at the floats (a₀, b₀, −1, any). A term is a product of up to three letters:
     "abb" is (a − a₀)·(b − b₀)², and "" is 1.
     """
-    lanes, four = ir.VectorType(_I32, len(terms)), ir.VectorType(ir.DoubleType(), 4)
+    lanes = ir.VectorType(_I32, len(terms))
+    four = ir.VectorType(ir.DoubleType(), 4)
     picks = [["ab1".index(term.ljust(3, "1")[place]) for term in terms] for place in range(3)]
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:

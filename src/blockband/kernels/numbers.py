@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array, Number
+from blockband.kernels.arrays import Array, Number
 from blockband.kernels.intrinsics import bits, by_type, from_bits
-from blockband.kernels.jit import inline, kernel
+from blockband.kernels.jit import also_compiled, inline, kernel
 
-LOWEST_KEY, HIGHEST_KEY = -(2**63), 2**63 - 1
+LOWEST_KEY = -(2**63)
+HIGHEST_KEY = 2**63 - 1
 
 
 @inline
@@ -29,6 +30,12 @@ def _unsigned_key(value: int) -> Any:
 
 key_of = by_type(float64=_float_key, int64=_signed_key, uint64=_unsigned_key)
 """An int64 that orders as the value does; −0.0 and 0.0 share one."""
+
+
+@also_compiled
+def flipped(key: Any) -> Any:
+    """Keys in reverse order, so that one minimum serves for both extremes. It undoes itself."""
+    return ~key
 
 
 @kernel

@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockband.arrays import Array, Record
+from blockband.kernels.arrays import Array, Record
 from blockband.kernels.cells import BY_KEY, NODE, cell_of, fill_cells, span, warp
 from blockband.kernels.intrinsics import blank, readonly
 from blockband.kernels.jit import inline, kernel, loop, summing
 from blockband.kernels.numbers import key_of
 
+LEFT_OUT = -1  # as a bucket
 _FEW = 12  # rows that an insertion sort orders faster than another deal
 _MOST_BUCKETS = 1 << 13
 _LEAP = 32  # items that a search passes over at once
@@ -28,39 +29,39 @@ class _Scratch(NamedTuple):
 
 
 @kernel
-def group_rows(labels: Array, order: Array, bounds: Array) -> None:
-    """Counting sort: the rows of label i become order[bounds[i]:bounds[i + 1]], in their order.
+def group_rows(buckets: Array, order: Array, bounds: Array) -> None:
+    """Counting sort: the rows of bucket i become order[bounds[i]:bounds[i + 1]], in their order.
 
-    Rows whose label is not below len(bounds) − 1 are left out.
+    Rows whose bucket is not one of 0 … len(bounds) − 2 are left out.
     """
-    _open_buckets(bounds, labels)
-    for row in range(len(labels)):
-        if _has_bucket(bounds, labels[row]):
-            order[_next_place(bounds, labels[row])] = row
+    _open_buckets(bounds, buckets)
+    for row in range(len(buckets)):
+        if _has_bucket(bounds, buckets[row]):
+            order[_next_place(bounds, buckets[row])] = row
 
 
 @inline
-def _has_bucket(bounds: Array, label: int) -> bool:
-    return bool(np.uint64(label) < np.uint64(len(bounds) - 1))
+def _has_bucket(bounds: Array, bucket: int) -> bool:
+    return bool(np.uint64(bucket) < np.uint64(len(bounds) - 1))
 
 
 @inline
-def _open_buckets(bounds: Array, labels: Array) -> None:
+def _open_buckets(bounds: Array, buckets: Array) -> None:
     """Put bucket i's start in bounds[i + 1], where filling the bucket moves it on to its end."""
     for i in range(len(bounds)):
         bounds[i] = 0
-    for i in range(len(labels)):
-        if _has_bucket(bounds, labels[i]):
-            bounds[np.uint64(labels[i] + 1)] += 1
+    for i in range(len(buckets)):
+        if _has_bucket(bounds, buckets[i]):
+            bounds[np.uint64(buckets[i] + 1)] += 1
     start = 0
     for i in range(len(bounds)):
         start, bounds[i] = start + bounds[i], start
 
 
 @inline
-def _next_place(bounds: Array, label: int) -> np.uint64:
-    place = bounds[np.uint64(label + 1)]
-    bounds[np.uint64(label + 1)] = place + 1
+def _next_place(bounds: Array, bucket: int) -> np.uint64:
+    place = bounds[np.uint64(bucket + 1)]
+    bounds[np.uint64(bucket + 1)] = place + 1
     return np.uint64(place)
 
 
@@ -102,14 +103,18 @@ def _settle_or_push(
     if stop - start <= _FEW:
         _insertion_sort(x[start:stop], order[start:stop])
         return depth
-    stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3] = start, stop, rank, level
+    stack[depth, 0] = start
+    stack[depth, 1] = stop
+    stack[depth, 2] = rank
+    stack[depth, 3] = level
     return depth + 1
 
 
 @inline
 def _divide(depth: int, x: Array, order: Array, ranks: Array, scratch: _Scratch) -> int:
     """Deal the top segment into buckets, and go on with those that hold a rank."""
-    stack, depth = scratch.stack, depth - 1
+    stack = scratch.stack
+    depth = depth - 1
     start, stop, rank, level = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3]
     values = x[start:stop]
     node = blank(NODE)
@@ -122,7 +127,8 @@ def _divide(depth: int, x: Array, order: Array, ranks: Array, scratch: _Scratch)
     while rank < len(ranks) and ranks[rank] < stop:
         if ranks[rank] >= done:
             cell = cell_of(node, warp(x[ranks[rank]], node.centre, node.knee))
-            first, done = start + ends[cell], start + ends[cell + 1]
+            first = start + ends[cell]
+            done = start + ends[cell + 1]
             depth = _settle_or_push(stack, depth, x, order, first, done, rank, level + 1)
         rank += 1
     return depth
@@ -133,10 +139,13 @@ def _shape(node: Record, x: Array, warped: bool) -> bool:
     """Fit a node to unsorted values, or return False if they are all equal."""
     n = len(x)
     if warped:
-        a, b, c = float(x[n // 4]), float(x[n // 2]), float(x[n - 1])
+        a = float(x[n // 4])
+        b = float(x[n // 2])
+        c = float(x[n - 1])
         knee = max(a, b, c) - min(a, b, c)
         if 0 < knee < np.inf:
-            node.centre, node.knee = max(min(a, b), min(max(a, b), c)), knee
+            node.centre = max(min(a, b), min(max(a, b), c))
+            node.knee = knee
     centre, knee = node.centre, node.knee
     low = high = warp(x[0], centre, knee)
     for i in range(n):
@@ -147,7 +156,10 @@ def _shape(node: Record, x: Array, warped: bool) -> bool:
 
 @inline
 def _deal(x: Array, order: Array, ends: Array, scratch: _Scratch) -> None:
-    n, spare_x, spare_order, cells = len(x), scratch.x, scratch.order, scratch.cells
+    n = len(x)
+    spare_x = scratch.x
+    spare_order = scratch.order
+    cells = scratch.cells
     for i in range(n):
         spare_x[i] = x[i]
     for i in range(n):
@@ -162,17 +174,22 @@ def _deal(x: Array, order: Array, ends: Array, scratch: _Scratch) -> None:
 def _insertion_sort(x: Array, order: Array) -> None:
     one = np.uint64(1)
     for i in range(1, len(x)):
-        value, row, place = x[i], order[i], np.uint64(i)
+        value = x[i]
+        row = order[i]
+        place = np.uint64(i)
         while place and x[place - one] > value:
             x[place], order[place] = x[place - one], order[place - one]
             place -= one
-        x[place], order[place] = value, row
+        x[place] = value
+        order[place] = row
 
 
 @kernel
 def find_runs(x: Array, bounds: Array, ranks: Array, runs: Array) -> None:
     """After `arrange`, write each rank's key and the first and last position of its equals."""
-    segment, first, last = 0, 0, -1
+    segment = 0
+    first = 0
+    last = -1
     for i in range(len(ranks)):
         while bounds[segment + 1] <= ranks[i]:
             segment += 1
@@ -182,7 +199,9 @@ def find_runs(x: Array, bounds: Array, ranks: Array, runs: Array) -> None:
                 first -= 1
             while last + 1 < bounds[segment + 1] and x[last + 1] == x[first]:
                 last += 1
-        runs[0, i], runs[1, i], runs[2, i] = key_of(x[ranks[i]]), first, last
+        runs[0, i] = key_of(x[ranks[i]])
+        runs[1, i] = first
+        runs[2, i] = last
 
 
 @kernel
@@ -193,18 +212,25 @@ def find_positions(
 
     `before` gets the segment's mass ahead of that item. A position past the end finds the last.
     """
-    item, passed = 0, 0.0
+    item = 0
+    passed = 0.0
     for i in range(len(positions)):
-        start, last = bounds[segments[i]], bounds[segments[i] + 1] - 1
+        start = bounds[segments[i]]
+        last = bounds[segments[i] + 1] - 1
         if i == 0 or segments[i] != segments[i - 1]:
-            item, passed = start, 0.0
+            item = start
+            passed = 0.0
         while item + _LEAP <= last and passed + _leap(mass, item) <= positions[i]:
-            item, passed = item + _LEAP, passed + _leap(mass, item)
+            passed = passed + _leap(mass, item)
+            item = item + _LEAP
         while item < last and passed + mass[item] <= positions[i]:
-            item, passed = item + 1, passed + mass[item]
+            passed = passed + mass[item]
+            item = item + 1
         while item > start and mass[item] == 0:
-            item, passed = item - 1, passed - mass[item - 1]
-        found[i], before[i] = item, passed
+            passed = passed - mass[item - 1]
+            item = item - 1
+        found[i] = item
+        before[i] = passed
 
 
 @summing

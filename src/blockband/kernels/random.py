@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from blockband.arrays import Array
+from blockband.kernels.arrays import Array
 from blockband.kernels.intrinsics import high_product
 from blockband.kernels.jit import inline, kernel
 
@@ -20,7 +20,8 @@ def scrambled(counter: np.uint64) -> np.uint64:
 @kernel
 def draw_means(means: Array, values: Array, size: int, replace: bool, seed: np.uint64) -> None:
     """Fill `means` from samples of `values`, which are shuffled in place unless `replace`."""
-    n, counter = np.uint64(len(values)), seed
+    n = np.uint64(len(values))
+    counter = seed
     for sample in range(len(means)):
         total = 0.0
         for i in range(np.uint64(size)):
@@ -38,7 +39,8 @@ def draw_means(means: Array, values: Array, size: int, replace: bool, seed: np.u
 @kernel
 def checksum(words: Array, first_row: int, ordered: bool) -> np.uint64:
     """A hash of a column that adds up over its chunks, wherever they are cut."""
-    total, step = np.uint64(0), _STEP * np.uint64(ordered)
+    total = np.uint64(0)
+    step = _STEP * np.uint64(ordered)
     for i in range(len(words)):
         total += scrambled(words[i] + np.uint64(first_row + i) * step + _STEP)
     return total

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockband.arrays import Array
+from blockband.kernels.arrays import Array
 from blockband.kernels.jit import inline, kernel
 from blockband.kernels.rows import Rows
 
@@ -29,11 +29,13 @@ def adjust_rows(
 ) -> None:
     """Write each row's y − (w − w̄)′γ, and the square of its score."""
     for i in range(len(slots)):
-        slot, y = np.uint32(slots[i]), float(rows.y[i])
+        slot = np.uint32(slots[i])
+        y = float(rows.y[i])
         for j in range(len(terms)):
             y -= (terms[j, i] - model.centre[slot, j]) * model.gamma[slot, j]
         share = model.unit[slot] * (rows.weights[i] if len(rows.weights) else 1.0)
-        adjusted[i], squares[i] = y, (share * (y - model.y_mean[slot])) ** 2
+        adjusted[i] = y
+        squares[i] = (share * (y - model.y_mean[slot])) ** 2
 
 
 @kernel

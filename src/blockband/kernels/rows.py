@@ -4,15 +4,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockband.arrays import Array
+from blockband.kernels.arrays import Array
 from blockband.kernels.jit import inline, loop
 from blockband.kernels.numbers import LOWEST_KEY
 
-# A row's label is a cell or a slot. Both series of numbers start with these two.
-REFUSED, DROPPED = 0, 1  # holds inf or a negative weight; holds NaN, NaT or weight 0
+# A row is marked with its cell, and then with its slot. Both series start with these two.
+REFUSED = 0
+DROPPED = 1  # holds inf or a negative weight; holds NaN, NaT or weight 0
 FIRST_CELL = 2
 ASIDE = 2  # the slot of rows whose block is not known yet
 FIRST_SLOT = 3
+NO_LABEL = -1  # the code of a missing label; as an index, it finds a spare place at the end
 
 
 class Rows(NamedTuple):
@@ -21,7 +23,7 @@ class Rows(NamedTuple):
     x: Array  # float64, int64 or uint64
     y: Array
     weights: Array
-    groups: Array  # int32; negative where the label is missing
+    groups: Array  # int32; codes, or NO_LABEL
     numbers: Array  # each row's number in the whole input, if not first_row + its index
     first_row: int
     timed: bool  # x's lowest int64 means NaT
@@ -33,19 +35,19 @@ def row_number(rows: Rows, index: int) -> int:
 
 
 @loop
-def screen(labels: Array, x: Array, y: Array, weights: Array, timed: bool) -> None:
-    """Relabel the rows that cannot be used. Any of the columns may be empty."""
+def screen(marks: Array, x: Array, y: Array, weights: Array, timed: bool) -> None:
+    """Mark the rows that cannot be used. Any of the columns may be empty."""
     if isinstance(x[0], float):
-        _screen_floats(labels, x)
+        _screen_floats(marks, x)
     elif timed:
         for i in range(len(x)):
-            labels[i] = min(labels[i], DROPPED) if x[i] == LOWEST_KEY else labels[i]
+            marks[i] = min(marks[i], DROPPED) if x[i] == LOWEST_KEY else marks[i]
     if isinstance(y[0], float):
-        _screen_floats(labels, y)
+        _screen_floats(marks, y)
     if _any_outside(weights, 0.0):
         for i in range(len(weights)):
             if not 0 < weights[i] < np.inf:
-                labels[i] = min(labels[i], REFUSED if abs(weights[i]) > 0 else DROPPED)
+                marks[i] = min(marks[i], REFUSED if abs(weights[i]) > 0 else DROPPED)
 
 
 @loop
@@ -63,11 +65,11 @@ def all_usable(x: Array, y: Array, weights: Array, timed: bool) -> bool:
 
 
 @inline
-def _screen_floats(labels: Array, values: Array) -> None:
+def _screen_floats(marks: Array, values: Array) -> None:
     if _any_outside(values, -np.inf):
         for i in range(len(values)):
-            label = min(labels[i], DROPPED) if values[i] != values[i] else labels[i]
-            labels[i] = REFUSED if abs(values[i]) == np.inf else label
+            mark = min(marks[i], DROPPED) if values[i] != values[i] else marks[i]
+            marks[i] = REFUSED if abs(values[i]) == np.inf else mark
 
 
 @inline

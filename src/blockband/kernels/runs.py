@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array, Number, Record
+from blockband.kernels.arrays import Array, Number, Record
 from blockband.kernels.intrinsics import bits, blank, from_bits, readonly
 from blockband.kernels.jit import inline, loop, routine, summing
 from blockband.kernels.numbers import deviation, key_of, moved, shifted
@@ -39,7 +39,8 @@ def add_ordered(
 
 @loop
 def _add_gathered(states: Array, order: Array, bounds: Array, columns: Any, pieces: Any) -> None:
-    (x, y, weights), (xs, ys, ws) = columns, pieces
+    (x, y, weights) = columns
+    (xs, ys, ws) = pieces
     for slot in range(len(states)):
         for start in range(bounds[slot], bounds[slot + 1], PIECE):
             rows = order[start : min(start + PIECE, bounds[slot + 1])]
@@ -62,7 +63,9 @@ def measure_piece(part: Record, x: Array, y: Array, weights: Array) -> None:
     """Fill a blank state from at most PIECE rows."""
     sums, heaviest = blank(SUMS), heaviest_of(weights)
     sums.scale = unit_scale(weights[heaviest]) if len(weights) else 1.0
-    x_pivot, y_pivot, plain = x[heaviest], y[heaviest], sums.plain
+    x_pivot = x[heaviest]
+    y_pivot = y[heaviest]
+    plain = sums.plain
     for _ in range(PIVOT_TRIES):
         sums.pivots[0], sums.pivots[1] = bits(x_pivot), bits(y_pivot)
         if len(weights):
@@ -83,7 +86,10 @@ def measure_piece(part: Record, x: Array, y: Array, weights: Array) -> None:
     low = high = key_of(x[0])
     for i in range(len(x)):
         low, high = min(low, key_of(x[i])), max(high, key_of(x[i]))
-    part.x_min, part.x_max, part.y_varies, part.y_graded = low, high, _varies(y), is_graded(y)
+    part.x_min = low
+    part.x_max = high
+    part.y_varies = _varies(y)
+    part.y_graded = is_graded(y)
 
 
 @inline
@@ -117,8 +123,12 @@ def _sum_unweighted(sums: Record, x: Array, y: Array, x_pivot: Number, y_pivot: 
     sx = sy = xx = xy = yy = yyy = 0.0
     for i in range(len(x)):
         dx, dy = deviation(x[i], x_pivot), deviation(y[i], y_pivot)
-        sx, sy, xx, xy = sx + dx, sy + dy, xx + dx * dx, xy + dx * dy
-        yy, yyy = yy + dy * dy, yyy + dy * dy * dy
+        sx = sx + dx
+        sy = sy + dy
+        xx = xx + dx * dx
+        xy = xy + dx * dy
+        yy = yy + dy * dy
+        yyy = yyy + dy * dy * dy
     for lane, total in enumerate((float(len(x)), sx, sy, xx, xy, yy, yyy)):
         sums.plain[lane] = total
 
@@ -132,7 +142,12 @@ def _sum_weighted(
         w = _scaled(weights, i, sums.scale)
         dx, dy = deviation(x[i], x_pivot), deviation(y[i], y_pivot)
         t, u = w * dx, w * dy
-        sw, sx, sy, xx, xy, yy = sw + w, sx + t, sy + u, xx + t * dx, xy + t * dy, yy + u * dy
+        sw = sw + w
+        sx = sx + t
+        sy = sy + u
+        xx = xx + t * dx
+        xy = xy + t * dy
+        yy = yy + u * dy
         ww, wu, uu = ww + w * w, wu + w * u, uu + u * u
         www, wwu, wuu, uuu = www + w * w * w, wwu + w * w * u, wuu + w * u * u, uuu + u * u * u
     for lane, total in enumerate((sw, sx, sy, xx, xy, yy)):
@@ -154,7 +169,9 @@ def _residuals(
         dx = deviation(deviation(x[i], x_pivot), x_mean)
         error = deviation(deviation(y[i], y_pivot), y_mean) - slope * dx
         share = _scaled(weights, i, sums.scale) * error
-        total, products, squares = total + share, products + share * dx, squares + share * error
+        total = total + share
+        products = products + share * dx
+        squares = squares + share * error
     return total / weight, products / weight, squares / weight
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from blockband.arrays import Array, Number, Record
-from blockband.kernels.blocking import AHEAD, COPIES, TILE, Blocking, label_slots, often_repeats
+from blockband.kernels.arrays import Array, Number, Record
+from blockband.kernels.blocking import AHEAD, COPIES, TILE, Blocking, mark_slots, often_repeats
 from blockband.kernels.intrinsics import bits, blank, from_bits, lower_pair, prefetch, readonly
 from blockband.kernels.jit import inline, kernel, loop, routine
-from blockband.kernels.numbers import HIGHEST_KEY, deviation, key_of, nearest
-from blockband.kernels.ordering import group_rows
-from blockband.kernels.rows import ASIDE, DROPPED, FIRST_SLOT, Rows, screen
+from blockband.kernels.numbers import HIGHEST_KEY, deviation, flipped, key_of, nearest
+from blockband.kernels.ordering import LEFT_OUT, group_rows
+from blockband.kernels.rows import ASIDE, DROPPED, FIRST_SLOT, NO_LABEL, Rows, screen
 from blockband.kernels.runs import (
     CANCELLATION,
     TIGHT_LINE,
@@ -40,12 +40,14 @@ def accumulate(
     The slots are found here unless they are `given`. Rows set aside are listed in `aside`, and
     their number is returned. `dropped` counts each group's dropped rows.
     """
-    n, size = len(rows.x), len(states)
+    n = len(rows.x)
+    size = len(states)
     sums = _aligned_sums(size * _most_copies(size) if n >= 4 * _LEAST_PER_SLOT * size else 0)
     buffer = np.empty(min(n, _BATCH_PER_SLOT * size) if len(sums) else n, np.int32)
     redo = np.empty(size, np.bool_)
     start = n_aside = n - n  # a literal 0 would compile the callees twice
-    copies, dropped_before = _most_copies(size), states[DROPPED].count
+    copies = _most_copies(size)
+    dropped_before = states[DROPPED].count
     while start < n:
         tuned = len(sums) > 0 and (start > 0 or _has_rows(states))
         # The means of a few first rows, taken exactly, serve as pivots for those that follow.
@@ -98,32 +100,35 @@ def _add_batch(
     rows: Rows,
     at: int,
 ) -> int:
-    n_aside, apart = 0, len(states) if len(sums) > len(states) else 0
+    n_aside = 0
+    apart = len(states) if len(sums) > len(states) else 0
     for offset in range(0, len(slots), TILE):
-        start, labels = at + offset, slots[offset : offset + TILE]
-        tile = slice(start, start + len(labels))
+        start = at + offset
+        marks = slots[offset : offset + TILE]
+        tile = slice(start, start + len(marks))
         if len(given):
             known = given[tile]
-            for i in range(len(labels)):
-                labels[i] = known[i]
-            screen(labels, rows.x[:0], rows.y[tile], rows.weights[tile], rows.timed)
+            for i in range(len(marks)):
+                marks[i] = known[i]
+            screen(marks, rows.x[:0], rows.y[tile], rows.weights[tile], rows.timed)
         else:
-            n_aside += label_slots(labels, aside[n_aside:], blocking, rows, start)
-        if len(sums) and labels[0] >= FIRST_SLOT and _all_equal(labels):  # as in sorted x
-            slot: Any = np.int64(labels[0])
+            n_aside += mark_slots(marks, aside[n_aside:], blocking, rows, start)
+        if len(sums) and marks[0] >= FIRST_SLOT and _all_equal(marks):  # as in sorted x
+            slot: Any = np.int64(marks[0])
             add_run(states, slot, rows.x[tile], rows.y[tile], rows.weights[tile])
-            labels[:] = ASIDE  # so that they are not measured again
+            marks[:] = ASIDE  # so that they are not measured again
         elif len(sums):
-            _add_tile(sums, apart, labels, rows, start)
+            _add_tile(sums, apart, marks, rows, start)
     return n_aside
 
 
 @inline
-def _all_equal(labels: Array) -> bool:
-    differs, first = 0, labels[0]
-    for i in range(len(labels) if labels[-1] == first else 0):
-        differs |= labels[i] ^ first
-    return bool(labels[-1] == first and not differs)
+def _all_equal(marks: Array) -> bool:
+    differs = 0
+    first = marks[0]
+    for i in range(len(marks) if marks[-1] == first else 0):
+        differs |= marks[i] ^ first
+    return bool(marks[-1] == first and not differs)
 
 
 @loop
@@ -163,7 +168,7 @@ def _add_row(sums: Record, x: Number, y: Number, weight: float, weighted: bool) 
     if isinstance(x, float):
         lower_pair(sums.extremes, x, -x)
     else:
-        lower_pair(sums.extremes, key_of(x), ~key_of(x))
+        lower_pair(sums.extremes, key_of(x), flipped(key_of(x)))
     if isinstance(x, float) and isinstance(y, float) and not weighted:
         add_plain(sums.plain, x, y, sums.pivots, 1.0)
         return
@@ -178,7 +183,8 @@ def _add_row(sums: Record, x: Number, y: Number, weight: float, weighted: bool) 
 def _reset(all_sums: Array, states: Array, x: Number, y: Number, weight: float) -> None:
     """Empty the sums, and pivot them on their slots' means or, lacking those, on this row."""
     for slot in range(len(all_sums)):
-        sums, state = all_sums[slot], states[slot % len(states)]
+        sums = all_sums[slot]
+        state = states[slot % len(states)]
         for lane in range(8):
             sums.plain[lane] = sums.higher[lane] = 0.0
         sums.extremes[0] = sums.extremes[1] = bits(np.inf) if isinstance(x, float) else HIGHEST_KEY
@@ -194,7 +200,8 @@ def _reset(all_sums: Array, states: Array, x: Number, y: Number, weight: float) 
 @loop
 def _fold(states: Array, all_sums: Array, redo: Array, x: Array, y: Array, weighted: bool) -> bool:
     """Merge the sound sums into their states, mark the others, and say whether all were sound."""
-    graded, all_sound = is_graded(y), True
+    graded = is_graded(y)
+    all_sound = True
     for slot in range(len(states)):
         sums, state = all_sums[slot], states[slot]
         for copy in range(slot + len(states), len(all_sums), len(states)):
@@ -213,7 +220,8 @@ def _fold(states: Array, all_sums: Array, redo: Array, x: Array, y: Array, weigh
             if part.y_graded >= graded and _is_sound(part, state, sums):
                 absorb(states, slot, part)
             else:
-                redo[slot], all_sound = True, False
+                redo[slot] = True
+                all_sound = False
     return all_sound
 
 
@@ -233,7 +241,7 @@ def _extremes(sums: Record, x: Number) -> tuple[int, int]:
     low, negated_high = sums.extremes[0], sums.extremes[1]
     if isinstance(x, float):
         return key_of(from_bits(low, x)), -key_of(from_bits(negated_high, x))
-    return low, ~negated_high
+    return low, flipped(negated_high)
 
 
 @inline
@@ -252,8 +260,9 @@ def _is_sound(part: Record, state: Record, sums: Record) -> bool:
 @routine
 def _redo(states: Array, redo: Array, slots: Array, x: Array, y: Array, weights: Array) -> None:
     for i in range(len(slots)):
-        slots[i] = slots[i] if redo[np.uint64(slots[i])] else -1
-    order, bounds = np.empty(len(slots), np.int32), np.empty(len(states) + 1, np.int64)
+        slots[i] = slots[i] if redo[np.uint64(slots[i])] else LEFT_OUT
+    order = np.empty(len(slots), np.int32)
+    bounds = np.empty(len(states) + 1, np.int64)
     group_rows(readonly(slots), order, bounds)
     for slot in range(FIRST_SLOT):
         states[slot].count += bounds[slot + 1] - bounds[slot]
@@ -263,5 +272,5 @@ def _redo(states: Array, redo: Array, slots: Array, x: Array, y: Array, weights:
 @loop
 def _count_dropped(dropped: Array, slots: Array, groups: Array) -> None:
     for i in range(len(slots)):
-        if slots[i] == DROPPED and groups[i] >= 0:
+        if slots[i] == DROPPED and groups[i] > NO_LABEL:
             dropped[groups[i]] += 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from blockband.arrays import Array, Record
+from blockband.kernels.arrays import Array, Record
 from blockband.kernels.intrinsics import blank, copy_record
 from blockband.kernels.jit import also_compiled, inline, kernel, loop
 from blockband.kernels.numbers import shifted
@@ -44,7 +44,8 @@ def add_powers(into: Record, part: Record, share: float, shift: float) -> None:
     """Add a part's higher sums, where its p shrink by `share` and its dy grow by `shift`."""
     s0, s1, s2 = part.squares[0], part.squares[1], part.squares[2]
     c0, c1, c2, c3 = part.cubes[0], part.cubes[1], part.cubes[2], part.cubes[3]
-    square, cube = share * share, share * share * share
+    square = share * share
+    cube = share * share * share
     into.squares[0] += square * s0
     into.squares[1] += square * (s1 + shift * s0)
     into.squares[2] += square * (s2 + shift * (2 * s1 + shift * s0))

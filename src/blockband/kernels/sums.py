@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from blockband.arrays import Number, Record
+from blockband.kernels.arrays import Number, Record
 from blockband.kernels.intrinsics import blank, from_bits, vector_adder
 from blockband.kernels.jit import loop
 from blockband.kernels.numbers import exact_parts, shifted
@@ -60,5 +60,6 @@ _Y_POWERS = (0, 2, 5, 6)  # the lanes of `plain` that hold Σ w·dyⁱ
 
 @loop
 def _variance(mean_square: float, mean: float) -> float:
-    variance, rounding = mean_square - mean * mean, _ROUNDING * mean_square
+    variance = mean_square - mean * mean
+    rounding = _ROUNDING * mean_square
     return rounding if variance < rounding else variance

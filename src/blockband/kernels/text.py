@@ -1,18 +1,18 @@
-"""Finding where a block of delimited text may be cut."""
+"""Finding where a piece of delimited text may be cut."""
 
-from blockband.arrays import Array
+from blockband.kernels.arrays import Array
 from blockband.kernels.jit import kernel
 
 _QUOTE, _NEWLINE, _RETURN, _SPACE = b'"\n\r '
 
 
 @kernel
-def last_record_end(text: Array, sep: int) -> int:
-    """The offset just past the last line break that is not inside a quoted cell, or 0.
+def last_record_end(text: Array, sep: int) -> tuple[int, bool]:
+    """The offset just past the last line break that is not inside a quoted entry, or 0.
 
-    As for the parser, a quote opens a cell only at its start, and two in a row stand for one.
-    If a cell of several lines goes on after its closing quote, the quotes were strays that would
-    swallow rows, and the result is ~(the offset of that record).
+    As for the parser, a quote opens an entry only at its start, and two in a row stand for one.
+    If an entry of several lines goes on after its closing quote, the quotes were strays that would
+    swallow rows, and the result is the offset of that record. The flag says whether it is so.
     """
     quotes = 0
     for i in range(len(text)):
@@ -20,9 +20,12 @@ def last_record_end(text: Array, sep: int) -> int:
     if not quotes:
         for i in range(len(text) - 1, -1, -1):
             if text[i] == _NEWLINE or (text[i] == _RETURN and i < len(text) - 1):
-                return i + 1
-        return 0
-    end, quoted, may_open, spans_lines = 0, False, True, False
+                return i + 1, False
+        return 0, False
+    end = 0
+    quoted = False
+    may_open = True
+    spans_lines = False
     for i in range(len(text)):
         breaks = text[i] == _NEWLINE or (text[i] == _RETURN and i < len(text) - 1)
         if text[i] == _QUOTE:
@@ -30,12 +33,14 @@ def last_record_end(text: Array, sep: int) -> int:
         elif quoted:
             spans_lines |= breaks
         elif breaks or text[i] == sep:
-            end, may_open, spans_lines = i + 1 if breaks else end, True, False
+            end = i + 1 if breaks else end
+            may_open = True
+            spans_lines = False
         elif text[i] > _SPACE:
             if spans_lines:
-                return ~end
+                return end, True
             may_open = False
-    return end
+    return end, False
 
 
 @kernel

@@ -1,47 +1,44 @@
 """Setting up an Axes: its labels, and scales for numbers, dates and durations."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import AutoLocator, LogFormatter
 
-from blockband.arrays import Array
-from blockband.inputs.axis import as_zone
+from blockband.core.axis import as_zone
+from blockband.kernels.arrays import Array
 from blockband.plotting.look import Look, as_text
-
-if TYPE_CHECKING:
-    from blockband.comparison import Comparison
-    from blockband.summary import Summary
+from blockband.plotting.trace import Trace
 
 _SECONDS = {"days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0}
 _UNITS: WeakKeyDictionary[Axes, str] = WeakKeyDictionary()  # that each shows its durations in
 
 
-def prepared(ax: Axes | None, result: "Summary | Comparison", look: Look, prefix: str = "") -> Axes:
-    x: Array = result.x_mean
-    if look.logx and x.dtype.kind == "M":
-        raise ValueError(f"{result.x_name} holds dates, which cannot go on a log axis")
+def prepared(ax: Axes | None, trace: Trace, look: Look) -> Axes:
+    x = trace.x
+    if look.chosen["logx"] and x.dtype.kind == "M":
+        raise ValueError(f"{trace.x_name} holds dates, which cannot go on a log axis")
     if ax is None:
         import matplotlib.pyplot as plt
 
         ax = plt.subplots(layout="constrained")[1]
     note = None
     if x.dtype.kind == "M":
-        _use_dates(ax, result.tz, look.narrow)
-        note = result.tz
+        _use_dates(ax, trace.tz, look.narrow)
+        note = trace.tz
     elif x.dtype.kind == "m":
         note = _UNITS[ax] = _duration_unit(ax, look.longest or longest(x))
     elif isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
-        whole = getattr(result, "x_min", x).dtype.kind in "iu"
+        whole = (trace.extents[0] if trace.extents else x).dtype.kind in "iu"
         locator.set_params(integer=whole, **{"nbins": 4} if look.narrow else {})
-    ax.set_xlabel(ax.get_xlabel() or as_text(result.x_name + f" ({note})" * bool(note)))
-    ax.set_ylabel(ax.get_ylabel() or as_text(prefix + result.y_name))
-    if look.logx:
+    ax.set_xlabel(ax.get_xlabel() or as_text(trace.x_name + f" ({note})" * bool(note)))
+    ax.set_ylabel(ax.get_ylabel() or as_text(trace.y_name))
+    if look.chosen["logx"]:
         _use_logs(ax.set_xscale, ax.xaxis)
-    if look.logy:
+    if look.chosen["logy"]:
         _use_logs(ax.set_yscale, ax.yaxis)
     return ax
 

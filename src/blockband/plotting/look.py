@@ -1,56 +1,44 @@
-"""The options of a plot, and its words."""
+"""A plot's options, checked and filled in."""
 
-from dataclasses import dataclass, field, fields, replace
-from typing import Any, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
 
 from matplotlib.lines import Line2D
 
-from blockband.inputs.options import choice
-from blockband.stats.bands import Band, Slope
-from blockband.text import label_text
+from blockband.core.checks import choice
+from blockband.core.labels import label_text
+from blockband.core.options import defaults_of
+from blockband.plotting.options import LookOptions, PlotOptions
 
-_WORDS = {
-    "spread": "spread band",
-    "prediction": "prediction band",
-    "mean": "confidence band of the mean",
-    "simultaneous": "simultaneous confidence band",
-    "quantile": "quantile band",
-}
+_DEFAULTS = defaults_of(LookOptions)
+_LISTED = defaults_of(PlotOptions)
 
 
 @dataclass(frozen=True)
 class Look:
-    """The options of `plot`. Any other keyword goes to the line, as in `Axes.plot`."""
-
-    slope: Slope = "local"  # for the spread and prediction bands
-    style: Literal["line", "dots"] = "line"  # dots have bars for the band and the extent in x
-    fit: bool = False  # overlay the least-squares line
-    logx: bool = False
-    logy: bool = False
-    legend: bool = True  # without one, the title names the band
-    facet: bool = False  # give each group a panel of its own
-    sharey: bool | None = None  # whether panels share a scale; by default, if they show the same y
-    xlim: Any = None
-    ylim: Any = None
-    line: dict[str, Any] = field(default_factory=dict)
+    chosen: LookOptions
+    line: dict[str, Any]  # keywords of `Axes.plot`
     longest: float = 0  # among all the durations drawn together, which share a unit
     narrow: bool = False  # whether the Axes has room for only a few ticks
 
     @classmethod
-    def of(cls, options: dict[str, Any]) -> "Look":
-        own = {f.name for f in fields(cls)} - {"line", "longest", "narrow"}
-        for name in options.keys() - own:
+    def of(cls, options: Mapping[str, Any]) -> "Look":
+        chosen = {name: options.get(name, default) for name, default in _DEFAULTS.items()}
+        choice(chosen["style"], "style", ("line", "dots"))
+        line = {name: value for name, value in options.items() if name not in chosen}
+        for name in line:
             if not hasattr(Line2D, f"set_{name}"):
                 raise TypeError(f"unknown option {name!r}: it is neither blockband's nor a line's")
-        look = cls(**{name: options[name] for name in own & options.keys()})
-        choice(look.style, "style", ("line", "dots"))
-        return replace(look, line={k: v for k, v in options.items() if k not in own})
+        # None leaves a listed keyword to blockband; for the others it is Matplotlib's own value.
+        line = {
+            name: value for name, value in line.items() if value is not None or name not in _LISTED
+        }
+        return cls(cast(LookOptions, chosen), line)
 
-
-def band_name(band: Band, look: Look) -> str:
-    slope = " (global slope)" * (look.slope == "global" and band.kind in ("spread", "prediction"))
-    bars = " (upright bars)" * (look.style == "dots")
-    return f"{100 * band.level:.10g}% {_WORDS[band.kind]}{slope}{bars}"
+    @property
+    def dots(self) -> bool:
+        return self.chosen["style"] == "dots"
 
 
 def as_text(label: Any) -> str:

@@ -1,71 +1,56 @@
-"""Many summaries: overlaid on one Axes, or laid out as small multiples."""
+"""Many traces: overlaid on one Axes, or laid out as small multiples."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 
-from blockband.arrays import Array
-from blockband.errors import blamed_on
+from blockband.core.errors import blamed_on
+from blockband.kernels.arrays import Array
 from blockband.plotting.axes import longest, prepared
-from blockband.plotting.draw import FEW_BLOCKS, bands_of, draw_blocks, explained
+from blockband.plotting.draw import FEW_BLOCKS, draw_blocks, explained
 from blockband.plotting.look import Look, as_text
+from blockband.plotting.trace import Trace
 
-if TYPE_CHECKING:
-    from blockband.summaries import Summaries
-    from blockband.summary import Summary
-
-MOST_OVERLAID, MOST_PANELS = 40, 100
+MOST_OVERLAID = 40
+MOST_PANELS = 100
 _DASHES = ("-", "--", ":", "-.")
 
-Panels = dict[Any, dict[Any, "Summary"]]  # each panel's summaries by group, or its one under None
+Traces = dict[Hashable, Trace]  # by group, or the only one under None
 
 
-def draw_summaries(summaries: "Summaries", ax: Any, band: Any, level: Any, **options: Any) -> Any:
-    look = Look.of(options)
-    if not summaries:
-        raise ValueError("there is nothing to plot: no row has a label")
-    if not summaries.of_columns and len(summaries) <= MOST_PANELS:
-        look = replace(look, longest=max(longest(one.x_mean) for one in summaries.values()))
-    if summaries.of_columns or look.facet:
-        return _draw_panels(summaries, ax, band, level, look)
-    require_few(len(summaries), as_panels=False)
-    return _overlay(dict(summaries), summaries.key_names, ax, band, level, look)
+def draw_overlay(traces: Traces, by: Sequence[str], ax: Any, look: Look) -> Axes:
+    look = replace(look, longest=max(longest(trace.x) for trace in traces.values()))
+    return _overlay(traces, by, ax, look)
 
 
-def _draw_panels(summaries: "Summaries", given: Any, band: Any, level: Any, look: Look) -> Array:
-    panels, facets = _by_panel(summaries), not summaries.of_columns
-    same_y = len({summary.y_name for summary in summaries.values()}) == 1
-    sharey = same_y if look.sharey is None else look.sharey
-    axes = _axes_for(given, len(panels), facets, sharey)
-    keys = list(dict.fromkeys(key for members in panels.values() for key in members))
-    look, names = replace(look, narrow=len(panels) > 1), summaries.key_names[1:]
-    for ax, (panel, members) in zip(axes, panels.items(), strict=True):
+def draw_panels(
+    panels: dict[Hashable, Traces], by: Sequence[str], facets: bool, given: Any, look: Look
+) -> Array:
+    """`facets` are groups, which share their x; other panels are columns."""
+    every = [trace for traces in panels.values() for trace in traces.values()]
+    same_y = len({trace.y_name for trace in every}) == 1
+    sharey = look.chosen["sharey"]
+    axes = _axes_for(given, len(panels), facets, same_y if sharey is None else sharey)
+    groups = list(dict.fromkeys(group for traces in panels.values() for group in traces))
+    look = replace(look, narrow=len(panels) > 1)
+    if facets:
+        look = replace(look, longest=max(longest(trace.x) for trace in every))
+    for ax, (panel, traces) in zip(axes, panels.items(), strict=True):
         with blamed_on(panel):
-            _overlay(members, names, ax, band, level, look, keys, explain=ax is axes[0])
+            _overlay(traces, by, ax, look, groups, explain=ax is axes[0])
         if facets:
             ax.set_title(as_text(panel), fontsize="medium")
     if not isinstance(given, np.ndarray | list | tuple):
         _label_only_outside(axes, facets, same_y)
-    if len(keys) == 1 and (legend := axes[0].get_legend()):
+    if len(groups) == 1 and (legend := axes[0].get_legend()):
         legend.set_loc("lower left")  # above the first panel, which is too small to hold it
         legend.set(bbox_to_anchor=(0, 1.1 if facets else 1), frame_on=False)
     return axes
-
-
-def _by_panel(summaries: "Summaries") -> Panels:
-    panels: Panels = {}
-    nested = summaries.of_columns and len(summaries.key_names) > 1
-    for label, summary in summaries.items():
-        panel, key = (label[0], label[1:]) if nested else (label, None)
-        panels.setdefault(panel, {})[key] = summary
-    require_few(len(panels), as_panels=True)
-    require_few(max(map(len, panels.values())), as_panels=False)
-    return panels
 
 
 def _label_only_outside(axes: Array, same_x: bool, same_y: bool) -> None:
@@ -76,35 +61,30 @@ def _label_only_outside(axes: Array, same_x: bool, same_y: bool) -> None:
 
 
 def _overlay(
-    members: dict[Any, "Summary"],
-    key_names: Sequence[str],
+    traces: Traces,
+    by: Sequence[str],
     ax: Axes | None,
-    band: Any,
-    level: Any,
     look: Look,
-    all_keys: list[Any] | None = None,
+    all_groups: list[Hashable] | None = None,
     explain: bool = True,
 ) -> Axes:
-    all_bands = []
-    for key, summary in members.items():
-        with blamed_on(key):
-            all_bands.append(bands_of(summary, band, level, look))
-    marked = max(map(len, members.values())) <= FEW_BLOCKS
-    ax = prepared(ax, next(iter(members.values())), look)
+    first = next(iter(traces.values()))
+    marked = max(len(trace.x) for trace in traces.values()) <= FEW_BLOCKS
+    ax = prepared(ax, first, look)
     colours = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["k"])
-    for (key, summary), bands in zip(members.items(), all_bands, strict=True):
-        place = (all_keys or list(members)).index(key)
-        line: dict[str, Any] = {} if key is None else {"label": as_text(key)}
-        if all_keys and "c" not in look.line:  # so that a group keeps its colour across panels
+    for group, trace in traces.items():
+        place = (all_groups or list(traces)).index(group)
+        line: dict[str, Any] = {} if group is None else {"label": as_text(group)}
+        if all_groups and "c" not in look.line:  # so that a group keeps its colour across panels
             line["color"] = colours[place % len(colours)]
         if place >= len(colours) and not {"ls", "linestyle"} & look.line.keys():
             line["linestyle"] = _DASHES[place // len(colours) % len(_DASHES)]
         own = replace(look, line=line | look.line)
-        draw_blocks(ax, summary, bands, own, key is None, len(members), marked)
+        draw_blocks(ax, trace, own, group is None, len(traces), marked)
     if not explain:
         return ax
-    title = None if None in members else as_text(", ".join(key_names))
-    return explained(ax, all_bands[0], look, title, len(members))
+    title = None if None in traces else as_text(", ".join(by))
+    return explained(ax, first, look, title, len(traces))
 
 
 def require_few(count: int, as_panels: bool) -> None:

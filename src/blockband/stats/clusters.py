@@ -4,9 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockband.arrays import Array, Floats
+from blockband.core.blocks import Errors
+from blockband.core.states import States
+from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.residuals import OWN_SCORES
-from blockband.moments import Blocks, Errors
 from blockband.stats.controls import Fit, line_leverage, sandwich
 
 _MANY_CLUSTERS = 30
@@ -47,11 +48,14 @@ class Pairs(NamedTuple):
         return squares, own @ terms.T, terms @ terms.T
 
 
-def cluster_errors(pairs: Pairs, blocks: Blocks, fit: Fit) -> Errors:
-    (e, dx, share), terms = pairs.scores[:3], pairs.by_cluster(pairs.scores[OWN_SCORES:])
-    whole, size = blocks.pooled().states[0], pairs.clusters
-    n, x_variance = int(whole["count"]), float(whole["xx"]) or np.nan
-    slope = float(whole["xy"]) / x_variance if x_variance > 0 else 0.0
+def cluster_errors(pairs: Pairs, blocks: States, fit: Fit) -> Errors:
+    (e, dx, share) = pairs.scores[:3]
+    terms = pairs.by_cluster(pairs.scores[OWN_SCORES:])
+    whole = blocks.whole()
+    size = pairs.clusters
+    n = whole.rows
+    x_variance = whole.xx or np.nan
+    slope = whole.xy / x_variance if x_variance > 0 else 0.0
 
     def correction(parameters: int) -> float:
         spare = (size - 1) * (n - parameters - fit.rank)
@@ -83,9 +87,9 @@ def _spans(pairs: Pairs, share: Floats) -> Floats:
     return np.where(few, np.maximum(effective, 2), pairs.clusters)
 
 
-def _line_scores(pairs: Pairs, blocks: Blocks, slope: float, x_variance: float) -> Floats:
+def _line_scores(pairs: Pairs, blocks: States, slope: float, x_variance: float) -> Floats:
     """What each pair adds to the fitted line's height and slope."""
-    x, y = (blocks.centred(name).repeat(pairs.counts) for name in "xy")
+    x, y = blocks.centred("x").repeat(pairs.counts), blocks.centred("y").repeat(pairs.counts)
     e, dx, share, dx_e, dx_dx = pairs.scores[:OWN_SCORES]
     miss = y - slope * x
     height = e - slope * dx + miss * share

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockband.arrays import Array, Floats
-from blockband.kernels.crossed import Crossed
-from blockband.moments import Blocks
+from blockband.core.states import States
+from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.covariance import Crossed
 
 _COLLINEAR = 1e-11  # of a term's variance, the least that the others must leave unexplained
 _SMALL_GROUP = 20  # spare rows for each term, with which collinearity can be mere chance
@@ -31,7 +31,8 @@ class Fit(NamedTuple):
 def fit_controls(within: Crossed, terms: Sequence[Term], group: str | None) -> Fit:
     """Solve γ = (Σ Sww)⁻¹ Σ Swy. `within` has the terms and then y, for blocks that hold rows."""
     share = within.weight / (within.weight.sum() or 1)
-    term_means, y_means = within.origin[:, :-1], within.origin[:, -1]
+    term_means = within.origin[:, :-1]
+    y_means = within.origin[:, -1]
     if not terms:
         return Fit(share, y_means, np.empty(0), np.empty(0), term_means, 0)
     centre = share @ term_means
@@ -41,7 +42,8 @@ def fit_controls(within: Crossed, terms: Sequence[Term], group: str | None) -> F
     total = np.diag(pooled)[:-1] + share @ apart**2
     used = _estimable(terms, centre)
     used = used[total[used] > 0] if group or not len(share) else used  # a group may not vary in all
-    gamma, leverage = np.zeros(len(terms)), np.zeros(apart.shape)
+    gamma = np.zeros(len(terms))
+    leverage = np.zeros(apart.shape)
     scale = np.sqrt(np.where(total[used] > 0, total[used], 1))
     products = pooled[np.ix_(used, used)] / np.outer(scale, scale)
     spare = within.count.sum() - len(share) - len(used)
@@ -56,13 +58,15 @@ def fit_controls(within: Crossed, terms: Sequence[Term], group: str | None) -> F
     else:
         sides = np.vstack([pooled[used, -1], apart[:, used]]) / scale
         solved = np.linalg.solve(products, sides.T).T / scale
-        gamma[used], leverage[:, used] = solved[0], solved[1:]
+        gamma[used] = solved[0]
+        leverage[:, used] = solved[1:]
     return Fit(share, y_means - apart @ gamma, centre, gamma, leverage, len(used))
 
 
 def _estimable(terms: Sequence[Term], centre: Floats) -> Array:
     """All terms but the labels that no row has, and the first of each control's other labels."""
-    used, based = [], set()
+    used = []
+    based = set()
     for j, term in enumerate(terms):
         if not term.indicator or (centre[j] > 0 and term.source in based):
             used.append(j)
@@ -83,9 +87,9 @@ def _require_independent(products: Floats, names: list[str], group: str | None) 
         raise ValueError(f"controls: {listed} {fault} within the blocks{where}; leave one out")
 
 
-def line_leverage(blocks: Blocks, fit: Fit) -> Floats:
+def line_leverage(blocks: States, fit: Fit) -> Floats:
     """How the fitted line's height and slope move with the terms' scores, by way of the means."""
-    x_variance = blocks.pooled().states["xx"][0] or np.nan
+    x_variance = blocks.whole().xx or np.nan
     weights: Floats = np.array([fit.share, fit.share * blocks.centred("x") / x_variance])
     return weights @ fit.leverage
 

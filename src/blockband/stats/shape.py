@@ -4,10 +4,11 @@ import math
 
 import numpy as np
 
-from blockband.arrays import Array, Floats
-from blockband.moments import Blocks, Errors
-from blockband.stats.hypothesis import FTest, f_test, ratio
-from blockband.stats.means import Means, for_few_clusters, skew_of_rows
+from blockband.core.blocks import Blocks, Errors
+from blockband.core.states import States
+from blockband.kernels.arrays import Array, Floats
+from blockband.stats.estimates import Means, for_few_clusters, skew_of_rows
+from blockband.stats.significance import FRatio, ratio
 
 _POOLED_ROWS = 500  # enough for a mean and its variance to be near their limits
 _FEWEST_POOLS = 4
@@ -15,20 +16,20 @@ _CLUSTERS_PER_POOL = 10
 _SPREAD_POOLS = 5
 
 
-def linearity(blocks: Blocks) -> FTest:
+def linearity(blocks: Blocks) -> FRatio:
     means, x = _pooled_means(blocks, sloped=True)
     design = np.column_stack([np.ones(len(x)), (x - x.mean()) / (np.ptp(x) or 1)])
-    return joint_test("Test that the block means lie on one line", means, design)
+    return joint_test(means, design)
 
 
-def flatness(blocks: Blocks) -> FTest:
+def flatness(blocks: Blocks) -> FRatio:
     means, x = _pooled_means(blocks, sloped=False)
-    return joint_test("Test that the block means are all equal", means, np.ones((len(x), 1)))
+    return joint_test(means, np.ones((len(x), 1)))
 
 
 def _pooled_means(blocks: Blocks, sloped: bool) -> tuple[Means, Floats]:
     """The means of pools of neighbours, less the global line if `sloped`; and their x."""
-    errors, counts = blocks.errors, blocks.states["count"]
+    errors, counts = blocks.own_errors, blocks.count
     clusters = errors.clusters if errors else 0
     usable = np.flatnonzero(
         np.isfinite(np.diag(errors.covariance)) if errors and clusters else counts
@@ -38,23 +39,25 @@ def _pooled_means(blocks: Blocks, sloped: bool) -> tuple[Means, Floats]:
         test, least = ("linearity", "three") if sloped else ("flatness", "two")
         rows = "two or more clusters" if clusters else "two or more rows"
         raise ValueError(f"a test of {test} needs at least {least} blocks of {rows}")
-    blocks = blocks._replace(states=blocks.states.take(usable))
-    pooled, slope = blocks.pooled(starts), blocks.pooled().slope[0] if sloped else 0.0
+    states = blocks.take(usable)
+    pooled = states.pooled(starts)
+    slope = states.pooled().slope[0] if sloped else 0.0
     x, y = pooled.relative("x"), pooled.relative("y")
     variance = pooled.scatter(slope) / pooled.size if sloped else pooled.mean_variance
-    means = Means(y - slope * x, least_variance(pooled, variance), pooled.df, 0 * x)
+    binary = pooled.only_0_and_1 and not pooled.weighted
+    means = Means(y - slope * x, least_variance(pooled, variance, binary), pooled.df, 0 * x)
     if errors:
         about_model = (
             errors if sloped or not clusters else errors._replace(off_line=errors.covariance)
         )
-        means = _dependent(means, blocks, about_model, usable, starts)
+        means = _dependent(means, states, about_model, usable, starts)
     return means, x
 
 
 def spread_ratio(blocks: Blocks) -> float:
     """The greatest δ over the least, among fifths of the rows."""
     scatter = blocks.scatter()
-    counts = blocks.states["count"][known := np.isfinite(scatter)]
+    counts = blocks.count[known := np.isfinite(scatter)]
     if len(counts) < 2:
         return np.nan
     starts = _pool_starts(counts, _SPREAD_POOLS)
@@ -62,9 +65,10 @@ def spread_ratio(blocks: Blocks) -> float:
     return math.sqrt(ratio(float(pooled.max()), float(pooled.min())))
 
 
-def _dependent(means: Means, blocks: Blocks, errors: Errors, usable: Array, starts: Array) -> Means:
+def _dependent(means: Means, blocks: States, errors: Errors, usable: Array, starts: Array) -> Means:
     """The pools' means with the covariance that controls or clusters give them."""
-    pooling, among = _pooling(blocks.states["weight"], starts), np.ix_(usable, usable)
+    pooling = _pooling(blocks.weight, starts)
+    among = np.ix_(usable, usable)
     if errors.off_line is None or errors.spans is None:
         from_gamma = np.nan_to_num(errors.covariance[among] - np.diag(blocks.mean_variance))
         covariance = np.diag(means.variance) + pooling @ from_gamma @ pooling.T
@@ -81,19 +85,19 @@ def _dependent(means: Means, blocks: Blocks, errors: Errors, usable: Array, star
 
 
 def _pool_count(blocks: Blocks) -> int:
-    n = int(blocks.states["count"].sum())
+    n = int(blocks.count.sum())
     # With skew, a low mean comes with a low variance. Over J pools that inflates the statistic by
     # about skew²·J^1.5/n of its standard deviation, which must stay small.
     most = min(n / _POOLED_ROWS, (0.1 * n / (skew_of_rows(blocks) ** 2 + 1e-9)) ** (2 / 3))
-    if blocks.errors and blocks.errors.clusters:
-        most = min(most, blocks.errors.clusters / _CLUSTERS_PER_POOL)
+    if (errors := blocks.own_errors) and errors.clusters:
+        most = min(most, errors.clusters / _CLUSTERS_PER_POOL)
     return max(int(most), _FEWEST_POOLS)
 
 
-def least_variance(blocks: Blocks, variance: Floats) -> Floats:
+def least_variance(blocks: States, variance: Floats, binary: bool) -> Floats:
     """Keep means that show no scatter from seeming exact: rounding, or one event, is the floor."""
-    rounding = (1e-15 * np.nanmax(np.abs(blocks.field("y_origin")), initial=0)) ** 2
-    return np.maximum(variance, blocks.size**-2.0 if blocks.binary else rounding)
+    rounding = (1e-15 * np.nanmax(np.abs(blocks.mean("y")), initial=0)) ** 2
+    return np.maximum(variance, blocks.size**-2.0 if binary else rounding)
 
 
 def _pool_starts(counts: Array, pools: int) -> Array:
@@ -116,13 +120,14 @@ def _pooling(weights: Floats, starts: Array) -> Floats:
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
-def joint_test(method: str, means: Means, design: Floats) -> FTest:
+def joint_test(means: Means, design: Floats) -> FRatio:
     """Do the true means lie in the span of the design's columns?
 
     Generalised least squares, with Johansen's form of the Welch–James F for variances that are
     estimated block by block, or Hotelling's for a covariance estimated from clusters.
     """
-    df, sides = len(means.value) - design.shape[1], np.column_stack([means.value, design])
+    df = len(means.value) - design.shape[1]
+    sides = np.column_stack([means.value, design])
     # Where blocks have clusters to themselves, their variances are estimated one by one.
     shared = means.clusters > 0 and bool(np.median(means.df) >= (means.clusters - 1) / 2)
     if shared and means.clusters <= df:
@@ -130,7 +135,7 @@ def joint_test(method: str, means: Means, design: Floats) -> FTest:
             f"{means.clusters} clusters are too few to test {df} means; use fewer blocks"
         )
     if df < 1 or not (means.variance > 0).all():
-        return FTest(method, np.nan, (df, np.nan), np.nan)
+        return FRatio(np.nan, df, np.nan)
     if means.covariance is None:
         whitened = sides / np.sqrt(means.variance)[:, None]
     else:
@@ -142,7 +147,7 @@ def joint_test(method: str, means: Means, design: Floats) -> FTest:
     wald = misfit @ misfit
     if shared:
         spare = means.clusters - df
-        return f_test(method, wald * spare / (df * (means.clusters - 1)), df, spare)
+        return FRatio(wald * spare / (df * (means.clusters - 1)), df, spare)
     doubt = float(((1 - (basis**2).sum(axis=1)) ** 2 / means.df).sum())
     scale = df + 2 * doubt - 6 * doubt / (df + 2)
-    return f_test(method, wald / scale, df, df * (df + 2) / (3 * doubt))
+    return FRatio(wald / scale, df, df * (df + 2) / (3 * doubt))

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from blockband.arrays import Array
-from blockband.moments import Blocks
+from blockband.core.blocks import Blocks
+from blockband.kernels.arrays import Array
 
 MOST_AUTO_BLOCKS = 1000
 _LEAST_ROWS = 5  # in each block
@@ -18,24 +18,24 @@ def pilot_counts(sizes: Array) -> Array:
 
 def best_count(pilot: Blocks) -> int:
     """J = ⌈(2B/V)^⅓⌉, where the error with J blocks is about B/J² + V·J."""
-    states, n = pilot.states, int(pilot.states["count"].sum())
+    n = int(pilot.count.sum())
     most = max(min(n // _LEAST_ROWS, MOST_AUTO_BLOCKS), 1)
-    count = len(states)
+    count = len(pilot)
     if count < 2:
         return min(2, most)
     x, y = pilot.relative("x"), pilot.relative("y")
     low, high = np.maximum(np.arange(count) - 1, 0), np.minimum(np.arange(count) + 1, count - 1)
     run = x[high] - x[low]
     slopes = (y[high] - y[low]) / np.where(run > 0, run, np.inf)
-    share = states["weight"] / states["weight"].sum()
-    bias = count**2 * float(share @ (slopes**2 * states["xx"]))
-    noise = np.diag(pilot.errors.covariance) if pilot.errors else pilot.mean_variance
+    share = pilot.weight / pilot.weight.sum()
+    bias = count**2 * float(share @ (slopes**2 * pilot.xx))
+    noise = np.diag(pilot.errors[0].covariance) if pilot.errors else pilot.mean_variance
     # The trend within a pilot block is bias, which finer blocks remove; it is not noise.
     noise = noise * pilot.unexplained
     variance = float(share @ np.nan_to_num(noise)) / count
-    if not states["y_varies"].any() and not y.any():
+    if not pilot.y_varies.any() and not y.any():
         return min(2, most)
     best = (2 * bias / variance) ** (1 / 3) if variance > 0 else math.inf
     # Tied x has no spread within its blocks to measure bias by, so it keeps its distinct values.
-    least = 2 if states["xx"].any() else int(pilot_counts(np.array([n]))[0])
+    least = 2 if pilot.xx.any() else int(pilot_counts(np.array([n]))[0])
     return min(max(math.ceil(min(best, most) - 1e-9), least), most)

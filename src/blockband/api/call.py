@@ -1,0 +1,109 @@
+"""One call of a `summarize` function: its arguments as a request, and its tables as a result."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+from blockband.api.options import FileOptions
+from blockband.api.sources import screened
+from blockband.core.blocks import Blocks
+from blockband.core.options import defaults_of
+from blockband.inputs.column import Column
+from blockband.inputs.frames import column_names, is_table, series_name
+from blockband.inputs.selection import Named, Selection, as_controls, is_many, is_name, several
+from blockband.passes.driver import FigurePass, Request, run
+from blockband.results.summaries import Summaries
+from blockband.results.summary import Summary
+from blockband.rules import rule_for
+from blockband.sources.source import Source
+
+_DEFAULTS = defaults_of(FileOptions)
+
+
+class Call:
+    """`named` says whether columns may be given by name, and `one_y` that y is a single column."""
+
+    __slots__ = "_columns", "options", "request", "selection"
+
+    def __init__(
+        self,
+        x: Any,
+        y: Any,
+        blocks: Any,
+        given: Mapping[str, Any],
+        named: bool,
+        one_y: bool = False,
+    ) -> None:
+        self.options = options = {**_DEFAULTS, **given, "blocks": blocks}
+        self.request = Request(rule_for(options), _figures_asked(options))
+        many = not one_y and is_many(y, named)
+        ys = several(y, "y", named) if many else [("y", y)]
+        self._columns = column_labels(y, ys) if many else None
+        by = several(options["by"], "group", named)
+        controls = as_controls(options["controls"], named)
+        self.selection = Selection(
+            ("x", x), ys, options["weights"], by, options["clusters"], controls
+        )
+        if controls and options["quantiles"] is not None:
+            raise ValueError("quantiles cannot be combined with controls; leave one of them out")
+
+    def prepared(self, source: Source) -> Source:
+        source.order_matters = self.options["ties"] == "split"
+        return screened(source, self.options["nan_policy"])
+
+    def tables(self, source: Source) -> list[Blocks]:
+        return run(source, self.request, range(len(self.selection.ys)))
+
+    def result(self, source: Source) -> Summary | Summaries:
+        if self._columns is None and not self.selection.by:
+            return Summary(self.tables(source)[0])
+        return self.summaries(source)
+
+    def summaries(self, source: Source) -> Summaries:
+        tables = self.tables(source)
+        of_columns = self._columns is not None
+        names = ["column"] * of_columns + list(map(_name_of, self.selection.by))
+        if (groups := source.head().groups) is None:
+            return Summaries(self._columns or (), tables, names, of_columns)
+        first = tables[0]
+        rows = first.totals(first.count) + first.dropped + first.outside
+        labels = self._labels(groups, rows.nonzero()[0])
+        tables = [table.only(rows > 0) for table in tables]
+        return Summaries(labels, tables, names, of_columns, len(source) - int(rows.sum()))
+
+    def _labels(self, groups: Column, codes: Any) -> list[Hashable]:
+        known = groups.vocabulary.labels if groups.vocabulary else ()
+        labels: list[Any] = [known[code] for code in codes.tolist()]
+        if self._columns is None:
+            return labels
+        parts = labels if len(self.selection.by) > 1 else [(label,) for label in labels]
+        return [(column, *own) for column in self._columns for own in parts]
+
+
+def _figures_asked(options: Mapping[str, Any]) -> Sequence[FigurePass]:
+    """The passes are imported late, for a quick start."""
+    figures: list[FigurePass] = []
+    if options["quantiles"] is not None:
+        from blockband.passes.quantiles import Quantiles
+
+        figures.append(Quantiles.at(options["quantiles"]))
+    return figures
+
+
+def _name_of(column: Named) -> str:
+    default, value = column
+    return str(value) if isinstance(value, str) else series_name(value) or default
+
+
+def column_labels(given: Any, columns: Sequence[Named]) -> list[Hashable]:
+    """What the results for several columns are called: their names, or else their positions."""
+    if not columns:
+        raise ValueError("there are no columns to summarize")
+    if isinstance(given, list | tuple):
+        labels: list[Hashable] = [
+            value if is_name(value) else series_name(value) or j for j, value in enumerate(given)
+        ]
+    else:
+        labels = list(column_names(given) if is_table(given) else range(len(columns)))
+    if len(set(labels)) < len(labels):
+        raise ValueError(f"the columns must have different names, not {labels}")
+    return labels

@@ -1,0 +1,73 @@
+"""The options of the public functions, each declared once with its type, default and meaning."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Literal, TypeAlias, TypedDict
+
+from blockband.core.options import Option
+from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Values
+from blockband.plotting.options import PlotOptions
+
+BlockCount: TypeAlias = int | Literal["auto", "unique"] | None
+
+
+class RunOptions(TypedDict, total=False):
+    nan_policy: Annotated[
+        Literal["omit", "raise"],
+        Option("omit", "Whether rows with a missing value are dropped and counted, or refused."),
+    ]
+    threads: Annotated[
+        int | None, Option(None, "By default, all of Numba's. The result does not depend on it.")
+    ]
+
+
+class WeightedOptions(RunOptions, total=False):
+    weights: Annotated[
+        ColumnLike | None, Option(None, "Relative weights, as `aweights` in `numpy.cov`.")
+    ]
+
+
+class SummaryOptions(WeightedOptions, total=False):
+    edges: Annotated[
+        Values | None,
+        Option(None, "In place of `blocks`, as in `numpy.histogram`. None opens an end."),
+    ]
+    ties: Annotated[
+        Literal["keep", "split"],
+        Option("keep", "Whether equal x stay together, or are split to make the counts equal."),
+    ]
+    quantiles: Annotated[
+        float | Values | None,
+        Option(None, "Levels of y to find exactly in each block, such as [0.025, 0.5, 0.975]."),
+    ]
+    controls: Annotated[
+        ColumnOrMany | None, Option(None, "Numeric or categorical columns to adjust y for.")
+    ]
+    clusters: Annotated[
+        ColumnLike | None, Option(None, "Labels of rows whose errors may be dependent.")
+    ]
+
+
+class GroupOptions(SummaryOptions, total=False):
+    by: Annotated[
+        ColumnOrMany | None, Option(None, "Labels of groups, each of which is summarized alone.")
+    ]
+
+
+class TextFileOptions(TypedDict, total=False):
+    sep: Annotated[str | None, Option(None, "The separator; by default the header shows it.")]
+    decimal: Annotated[
+        Literal[".", ","] | None, Option(None, "The decimal mark, if the file leaves it open.")
+    ]
+    encoding: Annotated[str, Option("utf-8", "That of the text.")]
+    date_format: Annotated[str | None, Option(None, "How times are written, as for `strptime`.")]
+    dayfirst: Annotated[bool | None, Option(None, "Whether 03/04/2020 is 3 April.")]
+    na_values: Annotated[Sequence[str], Option((), "More spellings of a missing value.")]
+
+
+class FileOptions(GroupOptions, TextFileOptions, total=False):
+    progress: Annotated[
+        Callable[[str], None] | None, Option(None, "A function to call with short reports.")
+    ]
+
+
+class SummaryPlotOptions(GroupOptions, PlotOptions, total=False): ...

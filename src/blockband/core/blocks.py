@@ -1,0 +1,188 @@
+"""The table of blocks: all that a result knows of one y, for one group or for many.
+
+Groups share one table because a Python object for each would take longer than its moments, and the
+garbage collector would make that time grow faster than the number of groups.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from blockband.core.axis import Axis
+from blockband.core.states import States, joined_records
+from blockband.kernels.arrays import Array, Floats
+
+Counts: TypeAlias = Sequence[int] | Array
+
+
+class Figure(NamedTuple):
+    """Columns of the table that a pass of their own has found, such as quantiles."""
+
+    headings: Sequence[str]
+    values: Array  # blocks × headings
+    settings: Sequence[float] = ()  # what was asked for, such as the levels
+
+
+class Errors(NamedTuple):
+    """The joint uncertainty of one group's means, where controls or clusters tie them together."""
+
+    covariance: Floats
+    clusters: int = 0
+    skew: Floats | None = None  # of each mean, from the clusters' totals
+    off_line: Floats | None = None  # the covariance once the global line is taken out
+    line: Floats | None = None  # the covariance of that line's height at the mean x, and its slope
+    members: Array | None = None  # the clusters' codes, and the call that they belong to
+    call: int = 0
+    spans: Floats | None = None  # each block's effective clusters, where far fewer than all
+
+
+@dataclass(slots=True, eq=False)
+class Blocks(States):
+    """Group g has the blocks bounds[g] … bounds[g + 1] − 1. Rows without labels are one group."""
+
+    axis: Axis
+    x_name: str
+    y_name: str
+    bounds: Counts
+    dropped: Counts  # for each group, as are `outside` and `errors`
+    outside: Counts
+    split: bool = False
+    edges: Array | None = None  # if they were given
+    figures: Mapping[str, Figure] = field(default_factory=dict)
+    errors: Sequence[Errors] = ()
+
+    @property
+    def group_count(self) -> int:
+        return len(self.dropped)
+
+    def totals(self, values: Array) -> Array:
+        """Each group's sum of these whole numbers, of which each block has one."""
+        running: Array = np.append(0, values.cumsum())
+        return np.diff(running.take(self.bounds))
+
+    def groups(self, start: int, stop: int) -> "Blocks":
+        """The table of these adjacent groups, without a copy."""
+        if stop - start == self.group_count:
+            return self
+        first = self.bounds[start]
+        own = slice(start, stop)
+        blocks = slice(first, self.bounds[stop])
+        return replace(
+            self,
+            records=self.records[blocks],
+            bounds=np.subtract(self.bounds[start : stop + 1], first),
+            dropped=self.dropped[own],
+            outside=self.outside[own],
+            figures=self._figures_of(blocks),
+            errors=self.errors[own],
+        )
+
+    def group(self, code: int) -> "Blocks":
+        return self.groups(code, code + 1)
+
+    def only(self, kept: Array) -> "Blocks":
+        """Without the groups that this mask leaves out."""
+        if kept.all():
+            return self
+        lengths = np.diff(self.bounds)
+        blocks = kept.repeat(lengths).nonzero()[0]
+        return replace(
+            self,
+            records=self.records.take(blocks),
+            bounds=np.append(0, lengths[kept].cumsum()),
+            dropped=np.compress(kept, self.dropped),
+            outside=np.compress(kept, self.outside),
+            figures=self._figures_of(blocks),
+            errors=[errors for errors, keep in zip(self.errors, kept, strict=False) if keep],
+        )
+
+    def _figures_of(self, blocks: Array | slice) -> dict[str, Figure]:
+        return {name: f._replace(values=f.values[blocks]) for name, f in self.figures.items()}
+
+    @property
+    def own_errors(self) -> Errors | None:
+        """Those of a table of one group."""
+        return self.errors[0] if self.errors else None
+
+    @property
+    def binary(self) -> bool:
+        """Whether the means are plain proportions."""
+        return not (self.weighted or self.errors) and self.only_0_and_1
+
+    def x_means(self) -> Array:
+        """In x's own kind, as are the next two."""
+        return self.axis.means(*self.mean_parts("x"), self.count == 0)
+
+    def x_minima(self) -> Array:
+        return self.axis.extremes(self.x_keys[0], self.count == 0)
+
+    def x_maxima(self) -> Array:
+        return self.axis.extremes(self.x_keys[1], self.count == 0)
+
+    def own_edges(self) -> Array:
+        """Those of a table of one group: as given, or each least x and then the greatest."""
+        if self.edges is not None:
+            return self.edges.copy()
+        return np.append(self.x_minima(), self.x_maxima()[-1:])
+
+    def sides(self) -> tuple[Array, Array]:
+        """Each block's left and right edge."""
+        if self.edges is not None:
+            groups = self.group_count
+            return np.tile(self.edges[:-1], groups), np.tile(self.edges[1:], groups)
+        left = self.x_minima()
+        bounds = np.asarray(self.bounds)
+        lasts = bounds[1:][np.diff(bounds) > 0] - 1
+        right = np.roll(left, -1)
+        right[lasts] = self.x_maxima()[lasts]
+        return left, right
+
+    def common_axis(self, other: "Blocks") -> Axis:
+        """The axis that can hold both. One without rows has no say in the time zone."""
+        mine, theirs = self.axis, other.axis
+        if mine == theirs:
+            return mine
+        if not self.count.any():
+            mine = mine._replace(tz=theirs.tz)
+        elif not other.count.any():
+            theirs = theirs._replace(tz=mine.tz)
+        return mine.joined(theirs)
+
+    def on_axis(self, axis: Axis) -> "Blocks":
+        if axis == self.axis:
+            return self
+        return replace(self, records=self.moved(self.axis, axis).records, axis=axis)
+
+
+def joined_where_alike(tables: Iterable[Blocks]) -> list[Blocks]:
+    """The same groups in the same order, in as few tables as can hold them."""
+    return [_joined(list(alike)) for _, alike in groupby(tables, _kind)]
+
+
+def _kind(table: Blocks) -> tuple[Any, ...]:
+    edges = None if table.edges is None else (table.edges.dtype, repr(table.edges.tolist()))
+    figures = [(name, *figure.settings) for name, figure in table.figures.items()]
+    options = table.weighted, table.split, bool(table.errors)
+    return table.axis, table.x_name, table.y_name, options, edges, figures
+
+
+def _joined(tables: list[Blocks]) -> Blocks:
+    first = tables[0]
+    if len(tables) == 1:
+        return first
+    figures = {
+        name: figure._replace(values=np.vstack([t.figures[name].values for t in tables]))
+        for name, figure in first.figures.items()
+    }
+    return replace(
+        first,
+        records=joined_records([table.records for table in tables]),
+        bounds=np.cumsum([0, *(n for table in tables for n in np.diff(table.bounds))]),
+        dropped=np.concatenate([table.dropped for table in tables]),
+        outside=np.concatenate([table.outside for table in tables]),
+        figures=figures,
+        errors=[errors for table in tables for errors in table.errors],
+    )

@@ -1,1 +1,0 @@
-"""The driver, and the ways that its passes are mapped over chunks."""

@@ -1,0 +1,29 @@
+"""The types of what callers give, for editors and type checkers."""
+
+import datetime as dt
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from blockband.kernels.arrays import Array
+
+
+class SupportsArray(Protocol):
+    """A NumPy array, a series or table of pandas, Polars or PyArrow, or a Dask collection."""
+
+    def __array__(self) -> Array: ...
+
+
+class Frame(Protocol):
+    """Columns by name: a dataframe, a mapping, a structured array, or a tuple of arrays."""
+
+    def __getitem__(self, name: Any, /) -> object: ...
+
+
+Scalar: TypeAlias = float | np.number[Any] | dt.date | dt.timedelta | np.datetime64 | np.timedelta64
+Name: TypeAlias = str | int
+Values: TypeAlias = SupportsArray | Sequence[Hashable]
+ColumnLike: TypeAlias = Values | Name  # the values themselves, or their name in `data`
+ManyColumns: TypeAlias = Sequence[ColumnLike] | Mapping[str, Values] | SupportsArray
+ColumnOrMany: TypeAlias = ColumnLike | ManyColumns

@@ -1,0 +1,1 @@
+"""The driver, and the passes over the rows that it and the rules are made of."""

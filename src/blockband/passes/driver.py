@@ -1,0 +1,52 @@
+"""The one driver: a rule makes the blocks, and then any further passes add to them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, Protocol
+
+from blockband.core.blocks import Blocks, Figure
+from blockband.passes.layout import Layout
+from blockband.passes.moments import Blocked
+from blockband.sources.source import Source
+
+
+class Rule(Protocol):
+    """A way to block rows."""
+
+    def block(self, source: Source, ys: Sequence[int], mapped: bool) -> Iterable[Blocked]:
+        """Each y's blocks and their moments. Only if `mapped` will the layouts be used."""
+
+
+class FigurePass(Protocol):
+    """A per-block figure that the moments do not give."""
+
+    @property
+    def name(self) -> str: ...
+
+    def find(self, source: Source, layout: Layout, y: int) -> Figure:
+        """With a row of values for each of the layout's slots."""
+
+
+class Request(NamedTuple):
+    rule: Rule
+    figures: Sequence[FigurePass] = ()
+
+
+def run(source: Source, request: Request, ys: Sequence[int]) -> list[Blocks]:
+    """A table of blocks for each of these ys."""
+    if not (request.figures or source.head().is_adjusted):
+        return [blocked.blocks for blocked in request.rule.block(source, ys, False)]
+    found = zip(ys, request.rule.block(source, ys, True), strict=True)
+    return [_completed(source, request, y, blocked) for y, blocked in found]
+
+
+def _completed(source: Source, request: Request, y: int, blocked: Blocked) -> Blocks:
+    figures = {}
+    for wanted in request.figures:
+        figure = wanted.find(source, blocked.layout, y)
+        figures[wanted.name] = figure._replace(values=figure.values[blocked.slots])
+    if not source.head().is_adjusted:
+        return replace(blocked.blocks, figures=figures)
+    from blockband.passes.adjustment import adjust  # late, for a quick start
+
+    return replace(adjust(source, blocked, y), figures=figures)

@@ -1,0 +1,152 @@
+"""Exact quantiles of y in each slot: the same search as for block cuts, with slots as groups."""
+
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from blockband.core.blocks import Figure
+from blockband.inputs.table import NO_CODES, NO_FLOATS, Table
+from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.numbers import values_of
+from blockband.kernels.rows import FIRST_SLOT, Rows
+from blockband.passes.grid import Grid, bare_rows
+from blockband.passes.indexes import grouped
+from blockband.passes.layout import Layout
+from blockband.passes.ranks import Targets, Wanted, count_cells, map_cells, settle_targets
+from blockband.sources.source import CHUNK, Job, Source
+
+# A weighted level that lands on a step of the distribution takes the value at that step, however
+# the sums happened to round.
+_STEP_TOLERANCE = 1e-12
+AT_ONCE = 120_000  # rows in memory, up to which ordering them all beats counting them first
+
+
+@dataclass(frozen=True)
+class ByY:
+    layout: Layout
+    y: int
+    x_only = False
+
+    def __call__(self, chunk: Table) -> Rows:
+        slots = self.layout.slots_of(rows := chunk.rows(self.y)) - FIRST_SLOT
+        values = rows.y if rows.y.dtype.kind == "f" else chunk.ys[self.y].floats()
+        weights = NO_FLOATS if chunk.weights is None else rows.weights
+        return bare_rows(values, slots, weights)
+
+
+Collected = list[tuple[Array, Array, Array]]
+
+
+@dataclass
+class Collect(Job[Collected]):
+    """The values, weights and groups of the rows in chosen cells."""
+
+    view: ByY
+    grid: Grid
+    chosen: Array
+
+    def chunk_rows(self, table: Table) -> int:
+        return CHUNK
+
+    def start(self) -> Collected:
+        return []
+
+    def add(self, state: Collected, chunk: Table) -> None:
+        rows = self.view(chunk)
+        kept = np.flatnonzero(self.chosen.take(self.grid.cells_of(rows)))
+        weights = rows.weights[kept] if len(rows.weights) else rows.weights
+        state.append((rows.x[kept], weights, rows.groups[kept]))
+
+    def merge(self, state: Collected, later: Collected) -> Collected:
+        state += later
+        return state
+
+
+@dataclass
+class Ranks:
+    """The ranks that the levels need, in slots whose sizes or weights are known only later."""
+
+    levels: Floats
+    weighted: bool
+    order: Array = field(init=False)  # of the last targets, among filled slots × ranks
+
+    def targets(self, totals: Array) -> Targets:
+        filled = totals.nonzero()[0]
+        ranks = _ranks(totals[filled], self.levels, self.weighted)
+        self.order = ranks.argsort(axis=1, kind="stable")
+        self.order += ranks.shape[1] * np.arange(len(filled))[:, None]
+        return Targets(filled.repeat(ranks.shape[1]), ranks.take(self.order.ravel()))
+
+    def quantiles(self, found: Floats, sizes: Array) -> Floats:
+        """Filled slots × levels, from the values at the targets."""
+        values = np.empty(self.order.shape)
+        values.put(self.order, found)
+        return values if self.weighted else _interpolated(values, sizes, self.levels)
+
+
+@dataclass(frozen=True)
+class Quantiles:
+    levels: Floats
+    name = "quantiles"
+
+    @classmethod
+    def at(cls, given: Any) -> "Quantiles":
+        levels = np.atleast_1d(given)
+        if levels.dtype.kind not in "fiu" or levels.ndim != 1:
+            raise TypeError(f"quantiles must be numbers such as [0.025, 0.5, 0.975], not {given!r}")
+        if not len(levels) or not ((levels >= 0) & (levels <= 1)).all():
+            raise ValueError(f"quantiles must be one or more levels from 0 to 1, not {given!r}")
+        return cls(levels.astype(float))
+
+    def find(self, source: Source, layout: Layout, y: int) -> Figure:
+        ranks = Ranks(self.levels, source.head().weights is not None)
+        few = len(source) <= AT_ONCE and source.whole() is not None
+        select = _select_at_once if few or layout.listed is not None else _select_in_passes
+        found, sizes = select(source, ByY(layout, y), ranks)
+        values = np.full((layout.size, len(self.levels)), np.nan)
+        filled = sizes.nonzero()[0]
+        values[FIRST_SLOT + filled] = ranks.quantiles(found, sizes[filled])
+        levels = self.levels.tolist()
+        return Figure([f"q{level:.15g}" for level in levels], values, levels)
+
+
+def _select_at_once(source: Source, view: ByY, ranks: Ranks) -> tuple[Floats, Array]:
+    """The values at the targets, and each slot's number of rows."""
+    rows = view(source.head())
+    slots = view.layout.size - FIRST_SLOT
+    order, bounds = grouped(rows.groups, slots)
+    values = rows.x.take(order)
+    sizes = bounds[1:] - bounds[:-1]
+    weights = rows.weights if ranks.weighted else None
+    totals = sizes if weights is None else np.bincount(rows.groups[order], weights[order], slots)
+    return values[settle_targets(values, weights, order, bounds, ranks.targets(totals))], sizes
+
+
+def _select_in_passes(source: Source, view: ByY, ranks: Ranks) -> tuple[Floats, Array]:
+    guess = partial(np.full_like, fill_value=len(ranks.levels))
+    wanted = Wanted(view, view.layout.size - FIRST_SLOT, guess, ranks.targets, ranks.weighted)
+    search = count_cells(source, map_cells(source, wanted), wanted)
+    chosen = np.zeros(search.grid.size, bool)
+    chosen[search.open_cells()[0]] = True
+    parts = source.fold(Collect(view, search.grid, chosen)) if chosen.any() else []
+    empty = (NO_FLOATS, NO_FLOATS, NO_CODES)
+    x, weights, groups = map(np.concatenate, zip(empty, *parts, strict=True))
+    found = search.finish(bare_rows(x, groups, weights))
+    return values_of(found.keys, x.dtype), search.sizes
+
+
+def _ranks(totals: Array, levels: Floats, weighted: bool) -> Array:
+    if weighted:
+        return totals[:, None] * (levels * (1 - _STEP_TOLERANCE))
+    exact = (totals[:, None] - 1) * levels
+    return np.concatenate([np.floor(exact), np.ceil(exact)], axis=1)
+
+
+def _interpolated(neighbours: Floats, sizes: Array, levels: Floats) -> Floats:
+    """NumPy's default rule, stepping from the nearer neighbour as it does."""
+    low, high = neighbours[:, : len(levels)], neighbours[:, len(levels) :]
+    way = (sizes[:, None] - 1) * levels % 1
+    gap = high - low
+    return np.asarray(np.where(way < 0.5, low + gap * way, high - gap * (1 - way)))

@@ -1,0 +1,53 @@
+"""The options of a plot, declared without loading Matplotlib."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, TypedDict, Union
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blockband.core.options import Option
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+Canvas: TypeAlias = Union["Axes", "Figure", Sequence["Axes"], NDArray[np.object_], None]
+Drawn: TypeAlias = Union["Axes", NDArray[np.object_]]
+Limits: TypeAlias = Sequence[object] | None
+
+
+class LookOptions(TypedDict, total=False):
+    slope: Annotated[
+        Literal["local", "global"],
+        Option("local", "The line that the spread and prediction bands take out."),
+    ]
+    style: Annotated[
+        Literal["line", "dots"],
+        Option("line", "Dots have bars for the band and for each block's extent in x."),
+    ]
+    fit: Annotated[bool, Option(False, "Overlay the least-squares line.")]
+    logx: Annotated[bool, Option(False, "Make the x axis logarithmic.")]
+    logy: Annotated[bool, Option(False, "Make the y axis logarithmic.")]
+    xlim: Annotated[Limits, Option(None, "The two ends of the x axis.")]
+    ylim: Annotated[Limits, Option(None, "The two ends of the y axis.")]
+    legend: Annotated[bool, Option(True, "Without one, the title names the band.")]
+    facet: Annotated[bool, Option(False, "Give each group a panel of its own.")]
+    sharey: Annotated[
+        bool | None, Option(None, "Whether panels share a scale; by default, if they show one y.")
+    ]
+
+
+class PlotOptions(LookOptions, total=False):
+    """How a plot looks. Any other keyword of `Axes.plot` goes to the line too."""
+
+    label: Annotated[str | None, Option(None, "The line's name in the legend.")]
+    color: Annotated[
+        str | tuple[float, ...] | None,
+        Option(None, "That of the line and its bands; by default the next in the cycle."),
+    ]
+    linewidth: Annotated[float | None, Option(None, "As in `Axes.plot`.")]
+    linestyle: Annotated[str | None, Option(None, "As in `Axes.plot`.")]
+    marker: Annotated[
+        str | None, Option(None, "As in `Axes.plot`, whose other keywords go to the line too.")
+    ]

@@ -1,0 +1,147 @@
+"""Turning text into times. Each spelling is rewritten as ISO 8601, for Arrow to check."""
+
+import datetime as dt
+import re
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from blockband.core.errors import Advice
+from blockband.readers.entries import Ambiguous, BadEntry, Conventions, first, matching
+
+_MONTHS = (
+    *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
+    *("aug(?:ust)?", "sep(?:t|tember)?", "oct(?:ober)?", "nov(?:ember)?", "dec(?:ember)?"),
+)
+_MONTH = f"(?:{'|'.join(_MONTHS)})"
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+_CLOCK = (
+    r"(?:(?:t|,? +)(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?"
+    r" ?(?P<half>[ap]m)? ?(?P<zone>z|utc|gmt|[-+]\d\d(?::?\d\d)?)?)?"
+)
+_PARTS = r"^(?P<a>\d{1,4})(?P<mark>[-/.]) ?(?P<b>\d{1,2})[-/.] ?(?P<c>\d{1,4})" + _CLOCK + "$"
+_GIVE_FORMAT = Advice.naming("give its format with {}", "date_format")
+
+
+def looks_like_times(entries: Any) -> bool:
+    some = pc.utf8_lower(entries.drop_null()[:100])
+    pattern = (
+        rf"\d{{1,4}}[-/.] ?\d\d?[-/.] ?\d\d?(?:\d\d)?(?:[ t,].*)?|\d{{4}}-\d\d|.*\b{_MONTH}\b.*\d.*"
+    )
+    return bool(len(some)) and pc.mean(matching(some, pattern).cast(pa.int8())).as_py() >= 0.5
+
+
+def as_times(entries: Any, conventions: Conventions, date_format: str | None) -> Any:
+    if date_format is not None:
+        return _by_format(entries, date_format)
+    times = _from_iso(entries)
+    return _checked(_as_iso(entries, conventions)) if times is None else times
+
+
+def _from_iso(entries: Any) -> Any:
+    # A cast that fails is slow, so try each on the first entries alone.
+    for kind in (pa.timestamp(unit, tz) for unit in ("s", "us", "ns") for tz in (None, "UTC")):
+        try:
+            entries[:64].cast(kind)
+            return entries.cast(kind)
+        except pa.ArrowInvalid:
+            continue
+    return None
+
+
+def _checked(iso: Any) -> Any:
+    times = _from_iso(iso)
+    if times is not None:
+        return times
+    good, bad = 0, len(iso)
+    while bad - good > 1:  # to the shortest stretch that fails
+        middle = (good + bad) // 2
+        good, bad = (good, middle) if _from_iso(iso[:middle]) is None else (middle, bad)
+    if _from_iso(iso[good:bad]) is None:
+        raise BadEntry(good, "is not a valid date or time")
+    raise BadEntry(good, "mixes times that have a zone with times that have none")
+
+
+def _as_iso(entries: Any, conventions: Conventions) -> Any:
+    parts = pc.extract_regex(_with_numbered_months(pc.utf8_lower(entries)), _PARTS)
+    if (index := first(pc.and_(entries.is_valid(), parts.is_null()))) >= 0:
+        raise BadEntry(index, "is not a date in a known spelling", _GIVE_FORMAT)
+    fields = dict(zip((field.name for field in parts.type), parts.flatten(), strict=True))
+    year, month, day = _date(fields, conventions)
+    minute, second = _two(fields["minute"]), _two(fields["second"])
+    part = pc.replace_substring_regex(fields["part"], r"^(\d{1,9})\d*$", r".\1")
+    zone = pc.replace_substring_regex(fields["zone"], "^[a-z]+$", "Z")
+    date = pc.binary_join_element_wise(year, _two(month), _two(day), "-")
+    clock = pc.binary_join_element_wise(_two(_hour(fields)), minute, second, ":")
+    return pc.binary_join_element_wise(date, "T", clock, part, zone, "")
+
+
+def _with_numbered_months(entries: Any) -> Any:
+    """Dates that name their month, and months without a day, as year-month-day."""
+    entries = pc.replace_substring_regex(entries, r"^(\d{4})-(\d\d)$", r"\1-\2-01")
+    if first(pc.match_substring_regex(entries, _MONTH)) < 0:
+        return entries
+    day = r"(\d\d?)(?:st|nd|rd|th)?"
+    year = r"(\d{4})"
+    for number, month in enumerate(_MONTHS, 1):
+        for pattern, rewritten in (
+            (rf"{day}[-/. ]+{month}[-/., ]+{year}", rf"\2-{number}-\1"),
+            (rf"{month}[-/. ]+{day}[-/., ]+{year}", rf"\2-{number}-\1"),
+            (rf"{year}[-/. ]{month}[-/. ]{day}", rf"\1-{number}-\2"),
+            (rf"{month}[-/. ]+{year}$", rf"\1-{number}-1"),
+        ):
+            entries = pc.replace_substring_regex(entries, f"^{_WEEKDAY}{pattern}", rewritten)
+    return entries
+
+
+def _date(fields: dict[str, Any], conventions: Conventions) -> tuple[Any, Any, Any]:
+    a, b, c = fields["a"], fields["b"], fields["c"]
+    year_first, year_last = (pc.equal(pc.utf8_length(part), 4) for part in (a, c))
+    if (index := first(pc.or_(year_first, year_last), False)) >= 0:
+        raise BadEntry(
+            index, "has no four-digit year, so its order and century are unclear", _GIVE_FORMAT
+        )
+    front, middle = a.cast(pa.int16()), b.cast(pa.int16())
+    for dayfirst, value in ((True, front), (False, middle)):
+        if first(pc.and_(year_last, pc.greater(value, 12))) >= 0:
+            conventions.learn("dayfirst", dayfirst)
+    if "dayfirst" not in conventions.known:
+        # Nobody who writes dates with dots puts the month first.
+        open_order = pc.and_(pc.not_equal(front, middle), pc.not_equal(fields["mark"], "."))
+        if (index := first(pc.and_(year_last, open_order))) >= 0:
+            advice = Advice.naming("say which with {}", "dayfirst", "--dayfirst or --monthfirst")
+            raise Ambiguous(index, "may be day first or month first", advice)
+        if first(pc.and_(year_last, pc.not_equal(front, middle))) >= 0:
+            conventions.learn("dayfirst", True)
+    month, day = (b, a) if conventions.known.get("dayfirst") else (a, b)
+    year, month, day = (pc.if_else(year_first, *pair) for pair in ((a, c), (b, month), (c, day)))
+    return year, month, day
+
+
+def _hour(fields: dict[str, Any]) -> Any:
+    hour = _two(fields["hour"]).cast(pa.int16())
+    morning, afternoon = (pc.equal(fields["half"], half) for half in ("am", "pm"))
+    hour = pc.if_else(pc.and_(morning, pc.equal(hour, 12)), 0, hour)
+    return pc.if_else(pc.and_(afternoon, pc.less(hour, 12)), pc.add(hour, 12), hour).cast(
+        pa.string()
+    )
+
+
+def _two(digits: Any) -> Any:
+    return pc.utf8_lpad(digits, 2, "0")
+
+
+def _by_format(entries: Any, date_format: str) -> Any:
+    encoded = entries.dictionary_encode()
+    times = []
+    for text in encoded.dictionary.to_pylist():
+        try:
+            time = dt.datetime.strptime(text, date_format)
+        except re.error:
+            raise ValueError(f"the date format {date_format!r} repeats a field") from None
+        except ValueError:
+            index = first(pc.equal(entries, text))
+            raise BadEntry(index, f"is not a time in the format {date_format!r}") from None
+        times.append(time.astimezone(dt.UTC) if time.tzinfo else time)
+    return pa.array(times, None if times else pa.timestamp("us")).take(encoded.indices)

@@ -1,0 +1,63 @@
+"""The columns of a table of blocks as users see them, for one group or for many at once."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from blockband.core.blocks import Blocks
+from blockband.kernels.arrays import Array, Floats
+from blockband.stats.bounds import spread
+
+
+def count(blocks: Blocks) -> Array:
+    return blocks.count.copy()
+
+
+def y_mean(blocks: Blocks) -> Floats:
+    return blocks.mean("y")
+
+
+def x_var(blocks: Blocks) -> Floats:
+    return blocks.unbiased(blocks.xx) * blocks.axis.seconds**2
+
+
+def y_var(blocks: Blocks) -> Floats:
+    return blocks.unbiased(blocks.yy)
+
+
+def xy_cov(blocks: Blocks) -> Floats:
+    return blocks.unbiased(blocks.xy) * blocks.axis.seconds
+
+
+def slope(blocks: Blocks) -> Floats:
+    return blocks.slope / blocks.axis.seconds
+
+
+def y_sem(blocks: Blocks) -> Floats:
+    if not blocks.errors:
+        return np.sqrt(blocks.mean_variance)
+    variance: Floats = np.concatenate([own.covariance.diagonal() for own in blocks.errors])
+    return np.asarray(np.sqrt(variance.clip(0)))
+
+
+FIELDS: dict[str, Callable[[Blocks], Array]] = {
+    "count": count,
+    "x_mean": Blocks.x_means,
+    "y_mean": y_mean,
+    "x_var": x_var,
+    "y_var": y_var,
+    "xy_cov": xy_cov,
+    "x_min": Blocks.x_minima,
+    "x_max": Blocks.x_maxima,
+    "slope": slope,
+    "y_sem": y_sem,
+}
+HEADINGS = (*FIELDS, "left", "right", "spread")
+
+
+def table_of(blocks: Blocks) -> dict[str, Array]:
+    found = [*(column(blocks) for column in FIELDS.values()), *blocks.sides(), spread(blocks, True)]
+    table = dict(zip(HEADINGS, found, strict=True))
+    for figure in blocks.figures.values():
+        table |= zip(figure.headings, figure.values.T.copy(), strict=True)
+    return table

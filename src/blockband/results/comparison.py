@@ -1,0 +1,201 @@
+"""Comparison: the difference between two independent summaries on the same edges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, Self, TypeAlias, Unpack
+
+import numpy as np
+
+from blockband.core.blocks import Blocks
+from blockband.core.checks import choice, probability
+from blockband.core.options import lists_options
+from blockband.kernels.arrays import Array, Floats
+from blockband.plotting.options import PlotOptions
+from blockband.results.band import Band
+from blockband.results.display import format_table, html_table
+from blockband.results.hypothesis import FTest, f_test
+from blockband.results.merging import aligned
+from blockband.results.result import Content, Result
+from blockband.results.storage.tables import require
+from blockband.stats.bounds import mean_bounds
+from blockband.stats.differences import differences
+from blockband.stats.estimates import Means
+from blockband.stats.shape import joint_test
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Kind: TypeAlias = Literal["mean", "simultaneous"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Comparison(Result):
+    """Each block's difference of means, and one test that all the differences are 0.
+
+    A block takes part only if it has a standard error in both summaries.
+
+    Attributes:
+        x_mean: Each block's mean x over both summaries.
+        x_name: The name of x's column.
+        y_name: The name of y's column.
+        tz: The zone of x.
+    """
+
+    x_mean: Array
+    x_name: str
+    y_name: str
+    tz: str | None
+    _means: Means
+    _context: dict[str, Array]  # more columns for the table
+
+    def _content(self) -> Content:
+        names = {"x_name": self.x_name, "y_name": self.y_name, "tz": self.tz}
+        means = {name: value for name, value in self._means._asdict().items() if name != "source"}
+        return {"x_mean": self.x_mean, **names, "means": means, "context": self._context}
+
+    @classmethod
+    def _from_content(cls, content: Content) -> Self:
+        x = content["x_mean"]
+        means = Means(**content["means"])
+        require(x.shape == means.value.shape == means.variance.shape == means.df.shape)
+        return cls(
+            x, content["x_name"], content["y_name"], content["tz"], means, content["context"]
+        )
+
+    @property
+    def difference(self) -> Floats:
+        """The first summary's mean less the second's, in each block."""
+        return self._means.value.copy()
+
+    @property
+    def sem(self) -> Floats:
+        """The standard error of each difference."""
+        return np.sqrt(self._means.variance)
+
+    @cached_property
+    def test(self) -> FTest:
+        """The test that all the differences are 0."""
+        means = self._means.among(np.isfinite(self._means.variance))
+        found = joint_test(means, np.empty((len(means.value), 0)))
+        return f_test("Test that all the differences are 0", found)
+
+    @property
+    def statistic(self) -> float:
+        """That of `test`."""
+        return self.test.statistic
+
+    @property
+    def df(self) -> tuple[float, float]:
+        """Those of `test`."""
+        return self.test.df
+
+    @property
+    def pvalue(self) -> float:
+        """That of `test`."""
+        return self.test.pvalue
+
+    def band(self, kind: Kind = "mean", level: float = 0.95) -> Band:
+        """Intervals for the differences.
+
+        Args:
+            kind: "mean" for each alone, or "simultaneous" for all at once.
+            level: Between 0 and 1.
+
+        Returns:
+            The differences and their bounds.
+
+        Examples:
+            >>> sides = bb.summarize_groups(x, y + 3 * (side == "left"), side, edges=[0, 5, 10])
+            >>> sides["left"].compare(sides["right"]).band().lower > 0
+            array([ True,  True])
+        """
+        choice(kind, "the band", ("mean", "simultaneous"))
+        bounds = mean_bounds(self._means, kind, probability(level))
+        return Band(self.x_mean.copy(), self.difference, *bounds, kind, level)
+
+    def usual_bands(self, level: float = 0.95) -> list[Kind]:
+        """The bands that `plot` draws by default.
+
+        Args:
+            level: Between 0 and 1.
+
+        Returns:
+            Both kinds, unless y is too skewed for the simultaneous one.
+
+        Examples:
+            >>> sides = bb.summarize_groups(x, y, side, edges=[0, 5, 10])
+            >>> sides["left"].compare(sides["right"]).usual_bands()
+            ['simultaneous', 'mean']
+        """
+        try:
+            self.band("simultaneous", level)
+        except ValueError:
+            return ["mean"]
+        return ["simultaneous", "mean"]
+
+    @lists_options
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        band: Kind | Sequence[Kind] | Literal["usual"] | None = "usual",
+        level: float | Sequence[float] = 0.95,
+        **options: Unpack[PlotOptions],
+    ) -> "Axes":
+        """Draw the differences and their bands against a line at 0.
+
+        Args:
+            ax: Where to draw; by default in a new pyplot figure.
+            band: One kind of `band`, several, the `usual_bands`, or None for only the line.
+            level: One for all the bands, or one for each.
+            **options: The `PlotOptions`.
+
+        Returns:
+            The Axes.
+
+        Examples:
+            >>> sides = bb.summarize_groups(x, y, side, edges=[0, 5, 10])
+            >>> sides["left"].compare(sides["right"]).plot().get_ylabel()
+            'difference in y'
+        """
+        from blockband.results.pictures import draw_comparison
+
+        if isinstance(band, str) and band == "usual":
+            band = self.usual_bands(level) if isinstance(level, float) else ("simultaneous", "mean")
+        return draw_comparison(self, ax, band, level, options)
+
+    def to_dict(self) -> dict[str, Array]:
+        """One row for each block, ready for any dataframe constructor.
+
+        Returns:
+            Each difference with its 95% interval, the gap in mean x, and the two counts.
+
+        Examples:
+            >>> sides = bb.summarize_groups(x, y, side, edges=[0, 5, 10])
+            >>> sides["left"].compare(sides["right"]).to_dict()["count"]
+            array([250, 250])
+        """
+        band = self.band()
+        figures = {"difference": band.center, "sem": self.sem}
+        table = {"x_mean": band.x, **figures, "lower": band.lower, "upper": band.upper}
+        return table | {name: values.copy() for name, values in self._context.items()}
+
+    def __repr__(self) -> str:
+        return f"{self.test!r}\n{format_table(self.to_dict())}"
+
+    def _repr_html_(self) -> str:
+        return html_table(repr(self.test), self.to_dict())
+
+
+def compare_blocks(first: Blocks, second: Blocks, at_same_x: bool) -> Comparison:
+    first, second = aligned(first, second, "compare")
+    both = first.merged(second)
+    axis = first.axis
+    means = differences(first, second, both if at_same_x else None)
+    context = {
+        "x_difference": first.gap_from(second, "x") * axis.seconds,
+        "count": first.count.copy(),
+        "other_count": second.count.copy(),
+    }
+    x = axis.means(*both.mean_parts("x"), both.count == 0)
+    return Comparison(x, first.x_name, first.y_name, axis.tz, means, context)

@@ -1,0 +1,246 @@
+"""The least-squares line through all the rows of one state."""
+
+import math
+from functools import cached_property
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+
+from blockband.core.blocks import Blocks
+from blockband.core.checks import choice, probability
+from blockband.inputs.kinds import Scalar, Values
+from blockband.inputs.values import as_column
+from blockband.kernels.arrays import Floats
+from blockband.results.band import Band
+from blockband.results.hypothesis import Interval
+from blockband.results.result import Content, Result
+from blockband.results.storage.tables import require, table_content, table_from
+from blockband.stats.bounds import around
+from blockband.stats.distributions import t_limit, t_tail
+from blockband.stats.significance import ratio
+
+
+class Regression(Result):
+    """y = slope·x + intercept, with field names as in `scipy.stats.linregress`.
+
+    What the rows cannot give is NaN: everything if x is constant, the errors and `pvalue` with
+    two rows, `rvalue` and `pvalue` if y is constant. For times, the slope is per second and the
+    intercept stands at the Unix epoch.
+    """
+
+    def __init__(self, table: Blocks, line: Floats | None = None, clusters: int = 0) -> None:
+        """From one block, and any covariance of the line's height and slope."""
+        self._table = table
+        self._whole = table.whole()
+        self._line = line
+        self._clusters = clusters
+
+    def _content(self) -> Content:
+        return {"table": table_content(self._table), "line": self._line, "clusters": self._clusters}
+
+    @classmethod
+    def _from_content(cls, content: Content) -> Self:
+        table = table_from(content["table"])
+        line = content["line"]
+        require(len(table) == table.group_count == 1 and (line is None or line.shape == (2, 2)))
+        return cls(table, line, content["clusters"])
+
+    @property
+    def count(self) -> int:
+        """The number of rows."""
+        return self._whole.rows
+
+    @property
+    def dropped(self) -> int:
+        """Rows left out for a missing value or a weight of 0."""
+        return int(self._table.dropped[0])
+
+    @cached_property
+    def _size(self) -> float:
+        return float(self._table.size[0]) if self._table.weighted else float(self.count or np.nan)
+
+    @property
+    def df(self) -> float:
+        """n − 2, where n is the effective size if there are weights; or clusters − 1."""
+        return self._clusters - 1 if self._clusters else self._residual_df
+
+    @property
+    def _residual_df(self) -> float:
+        return self._size - 2 if self.count > 2 and self._size > 2 else np.nan
+
+    @cached_property
+    def _step_slope(self) -> float:
+        return ratio(self._whole.xy, self._whole.xx or np.nan)
+
+    @property
+    def slope(self) -> float:
+        """y's change for one unit of x, or for one second."""
+        return self._step_slope / self._table.axis.seconds
+
+    @property
+    def intercept(self) -> float:
+        """The line's height where x is 0."""
+        return float(self._at(self._from_mean(0.0)))
+
+    @property
+    def rvalue(self) -> float:
+        """The correlation of x and y."""
+        scale = self._whole.xx**0.5 * self._whole.yy**0.5
+        return max(min(self._whole.xy / scale, 1.0), -1.0) if scale else np.nan
+
+    @cached_property
+    def residual_std(self) -> float:
+        """The scatter about the line, on n − 2 degrees of freedom."""
+        if np.isnan(self._step_slope):
+            return np.nan
+        return float((self._whole.residual * self._size / self._residual_df) ** 0.5)
+
+    @cached_property
+    def _variances(self) -> tuple[float, float, float]:
+        """Of the line's height at the mean x, of the two together, and of its slope."""
+        if (line := self._line) is not None:
+            return float(line[0, 0]), float(line[0, 1]), float(line[1, 1])
+        height = self.residual_std**2 / self._size
+        return height, 0.0, ratio(height, self._whole.xx)
+
+    @property
+    def _step_stderr(self) -> float:
+        return math.sqrt(self._variances[2])
+
+    @property
+    def stderr(self) -> float:
+        """The slope's standard error."""
+        return self._step_stderr / self._table.axis.seconds
+
+    @property
+    def intercept_stderr(self) -> float:
+        """The intercept's standard error."""
+        return float(self._error_at(self._from_mean(0.0)))
+
+    @property
+    def statistic(self) -> float:
+        """The slope's t statistic."""
+        return ratio(self._step_slope, self._step_stderr)
+
+    @property
+    def pvalue(self) -> float:
+        """Two-sided, against a slope of 0."""
+        return float(2 * t_tail(abs(self.statistic), self.df))
+
+    def confidence_interval(self, confidence_level: float = 0.95) -> Interval:
+        """The interval for the slope.
+
+        Args:
+            confidence_level: Between 0 and 1.
+
+        Returns:
+            Its two ends.
+
+        Examples:
+            >>> low, high = bb.regress(x, y).confidence_interval()
+            >>> low < 2 < high
+            True
+        """
+        width = float(t_limit((1 - probability(confidence_level)) / 2, self.df)) * self.stderr
+        return Interval(self.slope - width, self.slope + width)
+
+    @overload
+    def predict(self, x: Scalar) -> float: ...
+    @overload
+    def predict(self, x: Values) -> Floats: ...
+    def predict(self, x: Scalar | Values) -> float | Floats:
+        """The line's height.
+
+        Args:
+            x: One value, or many. A time without a zone is taken as UTC.
+
+        Returns:
+            A float, or an array of them.
+
+        Examples:
+            >>> bb.regress([1, 2, 3], [2, 4, 6]).predict([0, 10]).round(6) + 0
+            array([ 0., 20.])
+        """
+        values: Floats = self._at(self._distances(x))
+        return values if _is_many(x) else float(values[0])
+
+    def band(
+        self, x: Scalar | Values, kind: Literal["mean", "prediction"] = "mean", level: float = 0.95
+    ) -> Band:
+        """Bounds around the line.
+
+        Args:
+            x: Where to give them.
+            kind: "mean" for the true line, or "prediction" for a new row.
+            level: Between 0 and 1.
+
+        Returns:
+            The line and its bounds.
+
+        Examples:
+            >>> band = bb.regress(x, y).band([5], "prediction")
+            >>> band.lower.round(), band.upper.round()
+            (array([8.]), array([12.]))
+        """
+        distances = self._distances(x)
+        error = self._error_at(distances)
+        if choice(kind, "kind", ("mean", "prediction")) == "prediction":
+            error = np.hypot(error, self.residual_std)
+        center = self._at(distances)
+        width = t_limit((1 - probability(level)) / 2, self.df) * error
+        return Band(np.atleast_1d(np.asarray(x)), center, *around(center, width), kind, level)
+
+    def _from_mean(self, x: Any) -> Any:
+        return (x - self._whole.x_mean) - self._whole.x_rest
+
+    def _at(self, distance: Any) -> Any:
+        return self._whole.y_mean + (self._whole.y_rest + self._step_slope * distance)
+
+    def _error_at(self, distance: Any) -> Any:
+        height, both, slope = self._variances
+        return np.sqrt(np.maximum(height + distance * (2 * both + distance * slope), 0))
+
+    def _distances(self, x: Any) -> Floats:
+        """How far each x lies from the mean, in the kernels' steps and without rounding it."""
+        column = as_column(x if _is_many(x) else [x], "x", times=True)
+        axis = self._table.axis
+        if column.axis.timed or axis.timed:
+            axis.joined(column.axis._replace(tz=column.tz or axis.tz))  # no zone means UTC
+        values = column.exact()
+        steps = column.axis.seconds / axis.seconds
+        if values.dtype.kind == "f":
+            return np.asarray(self._from_mean(values))
+        # In Python's integers: exact, whatever the unit.
+        origin = int(self._whole.x_mean)
+        steps = round(steps) if steps >= 1 else steps
+        if steps == 1 and np.abs(values.astype(float) - origin).max(initial=0) < 2**62:
+            apart = (values - np.array(origin % 2**64, np.uint64).view(values.dtype)).view(np.int64)
+        else:
+            apart = values.astype(object) * steps - origin
+        rest = (self._whole.x_mean - origin) + self._whole.x_rest
+        return np.where(column.missing(), np.nan, apart.astype(float) - rest)
+
+    def __repr__(self) -> str:
+        names = self._table
+        unit = " per second" * self._table.axis.timed
+        return (
+            f"Regression of {names.y_name} on {names.x_name}, {self.count:,} rows\n"
+            f"  slope      {self.slope:.6g}{unit} (standard error {self.stderr:.3g})\n"
+            f"  intercept  {self.intercept:.6g} (standard error {self.intercept_stderr:.3g})\n"
+            f"  r = {self.rvalue:.4g}, p = {self.pvalue:.3g}, "
+            f"residual sd = {self.residual_std:.4g}"
+        )
+
+
+def _is_many(x: Any) -> bool:
+    return bool(np.ndim(x))
+
+
+def line_through(blocks: Blocks) -> Regression:
+    """The line through all the rows of one group's table."""
+    names = blocks.x_name, blocks.y_name
+    whole = Blocks(
+        blocks.pooled().records, blocks.weighted, blocks.axis, *names, (0, 1), blocks.dropped, (0,)
+    )
+    errors = blocks.own_errors
+    return Regression(whole, errors.line, errors.clusters) if errors else Regression(whole)

@@ -1,0 +1,1 @@
+"""Results as files and as pickles. docs/storage.md defines the format."""

@@ -1,0 +1,320 @@
+"""Summary: the blocks of one (x, y) pair."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Literal, Self, Unpack
+
+import numpy as np
+
+from blockband.core.blocks import Blocks
+from blockband.core.options import lists_options
+from blockband.kernels.arrays import Array, Floats
+from blockband.plotting.options import PlotOptions
+from blockband.results import columns
+from blockband.results.band import Band
+from blockband.results.comparison import Comparison, compare_blocks
+from blockband.results.display import format_table, html_table
+from blockband.results.hypothesis import FTest, f_test
+from blockband.results.merging import merged
+from blockband.results.regression import Regression, line_through
+from blockband.results.result import Content, Result
+from blockband.results.storage.tables import require, table_content, table_from
+from blockband.stats.bounds import BandKind, Slope, block_band, is_local, spread
+from blockband.stats.shape import flatness, linearity, spread_ratio
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_FIT_FIGURES = ("slope", "stderr", "intercept", "rvalue", "pvalue", "residual_std")
+
+
+class Summary(Result):
+    """The moments of each block, in order of x. Fields are arrays with one value per block.
+
+    Variances have ddof = 1. Where x holds times, slopes and x's (co)variances use seconds.
+    Summaries on the same edges add up, with `+` or `sum`, to the summary of all their rows.
+    """
+
+    def __init__(self, blocks: Blocks) -> None:
+        self._blocks = blocks
+
+    def _content(self) -> Content:
+        return table_content(self._blocks)
+
+    @classmethod
+    def _from_content(cls, content: Content) -> Self:
+        table = table_from(content)
+        require(table.group_count == 1)
+        return cls(table)
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    @property
+    def x_name(self) -> str:
+        """The name of x's column."""
+        return self._blocks.x_name
+
+    @property
+    def y_name(self) -> str:
+        """The name of y's column."""
+        return self._blocks.y_name
+
+    @property
+    def dropped(self) -> int:
+        """Rows left out for a missing value or a weight of 0."""
+        return int(self._blocks.dropped[0])
+
+    @property
+    def outside(self) -> int:
+        """Rows beyond the ends of given edges."""
+        return int(self._blocks.outside[0])
+
+    @property
+    def tz(self) -> str | None:
+        """The zone of x. Times in the fields are in UTC."""
+        return self._blocks.axis.tz
+
+    @property
+    def count(self) -> Array:
+        """The number of rows."""
+        return columns.count(self._blocks)
+
+    @property
+    def x_mean(self) -> Array:
+        """The mean of x; for times, in microseconds or finer."""
+        return self._blocks.x_means()
+
+    @property
+    def y_mean(self) -> Floats:
+        """The mean of y, adjusted for any controls."""
+        return columns.y_mean(self._blocks)
+
+    @property
+    def x_var(self) -> Floats:
+        """The variance of x."""
+        return columns.x_var(self._blocks)
+
+    @property
+    def y_var(self) -> Floats:
+        """The variance of y."""
+        return columns.y_var(self._blocks)
+
+    @property
+    def xy_cov(self) -> Floats:
+        """The covariance of x and y."""
+        return columns.xy_cov(self._blocks)
+
+    @property
+    def x_min(self) -> Array:
+        """The least x. Integers become floats if some block is empty."""
+        return self._blocks.x_minima()
+
+    @property
+    def x_max(self) -> Array:
+        """The greatest x, likewise."""
+        return self._blocks.x_maxima()
+
+    @property
+    def slope(self) -> Floats:
+        """Each block's own least-squares slope; NaN where x is constant."""
+        return columns.slope(self._blocks)
+
+    @property
+    def y_sem(self) -> Floats:
+        """The standard error of `y_mean`, allowing for any weights, controls and clusters."""
+        return columns.y_sem(self._blocks)
+
+    @property
+    def edges(self) -> Array:
+        """The edges that were given, or each block's `x_min` and then the last `x_max`."""
+        return self._blocks.own_edges()
+
+    @property
+    def quantiles(self) -> Floats | None:
+        """Blocks × `quantile_levels`, if they were asked for."""
+        found = self._blocks.figures.get("quantiles")
+        return found.values.copy() if found else None
+
+    @property
+    def quantile_levels(self) -> Floats | None:
+        """The levels that were asked for."""
+        found = self._blocks.figures.get("quantiles")
+        return np.array(found.settings) if found else None
+
+    @cached_property
+    def fit(self) -> Regression:
+        """The least-squares line through all the rows in the blocks."""
+        return line_through(self._blocks)
+
+    def spread(self, slope: Slope = "local") -> Floats:
+        """δ: the standard deviation of y once a line is taken out.
+
+        Args:
+            slope: "local" for each block's own line, or "global" for `fit`'s slope.
+
+        Returns:
+            One value for each block.
+
+        Examples:
+            >>> bb.summarize(x, y, 2).spread().round()
+            array([1., 1.])
+        """
+        return spread(self._blocks, is_local(slope))
+
+    def band(self, kind: BandKind = "spread", level: float = 0.95, slope: Slope = "local") -> Band:
+        """Bounds around the line of blocks.
+
+        Args:
+            kind: "spread" and "quantile" say where rows lie, and "prediction" where a new one will
+                fall. "mean" and "simultaneous" say how well one block's mean, or all of them at
+                once, are known.
+            level: Between 0 and 1.
+            slope: As for `spread`.
+
+        Returns:
+            The line and its bounds.
+
+        Examples:
+            >>> band = bb.summarize(x, y, 2).band("mean")
+            >>> band.lower.round(), band.upper.round()
+            (array([ 5., 15.]), array([ 5., 15.]))
+        """
+        return Band(self.x_mean, *block_band(self._blocks, kind, level, slope), kind, float(level))
+
+    def test_linearity(self) -> FTest:
+        """Test whether the block means lie on one straight line.
+
+        Returns:
+            The test. A small `pvalue` says that they do not.
+
+        Examples:
+            >>> bb.summarize(x, y + x**2).test_linearity().pvalue < 0.001
+            True
+        """
+        return f_test("Test that the block means lie on one line", linearity(self._blocks))
+
+    def test_flatness(self) -> FTest:
+        """Test whether the block means are all equal, as those of good residuals are.
+
+        Returns:
+            The test. A small `pvalue` says that they are not.
+
+        Examples:
+            >>> bb.summarize(x, y - 2 * x).test_flatness().pvalue > 0.05
+            True
+        """
+        return f_test("Test that the block means are all equal", flatness(self._blocks))
+
+    def overview(self) -> dict[str, float]:
+        """The summary in a few figures.
+
+        Returns:
+            The counts of rows and blocks, `fit`'s main figures, the two tests' p-values, and the
+            greatest δ over the least among fifths of the rows. What the rows cannot give is NaN.
+
+        Examples:
+            >>> round(bb.summarize(x, y).overview()["slope"], 1)
+            2.0
+        """
+        return {
+            "rows": self.fit.count,
+            "blocks": len(self),
+            "dropped": self.dropped,
+            "outside": self.outside,
+            **{name: getattr(self.fit, name) for name in _FIT_FIGURES},
+            "flatness_pvalue": _pvalue(self.test_flatness),
+            "linearity_pvalue": _pvalue(self.test_linearity),
+            "spread_ratio": spread_ratio(self._blocks),
+        }
+
+    def compare(self, other: "Summary", *, at_same_x: bool = False) -> Comparison:
+        """This summary's means less those of another.
+
+        Args:
+            other: An independent summary on the same edges.
+            at_same_x: Two means differ if their rows lie at different x within the block, even on
+                one curve. If True, each first moves along its own line to their joint mean x.
+
+        Returns:
+            The differences, their intervals and one joint test.
+
+        Examples:
+            >>> first, second = (bb.summarize(x, y + lift, edges=[0, 5, 10]) for lift in (3, 0))
+            >>> first.compare(second).difference.round(6)
+            array([3., 3.])
+        """
+        if not isinstance(other, Summary):
+            raise TypeError(f"compare needs another Summary, not {type(other).__name__}")
+        return compare_blocks(self._blocks, other._blocks, at_same_x)
+
+    @lists_options
+    def plot(
+        self,
+        ax: "Axes | None" = None,
+        band: BandKind | Sequence[BandKind] | None = "spread",
+        level: float | Sequence[float] = 0.95,
+        **options: Unpack[PlotOptions],
+    ) -> "Axes":
+        """Draw the line of blocks and its bands.
+
+        Args:
+            ax: Where to draw; by default in a new pyplot figure.
+            band: One kind of `band`, several, or None for only the line.
+            level: One for all the bands, or one for each.
+            **options: The `PlotOptions`.
+
+        Returns:
+            The Axes.
+
+        Examples:
+            >>> bb.summarize(x, y).plot(band=["spread", "mean"], color="teal").get_xlabel()
+            'x'
+        """
+        from blockband.results.pictures import draw_summary
+
+        return draw_summary(self, ax, band, level, options)
+
+    def to_dict(self) -> dict[str, Array]:
+        """One row for each block, ready for any dataframe constructor.
+
+        Returns:
+            The ten fields, `left`, `right`, `spread`, and any quantiles as `q0.5` and so on.
+
+        Examples:
+            >>> bb.summarize(x, y, 2).to_dict()["count"]
+            array([500, 500])
+        """
+        return columns.table_of(self._blocks)
+
+    def __add__(self, other: "Summary") -> "Summary":
+        if not isinstance(other, Summary):
+            return NotImplemented
+        return Summary(merged(self._blocks, other._blocks))
+
+    def __radd__(self, other: Literal[0]) -> "Summary":
+        return self if isinstance(other, int) and other == 0 else NotImplemented
+
+    def _caption(self) -> str:
+        caption = f"{self.y_name} by {self.x_name}: {self.count.sum():,} rows in {len(self):,} "
+        lost = {"dropped": self.dropped, "outside": self.outside}
+        notes = "".join(f", {count:,} {fate}" for fate, count in lost.items() if count)
+        zone = "; times in UTC" * bool(self.tz)
+        return f"Summary of {caption}block{'s' * (len(self) != 1)}{notes}{zone}"
+
+    def _outline(self) -> dict[str, Array]:
+        shown = {name: getattr(self, name) for name in ("count", "x_mean", "y_mean", "y_sem")}
+        return {"block": np.arange(len(self)), **shown, "spread": self.spread()}
+
+    def __repr__(self) -> str:
+        return f"{self._caption()}\n{format_table(self._outline())}"
+
+    def _repr_html_(self) -> str:
+        return html_table(self._caption(), self._outline())
+
+
+def _pvalue(test: Callable[[], FTest]) -> float:
+    try:
+        return test().pvalue
+    except ValueError:  # too few blocks or clusters
+        return np.nan

@@ -1,0 +1,20 @@
+"""One module for each way to block rows. A rule is a `passes.driver.Rule` with an `asked`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from blockband.passes.driver import Rule
+from blockband.rules.auto import Auto
+from blockband.rules.edges import OnEdges
+from blockband.rules.equal_count import EqualCount
+from blockband.rules.unique import Unique
+
+_RULES = (OnEdges, Unique, Auto)
+
+
+def rule_for(options: Mapping[str, Any]) -> Rule:
+    """The first rule that these options ask for, or else equal counts."""
+    for rule in _RULES:
+        if asked := rule.asked(options):
+            return asked
+    return EqualCount.asked(options)

@@ -1,0 +1,68 @@
+"""Where equal-count blocks begin: first to within a cell, and then exactly."""
+
+import numpy as np
+
+from blockband.core.limits import require_room
+from blockband.kernels.arrays import Array
+from blockband.kernels.direct import block_of_run, first_rank
+from blockband.kernels.rows import FIRST_SLOT, Rows
+from blockband.passes.indexes import running_total
+from blockband.passes.layout import (
+    BEFORE_ALL_ROWS,
+    PAST_ALL_ROWS,
+    Layout,
+    blocking_on,
+    with_cuts,
+)
+from blockband.passes.ranks import Found, Search, Targets
+from blockband.rules.counts import CountRule
+
+
+def cut_ranks(counts: CountRule, sizes: Array) -> Targets:
+    """The rank at which each block but a group's first begins."""
+    blocks = counts(sizes)
+    require_room(int(blocks.sum()))
+    groups = np.repeat(np.arange(len(sizes)), blocks - 1)
+    block = np.arange(len(groups)) - running_total(blocks - 1)[groups] + 1
+    return Targets(groups, first_rank(block, blocks[groups], sizes[groups]))
+
+
+class Cuts:
+    """A search for `cut_ranks`, as a `draft` layout that sets the undecided rows aside."""
+
+    def __init__(self, search: Search, counts: CountRule, split: bool) -> None:
+        self._search = search
+        self._split = split
+        self._counts = counts(search.sizes)
+        firsts = running_total(self._counts)  # of each group's blocks
+        group = search.targets.groups
+        begun = np.arange(len(group)) + group + 1  # the block that each cut begins
+        self._slots = FIRST_SLOT + begun
+        self._within_group = begun - firsts[group]
+        self.bounds = FIRST_SLOT + firsts  # of each group's slots
+        self.ranked = int(search.sizes.sum())
+
+        begins = np.empty(firsts[-1], np.int64)
+        begins[firsts[:-1]] = search.grid.bounds[:-1]
+        # A one-valued leaf goes whole to one side of its cut.
+        stays_before = ~search.open & ~self._joins(search.without_rows())
+        begins[begun] = search.places + stays_before
+        divides = np.zeros(firsts[-1], bool)
+        divides[begun] = search.open
+        self.draft = Layout(int(self.bounds[-1]), blocking_on(search.grid, begins, divides))
+
+    def _joins(self, found: Found) -> Array:
+        """Whether the run of equal x at each cut goes to the block after the cut, or later."""
+        group = self._search.targets.groups
+        blocks = self._counts[group]
+        n = self._search.sizes[group]
+        return np.asarray(block_of_run(found.first, found.last, blocks, n) >= self._within_group)
+
+    def settled(self, aside: Rows) -> Layout:
+        """The layout in full, given the rows that the draft set aside."""
+        found = self._search.finish(aside)
+        size = self.draft.size
+        rows = found.rows
+        if not self._split:
+            rows = np.where(self._joins(found), BEFORE_ALL_ROWS, PAST_ALL_ROWS)
+        return Layout(size, with_cuts(self.draft.blocking, self._slots, found.keys, rows, size))

@@ -1,0 +1,119 @@
+"""Blocks between given edges, which all groups share."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from blockband.core.axis import Axis
+from blockband.core.limits import require_room
+from blockband.core.states import counts_in, taken
+from blockband.inputs.column import Column
+from blockband.inputs.edges import as_edges, place_edges, time_axis_of
+from blockband.kernels.arrays import Array
+from blockband.kernels.numbers import fill_keys
+from blockband.kernels.rows import FIRST_SLOT
+from blockband.passes.grid import Grid, bare_rows
+from blockband.passes.layout import BEFORE_ALL_ROWS, PAST_ALL_ROWS, Layout, blocking_on, with_cuts
+from blockband.passes.moments import Accumulate, Blocked, tabled
+from blockband.rules.counts import refuse_split_ties
+from blockband.sources.source import Source
+
+
+@dataclass(slots=True)
+class OnEdges:
+    edges: Any
+
+    @classmethod
+    def asked(cls, options: Mapping[str, Any]) -> "OnEdges | None":
+        if options["edges"] is None:
+            return None
+        if options["blocks"] is not None:
+            raise ValueError("give blocks or edges, not both")
+        refuse_split_ties(options, "edges")
+        return cls(options["edges"])
+
+    def block(self, source: Source, ys: Sequence[int], mapped: bool) -> list[Blocked]:
+        try:
+            edges = as_edges(self.edges, source.head().x.axis)
+        except TypeError:
+            if not _takes_type_of(self.edges, source):
+                raise
+            edges = as_edges(self.edges, source.head().x.axis)
+        head = source.head()
+        layout = layout_on(edges, head.x.axis, head.group_count)
+        totals = source.fold(Accumulate(layout, ys, head.group_count))
+        slots, bounds = _inner_slots(len(edges) - 1, head.group_count)
+        found = []
+        for y, records, dropped in zip(ys, totals.records, totals.dropped, strict=True):
+            blocks = tabled(head, y, taken(records, slots), bounds, dropped)
+            blocks.edges = edges
+            blocks.outside = rows_outside(records, head.group_count)
+            found.append(Blocked(blocks, layout, slots))
+        return found
+
+
+def _takes_type_of(edges: Any, source: Source) -> bool:
+    """A batch with no x in it has no type to go by, so give it that of edges that are times."""
+    head = source.head()
+    if source.whole() is None or head.x.values.dtype.kind != "f" or not head.x.is_blank():
+        return False
+    if (axis := time_axis_of(edges)) is not None:
+        head.x = head.x.like(Column("", np.empty(0, axis.dtype), tz=axis.tz))
+    return axis is not None
+
+
+def _inner_slots(blocks: int, groups: int) -> tuple[Array | slice, Array]:
+    """The slots between the edges, and where each group's begin among those."""
+    if groups == 1:
+        return slice(FIRST_SLOT + 1, -1), np.array([0, blocks])
+    slots = FIRST_SLOT + np.arange(groups * (blocks + 2)).reshape(groups, -1)
+    return slots[:, 1:-1].ravel(), blocks * np.arange(groups + 1)
+
+
+def rows_outside(records: Array, groups: int) -> Array:
+    """Each group's rows in the slots below and above the edges."""
+    counts = counts_in(records)[FIRST_SLOT:].reshape(groups, -1)
+    return np.asarray(counts[:, 0] + counts[:, -1])
+
+
+def layout_on(edges: Array, axis: Axis, groups: int) -> Layout:
+    """Each group has a slot for each block, one below them and one above."""
+    require_room((len(edges) - 1) * groups)
+    if edges.dtype.kind == "O" or len(edges) > 4096:
+        return _layout(edges, axis, groups)
+    return _known_layout(edges.tobytes(), edges.dtype, axis, groups)
+
+
+@lru_cache(maxsize=8)  # a stream of small chunks brings the same edges again and again
+def _known_layout(content: bytes, dtype: np.dtype[Any], axis: Axis, groups: int) -> Layout:
+    return _layout(np.frombuffer(content, dtype), axis, groups)
+
+
+def _layout(edges: Array, axis: Axis, groups: int) -> Layout:
+    values, falls_short = place_edges(edges, axis)
+    grid, leaves, inside = _grid_for_edges(values, falls_short)
+    width = len(values) + 1
+    keys = np.empty(len(values), np.int64)
+    fill_keys(keys, values)
+    rows = np.where(falls_short, PAST_ALL_ROWS, BEFORE_ALL_ROWS)
+    blocking = blocking_on(grid, np.append(0, leaves), np.append(False, inside))
+    blocking = with_cuts(blocking, FIRST_SLOT + np.arange(1, width), keys, rows, FIRST_SLOT + width)
+    return Layout(FIRST_SLOT + width * groups, blocking._replace(stride=width if groups > 1 else 0))
+
+
+def _grid_for_edges(values: Array, falls_short: Array) -> tuple[Grid, Array, Array]:
+    """A grid, each edge's leaf, and whether the edge lies inside that leaf or at its start."""
+    finite = np.nan_to_num(values)
+    inner = finite[1:-1] if len(finite) > 3 else finite  # the ends may be open, or far away
+    size = min(max(256 * len(values), 4096), max(1 << 16, 4 * len(values)))
+    grid = Grid.fitted(inner, np.array([0]), np.array([len(inner)]), np.array([size]))
+    cells = grid.cells_of(bare_rows(finite))
+    if values.dtype.kind == "f":
+        return grid, cells - grid.leaves[0], np.ones(len(values), bool)
+    # The whole numbers on either side of an edge often have a cell each, which needs no search.
+    across = grid.cells_of(bare_rows(np.where(falls_short, values + 1, values - 1)))
+    apart = np.where(falls_short, across > cells, across < cells)
+    return grid, cells - grid.leaves[0] + (apart & falls_short), ~apart

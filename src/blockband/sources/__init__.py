@@ -1,0 +1,1 @@
+"""Where rows are: in memory, in chunks, in files or on Dask. No source knows what a job does."""

@@ -1,0 +1,116 @@
+"""The source for Dask: each pass is one task to a partition, and a tree of merges."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from functools import reduce
+from typing import Any
+from uuid import uuid4
+
+import dask
+import numpy as np
+
+from blockband.inputs.selection import Selection, is_name, look_up
+from blockband.inputs.table import Table
+from blockband.sources.source import Job, S
+from blockband.sources.stream import Stream, Witness, digest_of, in_sequence
+
+_FAN_IN = 8
+
+Partial = tuple[S, int, int]  # a job's result, and the number and the digest of its rows
+
+
+def on_dask(selection: Selection, data: Any) -> "Partitions":
+    if dask.is_dask_collection(data) and all(map(is_name, selection.arguments())):
+        for name in selection.names():
+            look_up(data, name)
+        frame = data[selection.names()]
+        return Partitions(selection, frame.to_delayed(), frame._meta)
+    columns = [
+        look_up(data, value) if data is not None and is_name(value) else value
+        for value in selection.arguments()
+    ]
+    positions = iter(range(len(columns)))
+    by_position = selection.mapped(lambda _, __: next(positions))
+    return Partitions(by_position, _side_by_side(columns), tuple(c._meta for c in columns))
+
+
+def _side_by_side(columns: list[Any]) -> list[Any]:
+    """For each partition, a tuple of all the columns' parts."""
+    if not all(map(dask.is_dask_collection, columns)):
+        raise TypeError("either all the columns must be Dask collections, or none")
+    if any(column.ndim != 1 for column in columns):
+        raise ValueError("each column must be one-dimensional")
+    if all(hasattr(column, "chunks") and not np.isnan(column.shape[0]) for column in columns):
+        if len(lengths := {len(column) for column in columns}) > 1:
+            raise ValueError(f"the columns must have the same length, not {sorted(lengths)}")
+        columns = [column.rechunk(columns[0].chunks) for column in columns]
+    if len({column.npartitions for column in columns}) > 1:
+        raise ValueError("the columns are partitioned differently; take them from one dataframe")
+    return list(zip(*(column.to_delayed() for column in columns), strict=True))
+
+
+class Partitions(Stream):
+    def __init__(self, selection: Selection, parts: Sequence[Any], meta: Any) -> None:
+        self._selection = selection
+        self._parts = parts
+        self._declared = selection.table(meta)
+        self._witness = Witness()
+
+    def head(self) -> Table:
+        # Dask's metadata give the types, so only labels call for a survey.
+        columns = self._declared.columns()
+        known = all(column.vocabulary is None for column in columns)
+        return self._declared if known and not self._surveyed() else super().head()
+
+    def _surveyed(self) -> bool:
+        return "_survey" in vars(self)
+
+    def fold(self, job: Job[S]) -> S:
+        try:
+            return super().fold(job)
+        except (TypeError, ValueError):
+            if self._surveyed():
+                raise
+        # Only a survey can number the row at fault, or find types that the metadata got wrong.
+        len(self)
+        return super().fold(job)
+
+    def _fold(self, job: Job[S], model: Table | None) -> S:
+        lengths = self._survey[0] if self._surveyed() else [0] * len(self._parts)
+        shared = _once(
+            (job, self._selection, None if model is None else model[:0], self.order_matters)
+        )
+        first_rows = np.cumsum([0, *lengths[:-1]]).tolist()
+        level = [
+            dask.delayed(_on_partition)(shared, part, first_row, index)
+            for index, (part, first_row) in enumerate(zip(self._parts, first_rows, strict=True))
+        ]
+        while len(level) > 1:
+            batches = (level[i : i + _FAN_IN] for i in range(0, len(level), _FAN_IN))
+            level = [dask.delayed(_merged)(shared, *batch) for batch in batches]
+        result, rows, digest = level[0].compute()
+        self._witness.check(rows, digest)
+        return result  # type: ignore[no-any-return]
+
+
+def _once(value: object) -> Any:
+    """A value that stands once in the graph, however many tasks use it."""
+    return dask.delayed(_Opaque(value), name=f"blockband-plan-{uuid4().hex}", traverse=False)
+
+
+class _Opaque:
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _on_partition(shared: _Opaque, part: Any, first_row: int, index: int) -> Partial[Any]:
+    job, selection, model, ordered = shared.value
+    table = selection.table(part)
+    digest = digest_of(table, index << 40, ordered)
+    return job.run(in_sequence([table], first_row, model)), len(table), digest
+
+
+def _merged(shared: _Opaque, *partials: Partial[Any]) -> Partial[Any]:
+    (first, *rest), rows, digests = zip(*partials, strict=True)
+    # A merge overwrites its first argument, which Dask may need again if a worker is lost.
+    return reduce(shared.value[0].merge, rest, deepcopy(first)), sum(rows), sum(digests)
