@@ -1,12 +1,14 @@
 """One call of a `summarize` function: its arguments as a request, and its tables as a result."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from blockband.api.options import FileOptions
 from blockband.api.sources import screened
 from blockband.core.blocks import Blocks
+from blockband.core.checks import choice
 from blockband.core.options import defaults_of
+from blockband.core.uncertainty import ErrorKind
 from blockband.inputs.column import Column
 from blockband.inputs.frames import column_names, is_table, series_name
 from blockband.inputs.selection import Named, Selection, as_controls, is_many, is_name, several
@@ -34,7 +36,7 @@ class Call:
         one_y: bool = False,
     ) -> None:
         self.options = options = {**_DEFAULTS, **given, "blocks": blocks}
-        self.request = Request(rule_for(options), _figures_asked(options))
+        self.request = Request(rule_for(options), _figures_asked(options), error_kind(options))
         many = not one_y and is_many(y, named)
         ys = several(y, "y", named) if many else [("y", y)]
         self._columns = column_labels(y, ys) if many else None
@@ -77,6 +79,11 @@ class Call:
             return labels
         parts = labels if len(self.selection.by) > 1 else [(label,) for label in labels]
         return [(column, *own) for column in self._columns for own in parts]
+
+
+def error_kind(options: Mapping[str, Any]) -> str:
+    kind = options.get("errors", "auto")
+    return "auto" if kind == "auto" else choice(kind, "errors", get_args(ErrorKind))
 
 
 def _figures_asked(options: Mapping[str, Any]) -> Sequence[FigurePass]:

@@ -9,13 +9,15 @@ from blockband.api.options import RunOptions
 from blockband.api.statistics import RUN, at_least_two, opened
 from blockband.core.checks import real_number
 from blockband.core.options import lists_options, require_known
+from blockband.core.states import States, joined_records
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame
 from blockband.inputs.selection import Selection, is_many, several
-from blockband.passes.totals import measure_by_label, measure_columns
+from blockband.passes.totals import measure_by_label, measure_columns, measure_pair
 from blockband.results.hypothesis import Alternative, FTest, MeanTest, f_test, mean_test
 from blockband.results.moments import Moments
 from blockband.stats import significance
-from blockband.stats.significance import Estimate, FRatio
+from blockband.stats.groups import among_samples, among_states
+from blockband.stats.significance import Estimate
 
 
 @lists_options
@@ -64,7 +66,7 @@ def ttest(
 
 def _paired(a: Any, b: Any, data: Any, options: Mapping[str, Any]) -> Estimate:
     if isinstance(a, Moments) and b is None and len(a.names) == 2:
-        return significance.paired(a._sample(0), a._sample(1), float(a.cov()[0, 1]))
+        return significance.paired(a._sample(0), a._sample(1), float(a._mean_covariance()[0, 1]))
     if b is None or isinstance(a, Moments) or isinstance(b, Moments):
         raise ValueError("a paired test needs two columns, or describe(a, b) as its only one")
     source = opened(Selection(("a", a), [("b", b)]), data, options)
@@ -116,6 +118,7 @@ def anova(
     values: ColumnOrMany | Sequence[ColumnLike | Moments],
     by: ColumnOrMany | None = None,
     *,
+    equal_var: bool = False,
     data: Frame | None = None,
     **options: Unpack[RunOptions],
 ) -> FTest:
@@ -124,6 +127,7 @@ def anova(
     Args:
         values: A column or, without `by`, a list with a column or Moments for each group.
         by: The groups' labels.
+        equal_var: Whether to pool the groups' variances, as Fisher did, in place of Welch's test.
         data: A dataframe or mapping in which to look up names.
         **options: The `RunOptions`.
 
@@ -135,25 +139,21 @@ def anova(
         True
     """
     require_known(options, RUN)
-    if by is None:
-        return f_test("One-way analysis of variance", _among_samples(values, data, options))
-    column = ("values", values)
-    selection = Selection(column, [column], by=several(by, "by", data is not None))
-    groups = measure_by_label(opened(selection, data, options))
-    means = groups.relative("y") if len(groups) else np.empty(0)
-    found = significance.one_way(groups.count, means, groups.yy)
-    return f_test("One-way analysis of variance", found)
-
-
-def _among_samples(samples: Any, data: Any, options: Mapping[str, Any]) -> FRatio:
-    listed = isinstance(samples, list | tuple) and any(isinstance(s, Moments) for s in samples)
-    if not listed and not is_many(samples, data is not None):
+    method = "One-way analysis of variance" if equal_var else "Welch's analysis of variance"
+    if by is not None:
+        column = ("values", values)
+        selection = Selection(column, [column], by=several(by, "by", data is not None))
+        groups = measure_by_label(opened(selection, data, options))
+        return f_test(method, among_states(groups, equal_var))
+    listed = isinstance(values, list | tuple) and any(isinstance(s, Moments) for s in values)
+    if listed and isinstance(values, list | tuple):
+        moments = [_moments(sample, "values", data, options) for sample in values]
+        return f_test(method, among_samples([m._sample() for m in moments if m.count], equal_var))
+    if not is_many(values, data is not None):
         raise TypeError("anova needs by=, or a list with a column or Moments for each group")
-    named = [("values", s) for s in samples] if listed else several(samples, "values", True)
-    groups = [m for name, sample in named if (m := _moments(sample, name, data, options)).count]
-    means, rests = np.array([m.mean_parts() for m in groups]).reshape(-1, 2).T
-    counts, squares = np.array([(m.size, m.var(0)) for m in groups]).reshape(-1, 2).T
-    return significance.one_way(counts, (means - means[:1]) + rests, squares)
+    sources = (opened(Selection(c, [c]), data, options) for c in several(values, "values", True))
+    records = joined_records([measure_pair(source).records for source in sources])
+    return f_test(method, among_states(States(records, weighted=False), equal_var))
 
 
 def _moments(values: Any, name: str, data: Any, options: Mapping[str, Any]) -> Moments:

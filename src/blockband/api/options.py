@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Literal, TypeAlias, TypedDict
 
 from blockband.core.options import Option
+from blockband.core.uncertainty import ErrorKind
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Values
 from blockband.plotting.options import PlotOptions
 
@@ -26,7 +27,18 @@ class WeightedOptions(RunOptions, total=False):
     ]
 
 
-class SummaryOptions(WeightedOptions, total=False):
+class FitOptions(WeightedOptions, total=False):
+    errors: Annotated[
+        ErrorKind,
+        Option(
+            "auto",
+            'Whether errors allow for unequal variances ("robust"), for serial dependence too '
+            'where x is a time ("auto"), or for neither ("classical").',
+        ),
+    ]
+
+
+class SummaryOptions(FitOptions, total=False):
     edges: Annotated[
         Values | None,
         Option(None, "In place of `blocks`, as in `numpy.histogram`. None opens an end."),

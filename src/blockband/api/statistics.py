@@ -5,7 +5,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from blockband.api.options import RunOptions, WeightedOptions
+from blockband.api.call import error_kind
+from blockband.api.options import FitOptions, RunOptions, WeightedOptions
 from blockband.api.sources import screened, source_for, thread_count
 from blockband.core.blocks import Blocks
 from blockband.core.checks import real_number, whole_number
@@ -14,17 +15,19 @@ from blockband.core.options import defaults_of, lists_options, require_known
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame
 from blockband.inputs.selection import Named, Selection, is_many, several
 from blockband.kernels.arrays import Floats
+from blockband.passes.driver import Request, run
 from blockband.passes.resample import draw_sample_means
 from blockband.passes.totals import measure_columns, measure_pair
 from blockband.results.descent import Descent
 from blockband.results.moments import Moments
-from blockband.results.regression import Regression
+from blockband.results.regression import Regression, line_through
+from blockband.rules.equal_count import EqualCount
 from blockband.sources.memory import InMemory
 from blockband.sources.source import Source
 from blockband.stats.descent_path import descent_path
 
 MOST_EPOCHS = 100_000_000
-RUN, _WEIGHTED = map(defaults_of, (RunOptions, WeightedOptions))
+RUN, _WEIGHTED, _FIT = map(defaults_of, (RunOptions, WeightedOptions, FitOptions))
 
 
 @lists_options
@@ -61,7 +64,7 @@ def describe(
 
 @lists_options
 def regress(
-    x: ColumnLike, y: ColumnLike, *, data: Frame | None = None, **options: Unpack[WeightedOptions]
+    x: ColumnLike, y: ColumnLike, *, data: Frame | None = None, **options: Unpack[FitOptions]
 ) -> Regression:
     """The least-squares line of y on x.
 
@@ -69,7 +72,7 @@ def regress(
         x: Numbers or times, or a name in `data`.
         y: Numbers, or a name in `data`.
         data: A dataframe or mapping in which to look up names.
-        **options: The `WeightedOptions`.
+        **options: The `FitOptions`.
 
     Returns:
         The line, with its errors.
@@ -78,9 +81,14 @@ def regress(
         >>> round(bb.regress(x, y).slope, 1)
         2.0
     """
-    require_known(options, _WEIGHTED)
-    selection = Selection(("x", x), [("y", y)], options.get("weights"))
-    return Regression(_whole_pair(opened(selection, data, options)))
+    require_known(options, _FIT)
+    kind = error_kind(options)
+    source = opened(Selection(("x", x), [("y", y)], options.get("weights")), data, options)
+    if kind == "auto" and source.head().x.axis.timed:  # dependence shows only in blocks
+        return line_through(run(source, Request(EqualCount(None, split=False)), [0])[0])
+    whole = _whole_pair(source)
+    whole.error_kind = kind
+    return Regression(whole)
 
 
 @lists_options

@@ -13,7 +13,8 @@ import numpy as np
 
 from blockband.core.axis import Axis
 from blockband.core.states import States, joined_records
-from blockband.kernels.arrays import Array, Floats
+from blockband.core.uncertainty import FORMER, Errors
+from blockband.kernels.arrays import Array
 
 Counts: TypeAlias = Sequence[int] | Array
 
@@ -24,19 +25,6 @@ class Figure(NamedTuple):
     headings: Sequence[str]
     values: Array  # blocks × headings
     settings: Sequence[float] = ()  # what was asked for, such as the levels
-
-
-class Errors(NamedTuple):
-    """The joint uncertainty of one group's means, where controls or clusters tie them together."""
-
-    covariance: Floats
-    clusters: int = 0
-    skew: Floats | None = None  # of each mean, from the clusters' totals
-    off_line: Floats | None = None  # the covariance once the global line is taken out
-    line: Floats | None = None  # the covariance of that line's height at the mean x, and its slope
-    members: Array | None = None  # the clusters' codes, and the call that they belong to
-    call: int = 0
-    spans: Floats | None = None  # each block's effective clusters, where far fewer than all
 
 
 @dataclass(slots=True, eq=False)
@@ -53,6 +41,7 @@ class Blocks(States):
     edges: Array | None = None  # if they were given
     figures: Mapping[str, Figure] = field(default_factory=dict)
     errors: Sequence[Errors] = ()
+    error_kind: str = "auto"  # an ErrorKind, or FORMER
 
     @property
     def group_count(self) -> int:
@@ -108,9 +97,25 @@ class Blocks(States):
         return self.errors[0] if self.errors else None
 
     @property
-    def binary(self) -> bool:
-        """Whether the means are plain proportions."""
-        return not (self.weighted or self.errors) and self.only_0_and_1
+    def classical(self) -> bool:
+        return self.error_kind in ("classical", FORMER)
+
+    @property
+    def serial(self) -> bool:
+        """Whether its errors allow for serial dependence."""
+        asked = self.axis.timed and self.error_kind == "auto"
+        return asked and not any(errors.clusters for errors in self.errors)
+
+    @property
+    def has_controls(self) -> bool:
+        return any(
+            errors.footing or (errors.line and not errors.clusters) for errors in self.errors
+        )
+
+    def outcomes(self) -> tuple[float, float] | None:
+        """The two values of one group's y, before any adjustment, if it has no others."""
+        footing = self.errors[0].footing if self.errors else None
+        return footing.outcomes if footing else self.two_values()
 
     def x_means(self) -> Array:
         """In x's own kind, as are the next two."""
@@ -165,7 +170,7 @@ def joined_where_alike(tables: Iterable[Blocks]) -> list[Blocks]:
 def _kind(table: Blocks) -> tuple[Any, ...]:
     edges = None if table.edges is None else (table.edges.dtype, repr(table.edges.tolist()))
     figures = [(name, *figure.settings) for name, figure in table.figures.items()]
-    options = table.weighted, table.split, bool(table.errors)
+    options = table.weighted, table.split, bool(table.errors), table.error_kind
     return table.axis, table.x_name, table.y_name, options, edges, figures
 
 

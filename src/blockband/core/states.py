@@ -10,12 +10,21 @@ import numpy as np
 from blockband.core.axis import Axis
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.numbers import fill_keys, values_of
-from blockband.kernels.state import FITS, STATE, WEIGHT_SUM, X_SPREAD, merge_states, overflow_in
+from blockband.kernels.shape import term
+from blockband.kernels.state import (
+    FITS,
+    STATE,
+    WEIGHT_SUM,
+    X_SPREAD,
+    merge_states,
+    overflow_in,
+    pool_states,
+)
 
 Variable = Literal["x", "y"]
 
-# The same fields without the padding between them, whose bytes mean nothing.
-_PACKED = np.dtype([(name, STATE[name]) for name in STATE.names or ()])
+_TWO_VALUED = 1 - 1e-9  # of the greatest variance that a mean and a range allow
+_BENDS = 1e-6  # the least variance of u² about its line that is more than rounding
 
 
 class Whole(NamedTuple):
@@ -78,13 +87,78 @@ class States:
         """Of the least and the greatest x."""
         return self.records["x_min"], self.records["x_max"]
 
-    @property
-    def y_varies(self) -> Array:
-        return self.records["y_varies"]
+    def y_range(self) -> tuple[float, float]:
+        """The least and the greatest y of all; infinite where they are not known."""
+        filled = self.count > 0
+        if not filled.any():
+            return -np.inf, np.inf
+        return float(self.records["y_min"][filled].min()), float(
+            self.records["y_max"][filled].max()
+        )
+
+    def two_values(self) -> tuple[float, float] | None:
+        """Those of a y that has no others. A y that is always 0, or always 1, has 0 and 1."""
+        low, high = self.y_range()
+        if low == high:
+            return (0.0, 1.0) if low in (0, 1) else None
+        if not high - low < np.inf:
+            return None
+        # Only rows at the two ends can reach this bound on the variance (Bhatia and Davis).
+        mean, rest = self.mean_parts("y")
+        most = ((high - mean) - rest) * ((mean - low) + rest)
+        return (low, high) if (self.yy >= _TWO_VALUED * most)[self.count > 0].all() else None
+
+    def powers(self, wanted: Sequence[tuple[int, int]]) -> list[float]:
+        """The first state's Σ p²·uⁱ·vʲ for each (i, j), as `kernels.shape` defines them."""
+        powers = self.records["powers"][0].tolist()
+        return [powers[term(i, j)] for i, j in wanted]
+
+    def shape(self, i: int, j: int) -> Floats:
+        """The mean of uⁱ·vʲ under p². States of 0.1 and 0.2 answer as if both were only ±1."""
+        powers = self.records["powers"]
+        means = powers[:, term(i, j)] / np.where(self.count > 0, powers[:, 0], 1)
+        return np.where(self.shapeless, float(i % 2 == j % 2 == 0), means)
 
     @property
-    def only_0_and_1(self) -> bool:
-        return not self.records["y_graded"].any()
+    def shapeless(self) -> Array:
+        """Which states hold rows from 0.1 or 0.2."""
+        return np.asarray(np.isnan(self.records["powers"][:, 0]))
+
+    def powers_of_x(self) -> tuple[Floats, Floats]:
+        """Under p²: the covariance of u and u², as blocks × 2 × 2, and theirs with y."""
+        among = np.array([[self._covariance(i, j, 0) for j in (1, 2)] for i in (1, 2)])
+        with_v = np.array([self._covariance(i, 0, 1) for i in (1, 2)])
+        slope = np.nan_to_num(self.slope) * np.sqrt(self.xx)
+        with_y = slope * among[0] + np.sqrt(self.residual.clip(0)) * with_v
+        return among.transpose(2, 0, 1), with_y.T
+
+    def _covariance(self, i: int, k: int, j: int) -> Floats:
+        """Of uⁱ with uᵏ·vʲ."""
+        return self.shape(i + k, j) - self.shape(i, 0) * self.shape(k, j)
+
+    def bend(self) -> tuple[Floats, Floats]:
+        """y's coefficient on u² beside a line, and the variance of u² about its own line.
+
+        Both are 0 unless x has three values.
+        """
+        variance, mixed = self._covariance(1, 1, 0), self._covariance(1, 2, 0)
+        lean = mixed / np.where(variance > 0, variance, np.inf)
+        norm = self._covariance(2, 2, 0) - lean * mixed
+        bends = norm > _BENDS
+        with_v = self._covariance(2, 0, 1) - lean * self._covariance(1, 0, 1)
+        return with_v * np.sqrt(self.residual.clip(0)) / np.where(bends, norm, np.inf), norm * bends
+
+    @property
+    def scatter_skew(self) -> Floats:
+        """That of the rows about each block's own line; NaN where they lie on it."""
+        variance = self.shape(0, 2)
+        skew = self.shape(0, 3) / np.where(variance > 0, variance, np.nan) ** 1.5
+        return np.where(self.shapeless, self.mean_skew * np.sqrt(self.size), skew)
+
+    @property
+    def scatter_kurtosis(self) -> Floats:
+        variance = self.shape(0, 2)
+        return np.asarray(self.shape(0, 4) / np.where(variance > 0, variance, np.nan) ** 2)
 
     def mean_parts(self, name: Variable) -> tuple[Floats, Floats]:
         """The means (0 in an empty block), and what one float cannot hold of each."""
@@ -150,9 +224,31 @@ class States:
     @property
     def mean_skew(self) -> Floats:
         """The skew of each mean's sampling distribution; NaN where y shows no scatter."""
-        squares = self.records["squares"][:, 2]
         with np.errstate(all="ignore"):
+            squares = self.records["squares"][:, 2] / self.yy
             return np.where(squares > 0, self.records["cubes"][:, 3] / squares**1.5, np.nan)
+
+    def mean_variance_about(self, slope: Floats | float) -> Floats:
+        """`mean_variance`, once a line of this slope is taken out."""
+        turn = np.nan_to_num(self.slope - slope) * np.sqrt(self.xx)
+        root = np.sqrt(self.residual.clip(0))
+        square = turn * (turn * self.shape(2, 0) + 2 * root * self.shape(1, 1))
+        return np.asarray((square + root * root * self.shape(0, 2)).clip(0) / self.df)
+
+    @property
+    def variance_rows(self) -> Floats:
+        """How many rows a variance rests on: (Σw²)²/Σw⁴, were the weights lognormal."""
+        return np.asarray(np.maximum(self.size / self._unevenness**3, 1))
+
+    @property
+    def error_df(self) -> Floats:
+        """The df of `mean_variance`, which a few heavy rows make less than `df`."""
+        return self.df / self._unevenness
+
+    @property
+    def _unevenness(self) -> Floats:
+        """Σw·Σw³/(Σw²)², which is 1 for equal weights."""
+        return np.asarray(self.records["cubes"][:, 0] * self.size**2 if self.weighted else 1.0)
 
     @property
     def unexplained(self) -> Floats:
@@ -161,17 +257,30 @@ class States:
 
     def pooled(self, starts: Array | None = None) -> "States":
         """All the blocks as one, or each stretch from one of `starts` to the next as one."""
-        parts = [self.records] if starts is None else np.split(self.records, starts[1:])
-        records = empty_records(len(parts))
-        for i, part in enumerate(parts):
-            merge_states(records[i : i + 1], part)
+        bounds = np.array([0, len(self)]) if starts is None else np.append(starts, len(self))
+        records = empty_records(len(bounds) - 1)
+        pool_states(records, self.records, bounds)
         return States(records, self.weighted)
 
     def whole(self) -> Whole:
         """All the blocks as one."""
-        record = (self if len(self) == 1 else self.pooled()).records[0]
-        names = "x_origin", "x_offset", "y_origin", "y_offset", "xx", "xy", "yy", "residual"
-        return Whole(int(record["count"]), *(float(record[name]) for name in names))
+        fields = (self if len(self) == 1 else self.pooled()).records.item(0)
+        return Whole(fields[0], *fields[2:10])
+
+    def whole_size(self) -> float:
+        """The `size` of a single state."""
+        return float(self.size[0] if self.weighted else self.count[0] or np.nan)
+
+    def with_line(self, height: float, xx: float, slope: float, residual: float) -> "States":
+        """One state, as it would be with this mean y, variance of x, slope and scatter."""
+        records = self.records.copy()
+        records["y_origin"] = height
+        records["y_offset"] = 0
+        records["xx"] = xx
+        records["xy"] = slope * xx
+        records["yy"] = slope * xx * slope + residual
+        records["residual"] = residual
+        return States(records, self.weighted)
 
     def merged(self, other: "States") -> "States":
         """Block by block."""
@@ -216,16 +325,26 @@ def joined_records(parts: Sequence[Array]) -> Array:
     return np.frombuffer(bytearray().join([part.tobytes() for part in parts]), STATE)
 
 
-def packed(records: Array) -> Array:
-    """The form in which states are stored."""
-    return records.astype(_PACKED)
-
-
 def unpacked(stored: Array) -> Array:
-    """From the states that any release stored."""
+    """From stored states, whatever their byte order and padding."""
     records = empty_records(len(stored))
-    for name in _PACKED.names or ():
+    for name in STATE.names or ():
         records[name] = stored[name]
+    return records
+
+
+def from_first_releases(old: Array) -> Array:
+    """From the states of 0.1 and 0.2, which had no shape and knew little of y's range."""
+    records = empty_records(len(old))
+    for name in set(STATE.names or ()) & set(old.dtype.names or ()):
+        records[name] = old[name]
+    scale = np.sqrt(np.where(old["yy"] > 0, old["yy"], np.inf))
+    for j in range(1, 4):
+        records["cubes"][:, j:] /= scale[:, None]
+    records["powers"] = np.where(old["count"] > 0, np.nan, 0)[:, None]
+    for name, end, unknown in (("y_min", 0, -np.inf), ("y_max", 1, np.inf)):
+        varying = np.where(old["y_graded"], unknown, end)
+        records[name] = np.where(old["y_varies"], varying, old["y_origin"])
     return records
 
 

@@ -1,4 +1,8 @@
-"""Row-by-row steps of the regression on controls: adjusting y, and adding up residual scores."""
+"""Row-by-row steps for controls and clusters: adjusting y, and adding up residual scores.
+
+dx and e are a row's deviations from its block's means. The fitted line has three more figures for
+each row: its residual r, and its levers h and t on the line's height and slope.
+"""
 
 from typing import NamedTuple
 
@@ -6,73 +10,122 @@ import numpy as np
 
 from blockband.kernels.arrays import Array
 from blockband.kernels.jit import inline, kernel
-from blockband.kernels.rows import Rows
+from blockband.kernels.numbers import deviation, exact_parts, nearest
 
-OWN_SCORES = 5  # a cluster's totals that come before those of the terms
-SHARE = 2  # which of them is its share of the weight
+# A cluster's totals in one block: of the rows' share of the weight, times 1, e and dx.
+SHARE, OFF_MEAN, LEAN = range(3)
+BLOCK_TOTALS = 3
+# Its totals in one group: of share times 1, t, t², r, t·r and h·r. The terms' scores follow.
+LINE_TOTALS = 6
+# A block's totals for independent rows: of share² times (h·r)², h·r·t·r, (t·r)², 1, t², t⁴, r², r⁴.
+ROW_TOTALS = 8
 
 
 class Model(NamedTuple):
-    """The fitted regression, by slot."""
+    """The fitted regressions, by slot."""
 
     unit: Array  # 1 / the total weight of the slot's group; 0 for slots that are no block
-    x_mean: Array
-    y_mean: Array  # adjusted
-    term_means: Array  # slots × terms, as are the next two
-    centre: Array  # the terms' means over the slot's group
+    group: Array
+    y_mean: Array  # adjusted, as is the next
+    y_slope: Array  # of the block's own line, where the controls are estimated beside one
+    term_means: Array  # slots × terms, as are the next three
+    term_slopes: Array
+    centre: Array  # the values that the terms are adjusted to
     gamma: Array
+    line: Array  # slots × (h, t, r) × their coefficients on 1, dx, e and each term off its line
+
+
+class Batch(NamedTuple):
+    """Rows, as these steps take them."""
+
+    slots: Array
+    dx: Array
+    y: Array  # float64; after `adjust_rows`, adjusted
+    weights: Array
+    terms: Array  # terms × rows; after `adjust_rows`, less their blocks' lines
 
 
 @kernel
-def adjust_rows(
-    adjusted: Array, squares: Array, slots: Array, rows: Rows, terms: Array, model: Model
-) -> None:
-    """Write each row's y − (w − w̄)′γ, and the square of its score."""
-    for i in range(len(slots)):
+def deviate(dx: Array, slots: Array, x: Array, origins: Array, offsets: Array) -> None:
+    """Write each x less its slot's mean, without rounding large integers first."""
+    pivots = np.empty(len(origins), x.dtype)
+    rests = np.empty(len(origins))
+    for slot in range(len(origins) if len(x) else 0):
+        pivots[slot] = nearest(x[0], origins[slot], offsets[slot])
+        whole, part = exact_parts(pivots[slot])
+        rests[slot] = (origins[slot] - whole) + (offsets[slot] - part)
+    for i in range(len(x)):
         slot = np.uint32(slots[i])
-        y = float(rows.y[i])
-        for j in range(len(terms)):
-            y -= (terms[j, i] - model.centre[slot, j]) * model.gamma[slot, j]
-        share = model.unit[slot] * (rows.weights[i] if len(rows.weights) else 1.0)
-        adjusted[i] = y
-        squares[i] = (share * (y - model.y_mean[slot])) ** 2
+        dx[i] = deviation(x[i], pivots[slot]) - rests[slot]
 
 
 @kernel
-def add_scores(
-    totals: Array, stride: int, places: Array, slots: Array, rows: Rows, terms: Array, model: Model
-) -> None:
-    """Add each row of a block to totals[slot · stride + places[i]]; rows.y is adjusted already.
-
-    With e and dx a row's deviations within its block, the totals are of its share of the weight
-    times e, dx, 1, dx·e and dx², and then of its score times each term's deviation.
-    """
-    if len(terms):
-        _add_scores(totals, stride, places, slots, rows, terms, model, True)
-    else:
-        _add_scores(totals, stride, places, slots, rows, terms, model, False)
+def adjust_rows(rows: Batch, model: Model) -> None:
+    """Make each row's y into y − (w − centre)′γ, and take the blocks' lines out of its terms."""
+    adjusted = rows.y
+    for j in range(len(rows.terms)):
+        term = rows.terms[j]
+        for i in range(len(adjusted)):
+            slot = np.uint32(rows.slots[i])
+            adjusted[i] -= (term[i] - model.centre[slot, j]) * model.gamma[slot, j]
+            off_mean = term[i] - model.term_means[slot, j]
+            term[i] = off_mean - model.term_slopes[slot, j] * rows.dx[i]
 
 
 @inline
-def _add_scores(
-    totals: Array,
-    stride: int,
-    places: Array,
-    slots: Array,
-    rows: Rows,
-    terms: Array,
-    model: Model,
-    with_terms: bool,
-) -> None:
-    for i in range(len(slots)):
-        slot = np.uint32(slots[i])
+def _share(rows: Batch, i: int, model: Model, slot: int) -> float:
+    return float(model.unit[slot] * (rows.weights[i] if len(rows.weights) else 1.0))
+
+
+@inline
+def _for_line(rows: Batch, i: int, e: float, line: Array, slot: int) -> tuple[float, float, float]:
+    dx = rows.dx[i]
+    h = line[slot, 0, 0] + line[slot, 0, 1] * dx
+    t = line[slot, 1, 0] + line[slot, 1, 1] * dx
+    r = line[slot, 2, 0] + line[slot, 2, 1] * dx + line[slot, 2, 2] * e
+    for j in range(len(rows.terms)):
+        h += line[slot, 0, 3 + j] * rows.terms[j, i]
+        t += line[slot, 1, 3 + j] * rows.terms[j, i]
+        r += line[slot, 2, 3 + j] * rows.terms[j, i]
+    return h, t, r
+
+
+@kernel
+def add_row_scores(totals: Array, squares: Array, rows: Batch, model: Model) -> None:
+    """Add to each slot's ROW_TOTALS, and write the square of each row's score for the controls."""
+    for i in range(len(squares)):
+        slot = np.uint32(rows.slots[i])
+        squares[i] = 0.0
         if model.unit[slot] > 0:
-            own = totals[np.uint64(slots[i] * stride + places[i])]
-            share = model.unit[slot] * (rows.weights[i] if len(rows.weights) else 1.0)
-            e, dx = rows.y[i] - model.y_mean[slot], rows.x[i] - model.x_mean[slot]
-            score, lean = share * e, share * dx
-            own[0], own[1], own[2] = own[0] + score, own[1] + lean, own[2] + share
-            own[3], own[4] = own[3] + lean * e, own[4] + lean * dx
-            if with_terms:
-                for j in range(len(terms)):
-                    own[OWN_SCORES + j] += score * (terms[j, i] - model.term_means[slot, j])
+            share = _share(rows, i, model, slot)
+            e = rows.y[i] - model.y_mean[slot]
+            squares[i] = (share * (e - model.y_slope[slot] * rows.dx[i])) ** 2
+            h, t, r = _for_line(rows, i, e, model.line, slot)
+            tt, rr = t * t, r * r
+            for k, value in enumerate(
+                (h * h * rr, h * t * rr, tt * rr, 1.0, tt, tt * tt, rr, rr * rr)
+            ):
+                totals[slot, k] += share * share * value
+
+
+@kernel
+def add_cluster_scores(
+    by_block: Array, in_block: Array, by_group: Array, in_group: Array, rows: Batch, model: Model
+) -> None:
+    """Add row i to by_block[in_block[i]] and to by_group[in_group[i]]."""
+    for i in range(len(rows.slots)):
+        slot = np.uint32(rows.slots[i])
+        if model.unit[slot] > 0:
+            share = _share(rows, i, model, slot)
+            e = rows.y[i] - model.y_mean[slot]
+            place = np.uint64(in_block[i])
+            by_block[place, SHARE] += share
+            by_block[place, OFF_MEAN] += share * e
+            by_block[place, LEAN] += share * rows.dx[i]
+            h, t, r = _for_line(rows, i, e, model.line, slot)
+            place = np.uint64(in_group[i])
+            for k, value in enumerate((1.0, t, t * t, r, t * r, h * r)):
+                by_group[place, k] += share * value
+            score = share * (e - model.y_slope[slot] * rows.dx[i])
+            for j in range(len(rows.terms)):
+                by_group[place, LINE_TOTALS + j] += score * rows.terms[j, i]

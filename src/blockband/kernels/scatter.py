@@ -10,8 +10,9 @@ import numpy as np
 
 from blockband.kernels.arrays import Array, Number, Record
 from blockband.kernels.blocking import AHEAD, COPIES, TILE, Blocking, mark_slots, often_repeats
-from blockband.kernels.intrinsics import bits, blank, from_bits, lower_pair, prefetch, readonly
+from blockband.kernels.intrinsics import bits, blank, copy_record, from_bits, prefetch, readonly
 from blockband.kernels.jit import inline, kernel, loop, routine
+from blockband.kernels.lanes import add_sixteen, widen
 from blockband.kernels.numbers import HIGHEST_KEY, deviation, flipped, key_of, nearest
 from blockband.kernels.ordering import LEFT_OUT, group_rows
 from blockband.kernels.rows import ASIDE, DROPPED, FIRST_SLOT, NO_LABEL, Rows, screen
@@ -20,11 +21,11 @@ from blockband.kernels.runs import (
     TIGHT_LINE,
     add_ordered,
     add_run,
-    is_graded,
+    is_tame,
     unit_scale,
 )
-from blockband.kernels.state import STATE, absorb
-from blockband.kernels.sums import NO_PIVOTS, SUMS, add_higher, add_plain, centre
+from blockband.kernels.state import STATE, absorb, slope_of
+from blockband.kernels.sums import SUMS, XX, YY, W, add_deviations, centre
 
 _BATCH_PER_SLOT = 512  # rows between checks: enough to repay one, too few for rounding to build up
 _LEAST_PER_SLOT = 8  # with fewer rows than this the exact accumulator is quicker
@@ -166,17 +167,14 @@ def _add_eights(
 @inline
 def _add_row(sums: Record, x: Number, y: Number, weight: float, weighted: bool) -> None:
     if isinstance(x, float):
-        lower_pair(sums.extremes, x, -x)
+        widen(sums.extremes, x, y)
     else:
-        lower_pair(sums.extremes, key_of(x), flipped(key_of(x)))
+        widen(sums.extremes, key_of(x), y)
     if isinstance(x, float) and isinstance(y, float) and not weighted:
-        add_plain(sums.plain, x, y, sums.pivots, 1.0)
+        add_sixteen(sums.plain, x, y, sums.pivots, 1.0)
         return
     dx, dy = deviation(x, from_bits(sums.pivots[0], x)), deviation(y, from_bits(sums.pivots[1], y))
-    w = weight * sums.scale if weighted else 1.0
-    add_plain(sums.plain, dx, dy, NO_PIVOTS, w)
-    if weighted:
-        add_higher(sums.higher, w, w * dy, NO_PIVOTS, 1.0)
+    add_deviations(sums, dx, dy, weight * sums.scale, weighted)
 
 
 @loop
@@ -185,39 +183,34 @@ def _reset(all_sums: Array, states: Array, x: Number, y: Number, weight: float) 
     for slot in range(len(all_sums)):
         sums = all_sums[slot]
         state = states[slot % len(states)]
-        for lane in range(8):
-            sums.plain[lane] = sums.higher[lane] = 0.0
-        sums.extremes[0] = sums.extremes[1] = bits(np.inf) if isinstance(x, float) else HIGHEST_KEY
+        copy_record(sums, blank(SUMS))
+        sums.extremes[0] = sums.extremes[2] = bits(np.inf) if isinstance(x, float) else HIGHEST_KEY
+        sums.extremes[1] = sums.extremes[3] = bits(np.inf)
         if state.weight > 0:
             sums.pivots[0] = bits(nearest(x, state.x_origin, state.x_offset))
             sums.pivots[1] = bits(nearest(y, state.y_origin, state.y_offset))
         else:
             sums.pivots[0], sums.pivots[1] = bits(x), bits(y)
-        sums.minus_one = -1.0
         sums.scale = unit_scale(state.weight / state.count if state.weight > 0 else weight)
 
 
 @loop
 def _fold(states: Array, all_sums: Array, redo: Array, x: Array, y: Array, weighted: bool) -> bool:
     """Merge the sound sums into their states, mark the others, and say whether all were sound."""
-    graded = is_graded(y)
     all_sound = True
     for slot in range(len(states)):
         sums, state = all_sums[slot], states[slot]
         for copy in range(slot + len(states), len(all_sums), len(states)):
             _join(sums, all_sums[copy], x[0])
-        count = sums.higher[0] if weighted else sums.plain[0]
+        count = sums.count if weighted else sums.plain[W]
         if slot < FIRST_SLOT:
             state.count += int(count)
         elif count > 0:
             part = blank(STATE)
             sums.scale = sums.scale if weighted else 1.0
             centre(part, sums, weighted, x[0], y[0])
-            part.x_min, part.x_max = _extremes(sums, x[0])
-            part.y_varies = sums.plain[2] != 0 or sums.plain[5] != 0
-            # Sums cannot tell whether y is all 0 and 1, but a mean outside 0 … 1 can.
-            part.y_graded = state.y_graded or not -1e-9 < part.y_origin < 1 + 1e-9
-            if part.y_graded >= graded and _is_sound(part, state, sums):
+            _note_extremes(part, sums, x[0])
+            if _is_sound(part, state, sums):
                 absorb(states, slot, part)
             else:
                 redo[slot] = True
@@ -227,32 +220,45 @@ def _fold(states: Array, all_sums: Array, redo: Array, x: Array, y: Array, weigh
 
 @inline
 def _join(sums: Record, copy: Record, x: Number) -> None:
-    for lane in range(8):
+    if not copy.plain[W] and not copy.count:
+        return
+    sums.count += copy.count
+    for lane in range(16):
         sums.plain[lane] += copy.plain[lane]
-        sums.higher[lane] += copy.higher[lane]
+        sums.squared[lane] += copy.squared[lane]
+    for lane in range(4):
+        sums.cubed[lane] += copy.cubed[lane]
+    y_low, y_high = from_bits(copy.extremes[1], 0.0), -from_bits(copy.extremes[3], 0.0)
     if isinstance(x, float):
-        lower_pair(sums.extremes, from_bits(copy.extremes[0], x), from_bits(copy.extremes[1], x))
+        widen(sums.extremes, from_bits(copy.extremes[0], x), y_low)
+        widen(sums.extremes, -from_bits(copy.extremes[2], x), y_high)
     else:
-        lower_pair(sums.extremes, copy.extremes[0], copy.extremes[1])
+        widen(sums.extremes, copy.extremes[0], y_low)
+        widen(sums.extremes, flipped(copy.extremes[2]), y_high)
 
 
 @inline
-def _extremes(sums: Record, x: Number) -> tuple[int, int]:
-    low, negated_high = sums.extremes[0], sums.extremes[1]
+def _note_extremes(part: Record, sums: Record, x: Number) -> None:
+    low, negated_high = sums.extremes[0], sums.extremes[2]
     if isinstance(x, float):
-        return key_of(from_bits(low, x)), -key_of(from_bits(negated_high, x))
-    return low, flipped(negated_high)
+        part.x_min, part.x_max = key_of(from_bits(low, x)), -key_of(from_bits(negated_high, x))
+    else:
+        part.x_min, part.x_max = low, flipped(negated_high)
+    part.y_min, part.y_max = from_bits(sums.extremes[1], 0.0), -from_bits(sums.extremes[3], 0.0)
 
 
 @inline
 def _is_sound(part: Record, state: Record, sums: Record) -> bool:
     """Whether the rounding in these sums is small beside the moments they will end up in."""
     past = state.weight / part.weight
-    x_square, y_square = sums.plain[3] / sums.plain[0], sums.plain[5] / sums.plain[0]
+    x_square, y_square = sums.plain[XX] / sums.plain[W], sums.plain[YY] / sums.plain[W]
     return bool(
-        1e-50 < sums.plain[0] < 1e50
+        1e-50 < sums.plain[W] < 1e50
+        and is_tame(x_square)
+        and is_tame(y_square)
         and x_square <= CANCELLATION * (part.xx + past * state.xx) < np.inf
         and y_square <= CANCELLATION * (part.yy + past * state.yy) < np.inf
+        and slope_of(part.xy, part.xx) ** 2 * x_square <= CANCELLATION * y_square
         and y_square * TIGHT_LINE <= part.residual + past * state.residual
     )
 

@@ -6,6 +6,7 @@ from blockband.kernels.arrays import Array, Record
 from blockband.kernels.intrinsics import blank, copy_record
 from blockband.kernels.jit import also_compiled, inline, kernel, loop
 from blockband.kernels.numbers import shifted
+from blockband.kernels.shape import TERMS, Frame, per_root, reframe, root
 
 # All zeros is the empty state. Moments are averages over p = weight / total weight rather than
 # sums, so that no scale of weights can overflow them. d is a deviation from the mean.
@@ -23,11 +24,12 @@ STATE = np.dtype(
         ("yy", "f8"),  # Σ p·dy²
         ("residual", "f8"),  # Σ p·(dy − slope·dx)², carried because yy − xy²/xx cancels
         ("squares", "f8", 3),  # Σ p²·dyⁱ, for the effective size and the standard error
-        ("cubes", "f8", 4),  # Σ p³·dyⁱ, for the skew of the mean
+        ("cubes", "f8", 4),  # Σ p³·(dy/√yy)ⁱ, for the skew of the mean
+        ("powers", "f8", TERMS),  # its shape, for robust errors and the kind of scatter
         ("x_min", "i8"),  # as keys
         ("x_max", "i8"),
-        ("y_varies", "?"),  # known even where yy underflows
-        ("y_graded", "?"),  # some y is neither 0 nor 1
+        ("y_min", "f8"),
+        ("y_max", "f8"),
     ],
     align=True,
 )
@@ -40,19 +42,46 @@ def slope_of(xy: float, xx: float) -> float:
 
 
 @inline
-def add_powers(into: Record, part: Record, share: float, shift: float) -> None:
-    """Add a part's higher sums, where its p shrink by `share` and its dy grow by `shift`."""
+def add_powers(into: Record, part: Record, share: float, shift: float, unit: float) -> None:
+    """Add a part's squares and cubes, where its p shrink by `share` and its dy grow by `shift`.
+
+    Its cubes measure dy in this `unit`.
+    """
     s0, s1, s2 = part.squares[0], part.squares[1], part.squares[2]
-    c0, c1, c2, c3 = part.cubes[0], part.cubes[1], part.cubes[2], part.cubes[3]
     square = share * share
-    cube = share * share * share
     into.squares[0] += square * s0
     into.squares[1] += square * (s1 + shift * s0)
     into.squares[2] += square * (s2 + shift * (2 * s1 + shift * s0))
+    scale = unit * per_root(into.yy)
+    step = shift * per_root(into.yy)
+    c0 = part.cubes[0]
+    c1 = part.cubes[1] * scale
+    c2 = part.cubes[2] * scale * scale
+    c3 = part.cubes[3] * scale * scale * scale
+    cube = share * share * share
     into.cubes[0] += cube * c0
-    into.cubes[1] += cube * (c1 + shift * c0)
-    into.cubes[2] += cube * (c2 + shift * (2 * c1 + shift * c0))
-    into.cubes[3] += cube * (c3 + shift * (3 * c2 + shift * (3 * c1 + shift * c0)))
+    into.cubes[1] += cube * (c1 + step * c0)
+    into.cubes[2] += cube * (c2 + step * (2 * c1 + step * c0))
+    into.cubes[3] += cube * (c3 + step * (3 * c2 + step * (3 * c1 + step * c0)))
+
+
+@loop
+def _add_higher(into: Record, part: Record, share: float, dx: float, dy: float) -> None:
+    """Add the higher sums of a part whose means lie dx and dy from those of `into`."""
+    add_powers(into, part, share, dy, root(part.yy))
+    slope = slope_of(into.xy, into.xx)
+    turn = (slope_of(part.xy, part.xx) - slope) * root(part.xx)
+    u = per_root(into.xx)
+    v = per_root(into.residual)
+    frame = Frame(
+        root(part.xx) * u, dx * u, root(part.residual) * v, turn * v, (dy - slope * dx) * v
+    )
+    moved = blank(STATE).powers
+    for i in range(TERMS):
+        moved[i] = part.powers[i] * (share * share)
+    reframe(moved, frame)
+    for i in range(TERMS):
+        into.powers[i] += moved[i]
 
 
 @inline
@@ -96,11 +125,10 @@ def combine(into: Record, one: Record, other: Record) -> None:
         + b * _residual_about(other, slope)
         + a * b * (dy - slope * dx) ** 2
     )
-    add_powers(into, one, a, -b * dy)
-    add_powers(into, other, b, a * dy)
+    _add_higher(into, one, a, -b * dx, -b * dy)
+    _add_higher(into, other, b, a * dx, a * dy)
     into.x_min, into.x_max = min(one.x_min, other.x_min), max(one.x_max, other.x_max)
-    into.y_varies = one.y_varies or other.y_varies or dy != 0
-    into.y_graded = one.y_graded or other.y_graded
+    into.y_min, into.y_max = min(one.y_min, other.y_min), max(one.y_max, other.y_max)
 
 
 @inline
@@ -122,9 +150,17 @@ def absorb(states: Array, index: int, part: Record) -> None:
 
 @kernel
 def merge_states(into: Array, parts: Array) -> None:
-    """Merge parts[i] into into[i]; or all of them into into[0], if that is the only one."""
+    """Merge each parts[i] into into[i]."""
     for i in range(len(parts)):
-        absorb(into, i if len(into) > 1 else 0, parts[i])
+        absorb(into, i, parts[i])
+
+
+@kernel
+def pool_states(into: Array, parts: Array, bounds: Array) -> None:
+    """Merge parts[bounds[i]:bounds[i + 1]] into each into[i]."""
+    for i in range(len(into)):
+        for j in range(bounds[i], bounds[i + 1]):
+            absorb(into, i, parts[j])
 
 
 FITS, X_SPREAD, Y_SPREAD, WEIGHT_SUM = range(4)
@@ -152,7 +188,7 @@ def overflow_in(states: Array) -> int:
             x_gap, y_gap = max(x_gap, abs(dx)), max(y_gap, abs(dy))
             weight, xx, yy = weight + state.weight, xx + state.xx, yy + state.yy
             x_varies |= state.x_max != base.x_min
-            y_varies |= state.y_varies or y_gap > 0
+            y_varies |= state.y_min < state.y_max or state.yy > 0 or y_gap > 0
     if not weight < np.inf:
         return WEIGHT_SUM
     if not spread_fits(xx + x_gap * x_gap, x_varies):

@@ -1,4 +1,4 @@
-"""Controls and clusters: one regression of y on the block indicators and controls, per group.
+"""Controls and clusters: one regression of y on the blocks and the controls, for each group.
 
 One pass takes the controls' moments within blocks, which give γ. A second measures the adjusted y
 and adds up the residual scores that the sandwich estimate needs.
@@ -6,24 +6,36 @@ and adds up the residual scores that the sandwich estimate needs.
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockband.core.blocks import Blocks, Errors
-from blockband.core.states import States, taken
+from blockband.core.blocks import Blocks
+from blockband.core.states import States, empty_records, taken
+from blockband.core.uncertainty import Errors, Footing
 from blockband.inputs.column import frozen, label_count
-from blockband.inputs.table import NO_CODES, Table
+from blockband.inputs.table import NO_CODES, NO_FLOATS, Table
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.covariance import Crossed, add_crossed, empty_crossed, merge_crossed
-from blockband.kernels.residuals import Model, adjust_rows
-from blockband.kernels.rows import FIRST_SLOT
+from blockband.kernels.residuals import Batch, Model, adjust_rows, deviate
+from blockband.kernels.rows import FIRST_SLOT, Rows
 from blockband.passes.indexes import grouped
 from blockband.passes.layout import Layout
 from blockband.passes.moments import Accumulate, Blocked, Totals
 from blockband.passes.scores import ClusterScores, RowScores
 from blockband.sources.source import CHUNK, Job, Source
-from blockband.stats.controls import Fit, Term, fit_controls
+from blockband.stats.controls import (
+    TERMS,
+    Fit,
+    LineFit,
+    Products,
+    Term,
+    X,
+    Y,
+    fit_controls,
+    fit_line,
+    gamma_covariances,
+)
 
 MOST_PRODUCTS = 25_000_000  # in blocks × controls², and in each group's blocks², added up
 
@@ -32,48 +44,57 @@ def terms_of(table: Table) -> list[Term]:
     """The columns of the design: numbers as they are, and an indicator for each label."""
     terms = []
     for source, control in enumerate(table.controls):
+        name = control.name
         if control.vocabulary is None:
-            terms.append(Term(control.name, source, False))
+            terms.append(Term(name, name, source, False))
         else:
             labels = control.vocabulary.labels
-            terms += [Term(f"{control.name}={label}", source, True) for label in labels]
+            terms += [Term(f"{name}={label}", name, source, True) for label in labels]
     return terms
 
 
-def design(chunk: Table, terms: int) -> Floats:
-    """Terms × rows, and one spare row."""
-    matrix = np.empty((terms + 1, len(chunk)))
-    at = 0
-    for control in chunk.controls:
-        if control.vocabulary is None:
-            matrix[at] = control.floats()
-            at = at + 1
-        else:
-            levels = np.arange(len(control.vocabulary))
-            matrix[at : at + len(levels)] = control.values[:] == levels[:, None]
-            at += len(levels)
-    return matrix
-
-
-@dataclass
-class WithinBlocks(Job[Crossed]):
-    """Each slot's moments of the design and y."""
+class Design(NamedTuple):
+    """How a chunk becomes the columns of the regressions."""
 
     layout: Layout
     y: int
     terms: int
+    x_means: tuple[Floats, Floats]  # by slot, as `mean_parts`
+
+    def read(self, chunk: Table) -> tuple[Rows, Array, Floats]:
+        """The rows, their slots, and a matrix with rows for dx, the terms and y."""
+        rows = chunk.rows(self.y)
+        slots = frozen(self.layout.slots_of(rows), NO_CODES.dtype)
+        matrix = np.empty((self.terms + 2, len(chunk)))
+        deviate(matrix[X], slots, rows.x, *self.x_means)
+        at = TERMS.start
+        for control in chunk.controls:
+            if control.vocabulary is None:
+                matrix[at] = control.floats()
+                at += 1
+            else:
+                levels = np.arange(len(control.vocabulary))
+                matrix[at : at + len(levels)] = control.values[:] == levels[:, None]
+                at += len(levels)
+        matrix[Y] = rows.y
+        return rows, slots, matrix
+
+
+@dataclass
+class WithinBlocks(Job[Crossed]):
+    """Each slot's moments of the design's columns."""
+
+    design: Design
 
     def start(self) -> Crossed:
-        return empty_crossed(self.layout.size, self.terms + 1)
+        return empty_crossed(self.design.layout.size, self.design.terms + 2)
 
     def chunk_rows(self, table: Table) -> int:
-        return _rows_for(self.terms)
+        return _rows_for(self.design.terms)
 
     def add(self, state: Crossed, chunk: Table) -> None:
-        rows = chunk.rows(self.y)
-        matrix = design(chunk, self.terms)
-        matrix[-1] = rows.y
-        order, bounds = grouped(self.layout.slots_of(rows), self.layout.size)
+        rows, slots, matrix = self.design.read(chunk)
+        order, bounds = grouped(slots, self.design.layout.size)
         bounds[:FIRST_SLOT] = bounds[FIRST_SLOT]  # dropped rows are not measured
         add_crossed(state, matrix, rows.weights, order, bounds)
 
@@ -91,6 +112,7 @@ Scores = ClusterScores | RowScores
 
 @dataclass
 class Residuals(Job[tuple[Totals, Scores]]):
+    design: Design
     measure: Accumulate
     model: Model
     clusters: int  # how many labels they have; 0 for independent rows
@@ -102,23 +124,18 @@ class Residuals(Job[tuple[Totals, Scores]]):
         return self.measure.start(), scores
 
     def chunk_rows(self, table: Table) -> int:
-        return _rows_for(self.model.gamma.shape[1])
+        return _rows_for(self.design.terms)
 
     def add(self, state: tuple[Totals, Scores], chunk: Table) -> None:
-        (totals, scores) = state
-        rows = chunk.rows(self.measure.ys[0])
-        slots = frozen(self.measure.layout.slots_of(rows), NO_CODES.dtype)
-        terms = design(chunk, self.model.gamma.shape[1])[:-1]
-        squares = np.empty(len(chunk))
-        if len(terms):
-            y = np.empty(len(chunk))
-            adjust_rows(y, squares, slots, rows, terms, self.model)
-            rows = rows._replace(y=frozen(y, y.dtype))
-            self.measure.add_rows(totals, 0, rows, slots)
-        if isinstance(scores, RowScores):
-            scores.add(slots, squares, terms)
-        elif chunk.clusters is not None:
-            scores.add(slots, chunk.clusters.values[:], rows, terms)
+        totals, scores = state
+        rows, slots, matrix = self.design.read(chunk)
+        batch = Batch(slots, matrix[X], matrix[Y], rows.weights, matrix[TERMS])
+        if self.design.terms:
+            adjust_rows(batch, self.model)
+            self.measure.add_rows(
+                totals, 0, rows._replace(y=frozen(batch.y, NO_FLOATS.dtype)), slots
+            )
+        scores.add(batch, NO_CODES if chunk.clusters is None else chunk.clusters.values[:])
 
     def merge(
         self, state: tuple[Totals, Scores], later: tuple[Totals, Scores]
@@ -127,62 +144,114 @@ class Residuals(Job[tuple[Totals, Scores]]):
         return self.measure.merge(state[0], later[0]), state[1]
 
 
+class Group(NamedTuple):
+    """One group's regressions."""
+
+    blocks: Array  # the places in the table of those that hold rows
+    slots: Array  # and their slots
+    fit: Fit
+    line: LineFit
+
+
 def adjust(source: Source, blocked: Blocked, y: int) -> Blocks:
     """The table of the adjusted y, with each group's errors."""
     head = source.head()
-    (blocks, layout, _) = blocked
+    blocks, layout, _ = blocked
     terms = terms_of(head)
     slots = np.arange(layout.size)[blocked.slots]
-    # Each group's blocks that hold rows.
     filled = [low + blocks.count[low:high].nonzero()[0] for low, high in pairwise(blocks.bounds)]
     _require_room(layout.size * len(terms) ** 2, "blocks × controls², counting each category")
     _require_room(sum(len(own) ** 2 for own in filled), "blocks², with controls or clusters")
-    if terms:
-        within = source.fold(WithinBlocks(layout, y, len(terms)))
-    else:
-        within = _only_y(blocks, slots, layout.size)
-    labels = head.groups.vocabulary.labels if head.groups and head.groups.vocabulary else None
-    fits = [
-        fit_controls(
-            Crossed(*(part[slots[own]] for part in within)),
-            terms,
-            repr(labels[g]) if labels else None,
-        )
-        for g, own in enumerate(filled)
-    ]
-    x_means = np.zeros(layout.size)
-    x_means[slots] = blocks.mean_parts("x")[0]
-    model = _model(x_means, within, [slots[own] for own in filled], fits)
+    by_slot = States(empty_records(layout.size), blocks.weighted)
+    by_slot.records[slots] = blocks.records
+    origins, offsets = by_slot.mean_parts("x")
+    design = Design(layout, y, len(terms), (origins.copy(), offsets.copy()))
+    within = source.fold(WithinBlocks(design)) if terms else empty_crossed(layout.size, 2)
+    _take_x_and_y(within, by_slot)
+
+    groups = _fitted(head, within, terms, filled, slots)
     measure = Accumulate(layout, [y], head.group_count)
-    totals, scores = source.fold(Residuals(measure, model, label_count(head.clusters)))
-    states = States(taken(totals.records[0], slots) if terms else blocks.records, weighted=True)
-    errors = [
-        _padded(scores.errors(slots[own], states.take(own), fit), blocks.count[low:high] > 0)
-        if len(own)
-        else Errors(np.full((high - low, high - low), np.nan))
-        for own, fit, (low, high) in zip(filled, fits, pairwise(blocks.bounds), strict=True)
-    ]
-    return replace(blocks, records=states.records, errors=errors)
+    job = Residuals(design, measure, _model(within, groups), label_count(head.clusters))
+    totals, scores = source.fold(job)
+    adjusted = replace(blocks, records=taken(totals.records[0], slots)) if terms else blocks
+    errors = [Errors(np.full((n, n), np.nan)) for n in np.diff(blocks.bounds)]
+    for g, group in groups.items():
+        states = adjusted.take(group.blocks)
+        own, products = scores.errors(group.slots, states, group.fit, group.line, blocks.classical)
+        if terms:
+            outcomes = blocks.take(group.blocks).two_values()
+            own = own._replace(footing=_footing(terms, group, products, outcomes))
+        errors[g] = _padded(own, blocks.group(g).count > 0)
+    return replace(adjusted, errors=errors)
 
 
-def _only_y(states: States, slots: Array, size: int) -> Crossed:
-    crossed = empty_crossed(size, 1)
-    crossed.count[slots] = states.count
-    crossed.weight[slots] = states.weight
-    crossed.origin[slots, 0] = states.mean_parts("y")[0]
-    return crossed
+def _take_x_and_y(within: Crossed, states: States) -> None:
+    """What the states know already; the pass saw x only within its block."""
+    within.count[:] = states.count
+    within.weight[:] = states.weight
+    within.origin[:, X], within.offset[:, X] = states.mean_parts("x")
+    within.origin[:, Y], within.offset[:, Y] = states.mean_parts("y")
+    within.covariance[:, X, X] = states.xx
+    within.covariance[:, X, Y] = within.covariance[:, Y, X] = states.xy
+    within.covariance[:, Y, Y] = states.yy
 
 
-def _model(x_means: Floats, within: Crossed, filled: list[Array], fits: list[Fit]) -> Model:
-    term_means = within.origin[:, :-1].copy()
-    unit, y_mean = np.zeros((2, len(x_means)))
-    centre, gamma = np.zeros((2, *term_means.shape))
-    for slots, fit in zip(filled, fits, strict=True):
-        if len(slots):
-            unit[slots] = 1 / within.weight[slots].sum()
-            y_mean[slots] = fit.means
-            centre[slots], gamma[slots] = fit.centre, fit.gamma
-    return Model(unit, x_means, y_mean, term_means, centre, gamma)
+def _target(within: Crossed, slots: Array) -> Floats:
+    """The terms' means over all the groups' rows."""
+    weights = within.weight[slots]
+    return np.asarray(weights / (weights.sum() or 1) @ within.origin[slots, TERMS])
+
+
+def _fitted(
+    head: Table, within: Crossed, terms: list[Term], filled: list[Array], slots: Array
+) -> dict[int, Group]:
+    """By code, the groups that have rows."""
+    labels = head.groups.vocabulary.labels if head.groups and head.groups.vocabulary else None
+    target = _target(within, slots) if labels else None
+    groups = {}
+    for g, blocks in enumerate(filled):
+        if len(blocks):
+            own = Crossed(*(part[slots[blocks]] for part in within))
+            fit = fit_controls(own, terms, repr(labels[g]) if labels else None, target)
+            groups[g] = Group(blocks, slots[blocks], fit, fit_line(own, fit))
+    return groups
+
+
+def _model(within: Crossed, groups: dict[int, Group]) -> Model:
+    term_means = within.origin[:, TERMS].copy()
+    size, terms = term_means.shape
+    unit, y_mean, y_slope = np.zeros((3, size))
+    term_slopes, centre, gamma = np.zeros((3, size, terms))
+    codes = np.zeros(size, np.int32)
+    forms = np.zeros((size, 3, 3 + terms))
+    for g, (_, slots, fit, line) in groups.items():
+        unit[slots] = 1 / within.weight[slots].sum()
+        codes[slots] = g
+        y_mean[slots] = fit.means
+        y_slope[slots] = fit.slopes[:, Y] - fit.slopes[:, TERMS] @ fit.gamma
+        term_slopes[slots] = fit.slopes[:, TERMS]
+        centre[slots] = fit.centre
+        gamma[slots] = fit.gamma
+        forms[slots] = line.forms
+    return Model(unit, codes, y_mean, y_slope, term_means, term_slopes, centre, gamma, forms)
+
+
+def _footing(terms: list[Term], group: Group, products: Products, outcomes: Any) -> Footing:
+    fit = group.fit
+    controls = [term.control for term in terms]
+    return Footing(
+        controls,
+        [term.name for term in terms],
+        fit.own,
+        fit.centre,
+        fit.known,
+        list(dict.fromkeys(np.compress(fit.stuck, controls).tolist())),
+        fit.gamma,
+        *gamma_covariances(products, fit),
+        len(fit.used),
+        group.line.line,
+        outcomes,
+    )
 
 
 def _padded(errors: Errors, filled: Array) -> Errors:
@@ -190,13 +259,16 @@ def _padded(errors: Errors, filled: Array) -> Errors:
     if filled.all():
         return errors
 
-    def padded(values: Array) -> Array:
-        result = np.full((len(filled),) * values.ndim, np.nan)
-        result[np.ix_(*[filled] * values.ndim)] = values
+    def padded(values: Array, axes: int) -> Array:
+        result = np.full((len(filled),) * axes + values.shape[axes:], np.nan)
+        result[np.ix_(*[filled] * axes)] = values
         return result
 
-    by_block = {name: getattr(errors, name) for name in ("covariance", "skew", "off_line", "spans")}
-    changes: Any = {name: padded(values) for name, values in by_block.items() if values is not None}
+    names = "covariance", "skew", "off_line", "off_own_lines", "spans"
+    by_block = {name: getattr(errors, name) for name in names}
+    changes: Any = {name: padded(v, v.ndim) for name, v in by_block.items() if v is not None}
+    if footing := errors.footing:
+        changes["footing"] = footing._replace(with_means=padded(footing.with_means, 1))
     return errors._replace(**changes)
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 from blockband.core.blocks import Blocks, Figure
-from blockband.passes.layout import Layout
 from blockband.passes.moments import Blocked
 from blockband.sources.source import Source
 
@@ -23,28 +22,31 @@ class FigurePass(Protocol):
     @property
     def name(self) -> str: ...
 
-    def find(self, source: Source, layout: Layout, y: int) -> Figure:
-        """With a row of values for each of the layout's slots."""
+    def find(self, source: Source, blocked: Blocked, y: int) -> Figure | None:
+        """With a row of values for each of the layout's slots; None if these blocks need none."""
 
 
 class Request(NamedTuple):
     rule: Rule
     figures: Sequence[FigurePass] = ()
+    error_kind: str = "auto"
 
 
 def run(source: Source, request: Request, ys: Sequence[int]) -> list[Blocks]:
     """A table of blocks for each of these ys."""
-    if not (request.figures or source.head().is_adjusted):
-        return [blocked.blocks for blocked in request.rule.block(source, ys, False)]
-    found = zip(ys, request.rule.block(source, ys, True), strict=True)
-    return [_completed(source, request, y, blocked) for y, blocked in found]
+    mapped = bool(request.figures) or source.head().is_adjusted
+    tables = []
+    for y, blocked in zip(ys, request.rule.block(source, ys, mapped), strict=True):
+        blocked.blocks.error_kind = request.error_kind
+        tables.append(_completed(source, request, y, blocked) if mapped else blocked.blocks)
+    return tables
 
 
 def _completed(source: Source, request: Request, y: int, blocked: Blocked) -> Blocks:
     figures = {}
     for wanted in request.figures:
-        figure = wanted.find(source, blocked.layout, y)
-        figures[wanted.name] = figure._replace(values=figure.values[blocked.slots])
+        if figure := wanted.find(source, blocked, y):
+            figures[wanted.name] = figure._replace(values=figure.values[blocked.slots])
     if not source.head().is_adjusted:
         return replace(blocked.blocks, figures=figures)
     from blockband.passes.adjustment import adjust  # late, for a quick start

@@ -14,6 +14,7 @@ from blockband.kernels.rows import FIRST_SLOT, Rows
 from blockband.passes.grid import Grid, bare_rows
 from blockband.passes.indexes import grouped
 from blockband.passes.layout import Layout
+from blockband.passes.moments import Blocked
 from blockband.passes.ranks import Targets, Wanted, count_cells, map_cells, settle_targets
 from blockband.sources.source import CHUNK, Job, Source
 
@@ -100,7 +101,8 @@ class Quantiles:
             raise ValueError(f"quantiles must be one or more levels from 0 to 1, not {given!r}")
         return cls(levels.astype(float))
 
-    def find(self, source: Source, layout: Layout, y: int) -> Figure:
+    def find(self, source: Source, blocked: Blocked, y: int) -> Figure:
+        layout = blocked.layout
         ranks = Ranks(self.levels, source.head().weights is not None)
         few = len(source) <= AT_ONCE and source.whole() is not None
         select = _select_at_once if few or layout.listed is not None else _select_in_passes

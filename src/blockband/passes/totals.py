@@ -18,6 +18,7 @@ from blockband.kernels.state import LEAST_VARIANCE, merge_states, spread_fits
 from blockband.passes.layout import Layout
 from blockband.passes.moments import Accumulate, Totals
 from blockband.sources.source import CHUNK, Job, Source
+from blockband.stats.weighting import merged_squared
 
 _IN_PLACE = np.empty(0, np.int32)
 
@@ -84,6 +85,7 @@ class WholeColumns:
     state: Crossed | None
     underflowed: set[int]  # columns that vary, though too little for their variance to show it
     rows: int = 0
+    squared: Crossed | None = None  # the same under the squares of any weights
 
 
 @dataclass
@@ -114,19 +116,23 @@ class Describe(Job[WholeColumns]):
             chunk.refuse_if_wrong()
             values, weights = _complete_rows(values, weights)
             part = _crossed(values, weights)
-        if any(origins):
-            total = part.origin + origins
-            part.offset[:] += part.origin - (total - origins)
-            part.origin[:] = total
+        squared = None
+        if len(weights):
+            squared = _crossed(values, frozen((weights / weights.max()) ** 2, weights.dtype))
+        for own in filter(None, (part, squared)) if any(origins) else ():
+            total = own.origin + origins
+            own.offset[:] += own.origin - (total - origins)
+            own.origin[:] = total
         for j, variance in enumerate(_variances(part)):
             if variance < LEAST_VARIANCE and len(values[j]) and np.ptp(values[j]) > 0:
                 state.underflowed.add(j)
-        self.merge(state, WholeColumns(part, set(), len(chunk)))
+        self.merge(state, WholeColumns(part, set(), len(chunk), squared))
 
     def merge(self, state: WholeColumns, later: WholeColumns) -> WholeColumns:
         if state.state is None:
-            state.state = later.state
+            state.state, state.squared = later.state, later.squared
         elif later.state is not None:
+            state.squared = merged_squared(state.state, state.squared, later.state, later.squared)
             merge_crossed(state.state, later.state)
         state.underflowed |= later.underflowed
         state.rows += later.rows
@@ -179,8 +185,10 @@ def _crossed(values: tuple[Floats, ...], weights: Floats) -> Crossed:
     return part
 
 
-def measure_columns(source: Source, paired: bool = False) -> tuple[Crossed, list[str], int]:
-    """The columns' joint state, their names, and the number of rows dropped."""
+def measure_columns(
+    source: Source, paired: bool = False
+) -> tuple[Crossed, list[str], int, Crossed | None]:
+    """The columns' joint state, their names, the rows dropped, and any state under squared weights."""
     head = source.head()
     columns = [head.x] if paired else [head.x, *head.ys]
     head.x.require_untimed()
@@ -189,4 +197,9 @@ def measure_columns(source: Source, paired: bool = False) -> tuple[Crossed, list
     for j, variance in enumerate(_variances(state)):
         if not spread_fits(variance, j in whole.underflowed):
             raise spread_error(columns[j].name)
-    return state, [column.name for column in columns], whole.rows - int(state.count[0])
+    return (
+        state,
+        [column.name for column in columns],
+        whole.rows - int(state.count[0]),
+        whole.squared,
+    )

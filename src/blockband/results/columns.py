@@ -7,6 +7,8 @@ import numpy as np
 from blockband.core.blocks import Blocks
 from blockband.kernels.arrays import Array, Floats
 from blockband.stats.bounds import spread
+from blockband.stats.scatter import RESIDUALS
+from blockband.stats.serial import dependence_in
 
 
 def count(blocks: Blocks) -> Array:
@@ -34,10 +36,12 @@ def slope(blocks: Blocks) -> Floats:
 
 
 def y_sem(blocks: Blocks) -> Floats:
-    if not blocks.errors:
-        return np.sqrt(blocks.mean_variance)
-    variance: Floats = np.concatenate([own.covariance.diagonal() for own in blocks.errors])
-    return np.asarray(np.sqrt(variance.clip(0)))
+    variance = blocks.mean_variance
+    if blocks.errors:
+        variance = np.concatenate([own.covariance.diagonal() for own in blocks.errors]).clip(0)
+    if blocks.serial:
+        variance = variance + dependence_in(blocks).by_block(blocks)
+    return np.sqrt(variance)
 
 
 FIELDS: dict[str, Callable[[Blocks], Array]] = {
@@ -58,6 +62,7 @@ HEADINGS = (*FIELDS, "left", "right", "spread")
 def table_of(blocks: Blocks) -> dict[str, Array]:
     found = [*(column(blocks) for column in FIELDS.values()), *blocks.sides(), spread(blocks, True)]
     table = dict(zip(HEADINGS, found, strict=True))
-    for figure in blocks.figures.values():
-        table |= zip(figure.headings, figure.values.T.copy(), strict=True)
+    for name, figure in blocks.figures.items():
+        if name != RESIDUALS:  # which serve only the plot
+            table |= zip(figure.headings, figure.values.T.copy(), strict=True)
     return table

@@ -16,17 +16,19 @@ from blockband.results.band import Band
 from blockband.results.display import format_table, html_table
 from blockband.results.hypothesis import FTest, f_test
 from blockband.results.merging import aligned
+from blockband.results.notes import notes_on
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require
 from blockband.stats.bounds import mean_bounds
 from blockband.stats.differences import differences
 from blockband.stats.estimates import Means
-from blockband.stats.shape import joint_test
+from blockband.stats.joint import all_zero
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Kind: TypeAlias = Literal["mean", "simultaneous"]
+_PLAIN = "x_mean", "x_name", "y_name", "tz", "notes"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -40,28 +42,30 @@ class Comparison(Result):
         x_name: The name of x's column.
         y_name: The name of y's column.
         tz: The zone of x.
+        notes: What was compared, the kind of errors, and the cause of any NaN.
     """
 
     x_mean: Array
     x_name: str
     y_name: str
     tz: str | None
+    notes: str
     _means: Means
+    _tested: Means
     _context: dict[str, Array]  # more columns for the table
 
     def _content(self) -> Content:
-        names = {"x_name": self.x_name, "y_name": self.y_name, "tz": self.tz}
-        means = {name: value for name, value in self._means._asdict().items() if name != "source"}
-        return {"x_mean": self.x_mean, **names, "means": means, "context": self._context}
+        plain = {name: getattr(self, name) for name in _PLAIN}
+        means, tested = (own._replace(source=None)._asdict() for own in (self._means, self._tested))
+        return plain | {"means": means, "tested": tested, "context": self._context}
 
     @classmethod
     def _from_content(cls, content: Content) -> Self:
-        x = content["x_mean"]
-        means = Means(**content["means"])
-        require(x.shape == means.value.shape == means.variance.shape == means.df.shape)
-        return cls(
-            x, content["x_name"], content["y_name"], content["tz"], means, content["context"]
-        )
+        both = Means(**content["means"]), Means(**content["tested"])
+        require(content["x_mean"].shape == both[0].value.shape)
+        for own in both:
+            require(own.value.shape == own.variance.shape == own.df.shape)
+        return cls(*(content[name] for name in _PLAIN), *both, content["context"])  # type: ignore[call-arg]
 
     @property
     def difference(self) -> Floats:
@@ -76,9 +80,7 @@ class Comparison(Result):
     @cached_property
     def test(self) -> FTest:
         """The test that all the differences are 0."""
-        means = self._means.among(np.isfinite(self._means.variance))
-        found = joint_test(means, np.empty((len(means.value), 0)))
-        return f_test("Test that all the differences are 0", found)
+        return f_test("Test that all the differences are 0", all_zero(self._tested), self.notes)
 
     @property
     def statistic(self) -> float:
@@ -191,11 +193,13 @@ def compare_blocks(first: Blocks, second: Blocks, at_same_x: bool) -> Comparison
     first, second = aligned(first, second, "compare")
     both = first.merged(second)
     axis = first.axis
-    means = differences(first, second, both if at_same_x else None)
+    means, tested, cause = differences(first, second, at_same_x)
+    sides = " against ".join(dict.fromkeys(map(notes_on, (first, second))))
+    notes = "at the same x; " * at_same_x + sides + f"; NaN: {cause}" * bool(cause)
     context = {
         "x_difference": first.gap_from(second, "x") * axis.seconds,
         "count": first.count.copy(),
         "other_count": second.count.copy(),
     }
     x = axis.means(*both.mean_parts("x"), both.count == 0)
-    return Comparison(x, first.x_name, first.y_name, axis.tz, means, context)
+    return Comparison(x, first.x_name, first.y_name, axis.tz, notes, means, tested, context)

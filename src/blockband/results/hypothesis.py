@@ -108,18 +108,24 @@ class FTest(Result):
         method: What is tested.
         statistic: F.
         df: Its two degrees of freedom.
-        pvalue: The chance of a statistic as large, were the null true.
+        pvalue: The chance of a statistic as large, were the null true. Where it is the best of
+            several tries, this allows for that.
+        notes: The kind of errors, any controls and clusters, and the cause of any NaN.
     """
 
     method: str
     statistic: float
     df: tuple[float, float]
     pvalue: float
+    notes: str = ""
 
     def __repr__(self) -> str:
         df = ", ".join(f"{df:.6g}" for df in self.df)
-        return f"{self.method}\n  F({df}) = {self.statistic:.5g}, p = {self.pvalue:.4g}"
+        figures = f"F({df}) = {self.statistic:.5g}, p = {self.pvalue:.4g}"
+        return "\n  ".join(filter(None, (self.method, figures, self.notes)))
 
 
-def f_test(method: str, found: FRatio) -> FTest:
-    return FTest(method, float(found.statistic), (found.df, found.error_df), found.pvalue)
+def f_test(method: str, found: FRatio, notes: str = "") -> FTest:
+    tries = f"the best of {found.tries} poolings" * (found.tries > 1)
+    notes = "; ".join(filter(None, (tries, notes, found.cause and f"NaN: {found.cause}")))
+    return FTest(method, float(found.statistic), (found.df, found.error_df), found.pvalue, notes)

@@ -3,6 +3,8 @@
 from blockband.core.blocks import Blocks
 from blockband.core.errors import Advice, AdvisedError
 from blockband.core.states import require_in_range
+from blockband.core.uncertainty import BY_CAUTION
+from blockband.stats.scatter import RESIDUALS
 
 _SAME_EDGES = Advice.naming("give both the same {}", "edges")
 _ALL_AT_ONCE = Advice("use summarize_chunks", "summarize all their rows in one run")
@@ -36,10 +38,12 @@ def merged(first: Blocks, second: Blocks) -> Blocks:
         dropped=(first.dropped[0] + second.dropped[0],),
         outside=(first.outside[0] + second.outside[0],),
         edges=edges,
+        error_kind=min(first.error_kind, second.error_kind, key=BY_CAUTION.index),
     )
 
 
 def _obstacle(blocks: Blocks) -> str | None:
     if blocks.split:
         return "split ties"
-    return "controls or clusters" if blocks.errors else next(iter(blocks.figures), None)
+    figures = (name for name in blocks.figures if name != RESIDUALS)
+    return "controls or clusters" if blocks.errors else next(figures, None)

@@ -12,9 +12,11 @@ from blockband.inputs.values import as_column
 from blockband.kernels.arrays import Floats
 from blockband.kernels.covariance import Crossed, empty_crossed, merge_crossed
 from blockband.results.display import format_table
+from blockband.results.notes import FORMER_ERRORS
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require
 from blockband.stats.significance import Sample
+from blockband.stats.weighting import merged_squared, score_products
 
 PerColumn: TypeAlias = float | Floats
 
@@ -29,22 +31,38 @@ class Moments(Result):
         dropped: The rows left out for a missing value or a weight of 0.
     """
 
-    def __init__(self, state: Crossed, names: Sequence[str], dropped: int = 0) -> None:
+    def __init__(
+        self,
+        state: Crossed,
+        names: Sequence[str],
+        dropped: int = 0,
+        squared: Crossed | None = None,
+        former: bool = False,
+    ) -> None:
+        """`former` says that it holds weighted rows from 0.1 or 0.2, which had no `squared`."""
         self._state = state
+        self._squared = None if former else squared
+        self._former = former
         self.names = tuple(names)
         self.dropped = dropped
 
     def _content(self) -> Content:
-        return {"names": list(self.names), "dropped": self.dropped, "state": self._state._asdict()}
+        states = {
+            "state": self._state._asdict(),
+            "squared": self._squared and self._squared._asdict(),
+        }
+        return {"names": list(self.names), "dropped": self.dropped, "former": self._former} | states
 
     @classmethod
     def _from_content(cls, content: Content) -> Self:
-        state = Crossed(**content["state"])
         names = content["names"]
+        state = Crossed(**content["state"])
+        squared = content["squared"] and Crossed(**content["squared"])
         require(state.covariance.shape == (1, len(names), len(names)))
-        for part, model in zip(state, empty_crossed(1, len(names)), strict=True):
-            require((part.shape, part.dtype) == (model.shape, model.dtype))
-        return cls(state, names, content["dropped"])
+        for own in (state, squared or state):
+            for part, model in zip(own, empty_crossed(1, len(names)), strict=True):
+                require((part.shape, part.dtype) == (model.shape, model.dtype))
+        return cls(state, names, content["dropped"], squared, content["former"])
 
     @classmethod
     def from_stats(cls, count: int, mean: float, std: float) -> "Moments":
@@ -153,8 +171,13 @@ class Moments(Result):
 
     @property
     def sem(self) -> PerColumn:
-        """The standard error of the mean."""
-        return (self.var() / self.size) ** 0.5
+        """The standard error of the mean; with weights, as `Summary.y_sem`."""
+        return self._each(np.sqrt(self._mean_covariance().diagonal()))
+
+    def _mean_covariance(self) -> Floats:
+        state = self._state
+        products = score_products(state, self._squared) if self._squared else state.covariance[0]
+        return np.asarray(products / (self.size - 1 if self.size > 1 else np.nan))
 
     def corr(self) -> Floats:
         """The correlations.
@@ -204,9 +227,8 @@ class Moments(Result):
     def _sample(self, column: int = 0) -> Sample:
         state, size = self._state, self.size
         variance = float(state.covariance[0, column, column]) * (size / (size - 1 or np.nan))
-        return Sample(
-            float(state.origin[0, column]), float(state.offset[0, column]), variance, size
-        )
+        mean, rest = float(state.origin[0, column]), float(state.offset[0, column])
+        return Sample(mean, rest, variance, size, float(self._mean_covariance()[column, column]))
 
     def __add__(self, other: "Moments") -> "Moments":
         if not isinstance(other, Moments):
@@ -218,7 +240,9 @@ class Moments(Result):
             raise ValueError(f"the columns are in another order: {self.names} and {other.names}")
         state = Crossed(*(part.copy() for part in self._state))
         merge_crossed(state, other._state)
-        return Moments(state, self.names, self.dropped + other.dropped)
+        squared = merged_squared(self._state, self._squared, other._state, other._squared)
+        former = self._former or other._former
+        return Moments(state, self.names, self.dropped + other.dropped, squared, former)
 
     def __radd__(self, other: Literal[0]) -> "Moments":
         return self if isinstance(other, int) and other == 0 else NotImplemented
@@ -227,4 +251,5 @@ class Moments(Result):
         figures = {"mean": self.mean, "std": self.std(), "sem": self.sem}
         table = {"": np.array(self.names), **{k: np.atleast_1d(v) for k, v in figures.items()}}
         dropped = f", {self.dropped:,} dropped" if self.dropped else ""
-        return f"Moments of {self.count:,} rows{dropped}\n{format_table(table)}"
+        notes = f"\n{FORMER_ERRORS}" * self._former
+        return f"Moments of {self.count:,} rows{dropped}\n{format_table(table)}{notes}"

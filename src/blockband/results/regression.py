@@ -8,15 +8,19 @@ import numpy as np
 
 from blockband.core.blocks import Blocks
 from blockband.core.checks import choice, probability
+from blockband.core.uncertainty import LineErrors
 from blockband.inputs.kinds import Scalar, Values
 from blockband.inputs.values import as_column
 from blockband.kernels.arrays import Floats
 from blockband.results.band import Band
 from blockband.results.hypothesis import Interval
+from blockband.results.notes import notes_on
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require, table_content, table_from
 from blockband.stats.bounds import around
 from blockband.stats.distributions import t_limit, t_tail
+from blockband.stats.line import errors_of_line
+from blockband.stats.serial import TOO_FEW_PERIODS, long_run
 from blockband.stats.significance import ratio
 
 
@@ -28,22 +32,31 @@ class Regression(Result):
     intercept stands at the Unix epoch.
     """
 
-    def __init__(self, table: Blocks, line: Floats | None = None, clusters: int = 0) -> None:
-        """From one block, and any covariance of the line's height and slope."""
+    def __init__(
+        self, table: Blocks, errors: LineErrors | None = None, notes: str = "", rank: int = 0
+    ) -> None:
+        """From one block and, unless that gives them, its errors. `rank` counts the controls."""
         self._table = table
         self._whole = table.whole()
-        self._line = line
-        self._clusters = clusters
+        self._given = errors
+        self._notes = notes
+        self._rank = rank
 
     def _content(self) -> Content:
-        return {"table": table_content(self._table), "line": self._line, "clusters": self._clusters}
+        errors = self._given and self._given._asdict()
+        table = table_content(self._table)
+        return {"table": table, "errors": errors, "notes": self._notes, "rank": self._rank}
 
     @classmethod
     def _from_content(cls, content: Content) -> Self:
         table = table_from(content["table"])
-        line = content["line"]
-        require(len(table) == table.group_count == 1 and (line is None or line.shape == (2, 2)))
-        return cls(table, line, content["clusters"])
+        require(len(table) == table.group_count == 1)
+        errors = content["errors"] and LineErrors(**content["errors"])
+        return cls(table, errors, content["notes"], content["rank"])
+
+    @cached_property
+    def _errors(self) -> LineErrors:
+        return self._given or errors_of_line(self._table, self._table.classical)
 
     @property
     def count(self) -> int:
@@ -57,16 +70,17 @@ class Regression(Result):
 
     @cached_property
     def _size(self) -> float:
-        return float(self._table.size[0]) if self._table.weighted else float(self.count or np.nan)
+        return self._table.whole_size()
 
     @property
     def df(self) -> float:
-        """n − 2, where n is the effective size if there are weights; or clusters − 1."""
-        return self._clusters - 1 if self._clusters else self._residual_df
+        """The degrees of freedom of the slope's standard error; n − 2 for classical errors."""
+        return self._errors.df
 
     @property
     def _residual_df(self) -> float:
-        return self._size - 2 if self.count > 2 and self._size > 2 else np.nan
+        spare = self._size - 2 - self._rank
+        return spare if self.count > 2 and spare > 0 else np.nan
 
     @cached_property
     def _step_slope(self) -> float:
@@ -84,33 +98,21 @@ class Regression(Result):
 
     @property
     def rvalue(self) -> float:
-        """The correlation of x and y."""
+        """The correlation of x and y; with controls, the partial one."""
         scale = self._whole.xx**0.5 * self._whole.yy**0.5
         return max(min(self._whole.xy / scale, 1.0), -1.0) if scale else np.nan
 
     @cached_property
     def residual_std(self) -> float:
-        """The scatter about the line, on n − 2 degrees of freedom."""
+        """The scatter about the line, on n − 2 degrees of freedom, less one for each control."""
         if np.isnan(self._step_slope):
             return np.nan
-        return float((self._whole.residual * self._size / self._residual_df) ** 0.5)
-
-    @cached_property
-    def _variances(self) -> tuple[float, float, float]:
-        """Of the line's height at the mean x, of the two together, and of its slope."""
-        if (line := self._line) is not None:
-            return float(line[0, 0]), float(line[0, 1]), float(line[1, 1])
-        height = self.residual_std**2 / self._size
-        return height, 0.0, ratio(height, self._whole.xx)
-
-    @property
-    def _step_stderr(self) -> float:
-        return math.sqrt(self._variances[2])
+        return float((max(self._whole.residual, 0) * self._size / self._residual_df) ** 0.5)
 
     @property
     def stderr(self) -> float:
         """The slope's standard error."""
-        return self._step_stderr / self._table.axis.seconds
+        return self._errors.slope / self._table.axis.seconds
 
     @property
     def intercept_stderr(self) -> float:
@@ -120,7 +122,7 @@ class Regression(Result):
     @property
     def statistic(self) -> float:
         """The slope's t statistic."""
-        return ratio(self._step_slope, self._step_stderr)
+        return ratio(self._step_slope, self._errors.slope)
 
     @property
     def pvalue(self) -> float:
@@ -197,8 +199,9 @@ class Regression(Result):
         return self._whole.y_mean + (self._whole.y_rest + self._step_slope * distance)
 
     def _error_at(self, distance: Any) -> Any:
-        height, both, slope = self._variances
-        return np.sqrt(np.maximum(height + distance * (2 * both + distance * slope), 0))
+        height, slope, correlation, _ = self._errors
+        apart = height * math.sqrt(max(1 - correlation**2, 0))
+        return np.hypot(height * correlation + distance * slope, apart)
 
     def _distances(self, x: Any) -> Floats:
         """How far each x lies from the mean, in the kernels' steps and without rounding it."""
@@ -228,7 +231,8 @@ class Regression(Result):
             f"  slope      {self.slope:.6g}{unit} (standard error {self.stderr:.3g})\n"
             f"  intercept  {self.intercept:.6g} (standard error {self.intercept_stderr:.3g})\n"
             f"  r = {self.rvalue:.4g}, p = {self.pvalue:.3g}, "
-            f"residual sd = {self.residual_std:.4g}"
+            f"residual sd = {self.residual_std:.4g}\n"
+            f"  {self._notes or notes_on(self._table)}"
         )
 
 
@@ -238,9 +242,25 @@ def _is_many(x: Any) -> bool:
 
 def line_through(blocks: Blocks) -> Regression:
     """The line through all the rows of one group's table."""
+    states = blocks.pooled()
+    own = blocks.own_errors
+    errors = own.line if own else None
+    rank = 0
+    if own and own.footing:
+        states = states.with_line(*own.footing.line)
+        rank = own.footing.rank
+    cause = ""
+    if blocks.serial:
+        factor, df = long_run(blocks)
+        errors = errors or errors_of_line(states, classical=False)
+        root = math.sqrt(factor)
+        errors = LineErrors(
+            root * errors.height, root * errors.slope, errors.correlation, min(df, errors.df)
+        )
+        cause = TOO_FEW_PERIODS if math.isnan(factor) else ""
     names = blocks.x_name, blocks.y_name
     whole = Blocks(
-        blocks.pooled().records, blocks.weighted, blocks.axis, *names, (0, 1), blocks.dropped, (0,)
+        states.records, blocks.weighted, blocks.axis, *names, (0, 1), blocks.dropped, (0,)
     )
-    errors = blocks.own_errors
-    return Regression(whole, errors.line, errors.clusters) if errors else Regression(whole)
+    whole.error_kind = blocks.error_kind
+    return Regression(whole, errors, notes_on(blocks, cause) if errors else "", rank)

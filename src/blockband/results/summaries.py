@@ -15,6 +15,7 @@ from blockband.plotting.options import Canvas, Drawn, PlotOptions
 from blockband.results.columns import HEADINGS, table_of
 from blockband.results.display import format_table, html_table
 from blockband.results.merging import aligned
+from blockband.results.notes import notes_on
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require, table_content, table_from
 from blockband.results.summary import Summary
@@ -148,7 +149,7 @@ class Summaries(Result, Mapping[Any, Summary]):
     def plot(
         self,
         ax: Canvas = None,
-        band: BandKind | Sequence[BandKind] | None = "spread",
+        band: BandKind | Sequence[BandKind] | None = "auto",
         level: float | Sequence[float] = 0.95,
         **options: Unpack[PlotOptions],
     ) -> Drawn:
@@ -201,11 +202,17 @@ class Summaries(Result, Mapping[Any, Summary]):
         table |= {"outside": outside} if outside.any() else {}
         return self._label_columns(list(table)) | table
 
+    def _notes(self) -> str:
+        """Those that all its groups have in common."""
+        return "; ".join(
+            dict.fromkeys(notes_on(table) for table in self._tables if table.group_count)
+        )
+
     def __repr__(self) -> str:
-        return f"{self._caption()}\n{format_table(self._outline())}"
+        return f"{self._caption()}\n{format_table(self._outline())}\n{self._notes()}"
 
     def _repr_html_(self) -> str:
-        return html_table(self._caption(), self._outline())
+        return html_table(f"{self._caption()}; {self._notes()}", self._outline())
 
 
 def summaries_of(

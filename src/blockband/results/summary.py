@@ -16,10 +16,13 @@ from blockband.results.comparison import Comparison, compare_blocks
 from blockband.results.display import format_table, html_table
 from blockband.results.hypothesis import FTest, f_test
 from blockband.results.merging import merged
+from blockband.results.notes import notes_on
 from blockband.results.regression import Regression, line_through
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require, table_content, table_from
 from blockband.stats.bounds import BandKind, Slope, block_band, is_local, spread
+from blockband.stats.scatter import automatic_kind
+from blockband.stats.serial import TOO_FEW_PERIODS
 from blockband.stats.shape import flatness, linearity, spread_ratio
 
 if TYPE_CHECKING:
@@ -122,7 +125,7 @@ class Summary(Result):
 
     @property
     def y_sem(self) -> Floats:
-        """The standard error of `y_mean`, allowing for any weights, controls and clusters."""
+        """The standard error of `y_mean`, with any weights, controls, clusters and dependence."""
         return columns.y_sem(self._blocks)
 
     @property
@@ -144,7 +147,7 @@ class Summary(Result):
 
     @cached_property
     def fit(self) -> Regression:
-        """The least-squares line through all the rows in the blocks."""
+        """The least-squares line through all the rows in the blocks, beside any controls."""
         return line_through(self._blocks)
 
     def spread(self, slope: Slope = "local") -> Floats:
@@ -168,7 +171,7 @@ class Summary(Result):
         Args:
             kind: "spread" and "quantile" say where rows lie, and "prediction" where a new one will
                 fall. "mean" and "simultaneous" say how well one block's mean, or all of them at
-                once, are known.
+                once, are known. "auto" is what `plot` draws.
             level: Between 0 and 1.
             slope: As for `spread`.
 
@@ -180,7 +183,13 @@ class Summary(Result):
             >>> band.lower.round(), band.upper.round()
             (array([ 5., 15.]), array([ 5., 15.]))
         """
-        return Band(self.x_mean, *block_band(self._blocks, kind, level, slope), kind, float(level))
+        return self._band(
+            kind, level, slope, automatic_kind([self._blocks]) if kind == "auto" else ""
+        )
+
+    def _band(self, kind: str, level: float, slope: str, automatic: str) -> Band:
+        bounds = block_band(self._blocks, kind, level, slope, automatic)
+        return Band(self.x_mean, *bounds, automatic if kind == "auto" else kind, float(level))
 
     def test_linearity(self) -> FTest:
         """Test whether the block means lie on one straight line.
@@ -192,7 +201,11 @@ class Summary(Result):
             >>> bb.summarize(x, y + x**2).test_linearity().pvalue < 0.001
             True
         """
-        return f_test("Test that the block means lie on one line", linearity(self._blocks))
+        return f_test(
+            "Test that the block means lie on one line",
+            linearity(self._blocks),
+            notes_on(self._blocks),
+        )
 
     def test_flatness(self) -> FTest:
         """Test whether the block means are all equal, as those of good residuals are.
@@ -204,7 +217,11 @@ class Summary(Result):
             >>> bb.summarize(x, y - 2 * x).test_flatness().pvalue > 0.05
             True
         """
-        return f_test("Test that the block means are all equal", flatness(self._blocks))
+        return f_test(
+            "Test that the block means are all equal",
+            flatness(self._blocks),
+            notes_on(self._blocks),
+        )
 
     def overview(self) -> dict[str, float]:
         """The summary in a few figures.
@@ -228,13 +245,13 @@ class Summary(Result):
             "spread_ratio": spread_ratio(self._blocks),
         }
 
-    def compare(self, other: "Summary", *, at_same_x: bool = False) -> Comparison:
+    def compare(self, other: "Summary", *, at_same_x: bool = True) -> Comparison:
         """This summary's means less those of another.
 
         Args:
             other: An independent summary on the same edges.
             at_same_x: Two means differ if their rows lie at different x within the block, even on
-                one curve. If True, each first moves along its own line to their joint mean x.
+                one curve. So by default both are first moved to the same x.
 
         Returns:
             The differences, their intervals and one joint test.
@@ -252,7 +269,7 @@ class Summary(Result):
     def plot(
         self,
         ax: "Axes | None" = None,
-        band: BandKind | Sequence[BandKind] | None = "spread",
+        band: BandKind | Sequence[BandKind] | None = "auto",
         level: float | Sequence[float] = 0.95,
         **options: Unpack[PlotOptions],
     ) -> "Axes":
@@ -306,11 +323,15 @@ class Summary(Result):
         shown = {name: getattr(self, name) for name in ("count", "x_mean", "y_mean", "y_sem")}
         return {"block": np.arange(len(self)), **shown, "spread": self.spread()}
 
+    def _notes(self) -> str:
+        unjudged = self._blocks.serial and (np.isnan(self.y_sem) & (self.count > 1)).any()
+        return notes_on(self._blocks, TOO_FEW_PERIODS if unjudged else "")
+
     def __repr__(self) -> str:
-        return f"{self._caption()}\n{format_table(self._outline())}"
+        return f"{self._caption()}\n{format_table(self._outline())}\n{self._notes()}"
 
     def _repr_html_(self) -> str:
-        return html_table(self._caption(), self._outline())
+        return html_table(f"{self._caption()}; {self._notes()}", self._outline())
 
 
 def _pvalue(test: Callable[[], FTest]) -> float:

@@ -1,17 +1,23 @@
-"""Cluster-robust errors, from the residual scores of each pair of block and cluster."""
+"""Cluster-robust errors, from the residual scores of each pair of block and cluster.
+
+Where many clusters share the weight these are the usual ones. Where few do, residuals fall short
+of errors, and so each cluster's are taken as if it had been left out of the fit: the jackknife.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockband.core.blocks import Errors
 from blockband.core.states import States
+from blockband.core.uncertainty import Errors, LineErrors
 from blockband.kernels.arrays import Array, Floats
-from blockband.kernels.residuals import OWN_SCORES
-from blockband.stats.controls import Fit, line_leverage, sandwich
+from blockband.kernels.residuals import LEAN, LINE_TOTALS, OFF_MEAN, SHARE
+from blockband.stats.controls import Fit, LineFit, Products, sandwich
+from blockband.stats.line import UNKNOWN, line_errors
 
-_MANY_CLUSTERS = 30
+MANY_CLUSTERS = 40  # in effect
 _DENSE_ENOUGH = 50  # blocks × clusters to each pair that occurs, up to which zeros cost little
+_MOST_LEVERAGE = 0.99
 
 
 class Pairs(NamedTuple):
@@ -19,79 +25,117 @@ class Pairs(NamedTuple):
 
     bounds: Array
     cluster: Array  # numbered from 0, with no gaps
-    clusters: int
-    scores: Floats  # a row for each of the totals of `add_scores`
+    totals: Floats  # BLOCK_TOTALS × pairs
+    by_cluster: Floats  # LINE_TOTALS and the terms' scores × clusters
+
+    @property
+    def clusters(self) -> int:
+        return len(self.by_cluster[0])
+
+    @property
+    def counts(self) -> Array:
+        return np.diff(self.bounds)
 
     def by_block(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.bounds[:-1])
 
-    def by_cluster(self, rows: Floats) -> Floats:
-        sums = np.array([np.bincount(self.cluster, row) for row in rows], float)
-        return sums.reshape(-1, self.clusters)
+    def each(self, values: Array) -> Array:
+        """Every pair's value, from its block's."""
+        return values.repeat(self.counts)
 
-    @property
-    def counts(self) -> Array:
-        return np.asarray(self.bounds[1:] - self.bounds[:-1])
-
-    def products(self, score: Floats, terms: Floats) -> tuple[Floats, Floats, Floats]:
-        """Sums over clusters, as `sandwich` takes them. `terms` is terms × clusters."""
+    def products(self, score: Floats, terms: Floats) -> Products:
         shape = len(self.bounds) - 1, self.clusters
         if shape[0] * shape[1] <= _DENSE_ENOUGH * len(score):
             own: Any = np.zeros(shape)
-            own[np.arange(shape[0]).repeat(self.counts), self.cluster] = score
+            own[self.each(np.arange(shape[0])), self.cluster] = score
             squares = own @ own.T
         else:
             from scipy.sparse import csr_array
 
             own = csr_array((score, self.cluster, self.bounds), shape)
             squares = (own @ own.T).toarray()
-        return squares, own @ terms.T, terms @ terms.T
+        return Products(squares, own @ terms.T, terms @ terms.T)
 
 
-def cluster_errors(pairs: Pairs, blocks: States, fit: Fit) -> Errors:
-    (e, dx, share) = pairs.scores[:3]
-    terms = pairs.by_cluster(pairs.scores[OWN_SCORES:])
-    whole = blocks.whole()
-    size = pairs.clusters
-    n = whole.rows
-    x_variance = whole.xx or np.nan
-    slope = whole.xy / x_variance if x_variance > 0 else 0.0
+def cluster_errors(
+    pairs: Pairs, blocks: States, fit: Fit, line: LineFit, classical: bool
+) -> tuple[Errors, Products]:
+    e, lean = pairs.totals[OFF_MEAN], pairs.totals[LEAN]
+    weight = pairs.each(fit.share)
+    share = pairs.totals[SHARE] / weight
+    effective = 1 / pairs.by_block(share * share)
+    few = (effective < MANY_CLUSTERS) & (not classical)
+    n = int(blocks.count.sum())
+    rank = len(fit.used) if classical else _unnested_rank(pairs, len(fit.used))
+    usual = _usual_factor(pairs.clusters, n, len(blocks) + rank)
+    terms = pairs.by_cluster[LINE_TOTALS:] * np.sqrt(usual)
+    jackknife = np.sqrt((1 - 1 / pairs.counts) * _for_controls(n, rank))
+    # Residuals add up to 0 in a block, so one cluster alone says nothing of its error.
+    known = pairs.counts > 1
 
-    def correction(parameters: int) -> float:
-        spare = (size - 1) * (n - parameters - fit.rank)
-        return size * (n - 1) / spare if spare > 0 else np.nan
+    def products(score: Floats, leverage: Floats) -> Products:
+        if not few.any():
+            return pairs.products(score * np.sqrt(usual), terms)
+        left_out = pairs.each(jackknife) / (1 - np.minimum(leverage, _MOST_LEVERAGE))
+        return pairs.products(score * np.where(pairs.each(few), left_out, np.sqrt(usual)), terms)
 
-    def covariance(score: Floats) -> Floats:
-        # Residuals add up to 0 in a block, so one cluster alone says nothing of its error.
-        known = pairs.counts > 1
-        return correction(len(known)) * sandwich(*pairs.products(score, terms), fit, known)
-
-    squares = pairs.by_block(e * e)
-    line = pairs.by_cluster(_line_scores(pairs, blocks, slope, x_variance))
-    if len(terms):
-        line -= line_leverage(blocks, fit) @ terms
-    return Errors(
-        covariance(e),
-        size,
-        skew=pairs.by_block(e * e * e) / np.where(squares > 0, squares, np.inf) ** 1.5,
-        off_line=covariance(e - slope * dx),
-        line=correction(2) * (line @ line.T),
-        spans=_spans(pairs, share),
+    plain = products(e, share)
+    slope = np.nan_to_num(blocks.pooled().slope[0])
+    tilt = (lean / weight) ** 2 / (share * pairs.each(np.where(blocks.xx > 0, blocks.xx, np.inf)))
+    off_own = products(e - pairs.each(np.nan_to_num(blocks.slope)) * lean, share + tilt)
+    errors = Errors(
+        sandwich(plain, fit, known),
+        _line_errors(pairs, line, n, rank, classical),
+        clusters=pairs.clusters,
+        skew=_skew(pairs, e),
+        off_line=sandwich(products(e - slope * lean, share), fit, known),
+        off_own_lines=sandwich(off_own, fit, known),
+        spans=np.full(len(few), pairs.clusters) * 1.0 if classical else np.maximum(effective, 2),
+        overall=pairs.clusters
+        if classical
+        else max(1 / float(pairs.by_cluster[0] @ pairs.by_cluster[0]), 2),
     )
+    return errors, plain
 
 
-def _spans(pairs: Pairs, share: Floats) -> Floats:
-    """The effective number of clusters in each block that holds only a few; else all of them."""
-    effective = pairs.by_block(share) ** 2 / pairs.by_block(share * share)
-    few = pairs.counts < min(_MANY_CLUSTERS, pairs.clusters / 2)
-    return np.where(few, np.maximum(effective, 2), pairs.clusters)
+def _usual_factor(clusters: int, rows: int, parameters: int) -> float:
+    spare = (clusters - 1) * (rows - parameters)
+    return clusters * (rows - 1) / spare if spare > 0 else np.nan
 
 
-def _line_scores(pairs: Pairs, blocks: States, slope: float, x_variance: float) -> Floats:
-    """What each pair adds to the fitted line's height and slope."""
-    x, y = blocks.centred("x").repeat(pairs.counts), blocks.centred("y").repeat(pairs.counts)
-    e, dx, share, dx_e, dx_dx = pairs.scores[:OWN_SCORES]
-    miss = y - slope * x
-    height = e - slope * dx + miss * share
-    turn = dx_e - slope * dx_dx + miss * dx + x * height
-    return np.array([height, turn / x_variance])
+def _for_controls(rows: int, rank: int) -> float:
+    return rows / (rows - rank) if rows > rank else np.nan
+
+
+def _unnested_rank(pairs: Pairs, rank: int) -> int:
+    """An effect for each cluster costs nothing, and shows in residuals that add up to 0 in each."""
+    nested = rank >= pairs.clusters - 1 and np.abs(pairs.by_cluster[3]).sum() < 1e-9
+    return rank - (pairs.clusters - 1) * bool(nested)
+
+
+def _skew(pairs: Pairs, e: Floats) -> Floats:
+    squares = pairs.by_block(e * e)
+    standard = e / pairs.each(np.sqrt(np.where(squares > 0, squares, np.inf)))
+    return pairs.by_block(standard * standard * standard)
+
+
+def _line_errors(pairs: Pairs, line: LineFit, rows: int, rank: int, classical: bool) -> LineErrors:
+    share, t, tt, r, tr, hr = pairs.by_cluster[:LINE_TOTALS]
+    clusters = pairs.clusters
+    factor = _usual_factor(clusters, rows, 2 + rank)
+    if not (line.line.xx > 0 and factor > 0):
+        return UNKNOWN
+    effective = 1 / max(share @ share, tt @ tt)
+    scores = np.array([hr, tr])
+    df = clusters - 1.0
+    if effective < MANY_CLUSTERS and not classical:
+        # How the line would move without each cluster: a system of two equations for each.
+        left = (1 - share) * (1 - tt) - t * t
+        if left.min() < 1e-12:
+            return UNKNOWN
+        scores = np.array([(1 - tt) * r + t * tr, t * r + (1 - share) * tr]) / left
+        scores[0] += hr - r
+        factor = df / clusters * _for_controls(rows, rank)
+        df = min(df, max(1 / (tt @ tt), 1))
+    (height, both), (_, slope) = factor * (scores @ scores.T)
+    return line_errors((height, both, slope), line.unit, line.line.xx, df)

@@ -1,107 +1,196 @@
-"""The regression of y on block indicators and controls, from moments within blocks."""
+"""The regressions of y on controls, from moments within blocks: beside the blocks, and beside x."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from blockband.core.states import States
+from blockband.core.uncertainty import PartialLine
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.covariance import Crossed
 
 _COLLINEAR = 1e-11  # of a term's variance, the least that the others must leave unexplained
 _SMALL_GROUP = 20  # spare rows for each term, with which collinearity can be mere chance
+_LEAST_FOR_A_LINE = 4  # rows in a block
+
+# The columns of the moments within blocks.
+X, TERMS, Y = 0, slice(1, -1), -1
 
 
 class Term(NamedTuple):
     name: str
-    source: int  # which control it comes from
+    control: str
+    source: int  # which control that is
     indicator: bool
 
 
 class Fit(NamedTuple):
+    """The regression of y on the controls and on a mean or a line in each block."""
+
     share: Floats  # each block's share of the weight
-    means: Floats  # adjusted
-    centre: Floats  # the terms' overall means
+    sloped: Array  # which blocks have a line
+    slopes: Floats  # blocks × columns: those of their lines, or 0
+    own: Floats  # the terms' means over the group
+    centre: Floats  # the values that they are adjusted to
+    known: Array  # the terms that the means can be moved along
+    stuck: Array  # those of the controls that stay at `own`
+    used: Array  # the places of those that have a coefficient
     gamma: Floats
-    leverage: Floats  # blocks × terms: how each adjusted mean moves with the terms' scores
-    rank: int
+    inverse: Floats  # of the terms' covariance within blocks
+    apart: Floats  # blocks × terms: their means less `centre`
+    means: Floats  # adjusted
+
+    @property
+    def leverage(self) -> Floats:
+        """Blocks × terms: how each adjusted mean falls with the terms' scores."""
+        return self.apart @ self.inverse
 
 
-def fit_controls(within: Crossed, terms: Sequence[Term], group: str | None) -> Fit:
-    """Solve γ = (Σ Sww)⁻¹ Σ Swy. `within` has the terms and then y, for blocks that hold rows."""
-    share = within.weight / (within.weight.sum() or 1)
-    term_means = within.origin[:, :-1]
-    y_means = within.origin[:, -1]
-    if not terms:
-        return Fit(share, y_means, np.empty(0), np.empty(0), term_means, 0)
-    centre = share @ term_means
-    apart = (term_means - term_means[:1]) + (within.offset[:, :-1] - within.offset[:1, :-1])
-    apart -= share @ apart
+def fit_controls(
+    within: Crossed, terms: Sequence[Term], group: str | None, target: Floats | None
+) -> Fit:
+    """Solve γ = (Σ Sww)⁻¹ Σ Swy over blocks that hold rows, and adjust to `target` if possible."""
+    share = within.weight / within.weight.sum()
+    with_x = within.covariance[:, X]
+    sloped = (within.count >= _LEAST_FOR_A_LINE) & (with_x[:, X] > 0)
+    slopes = with_x / np.where(sloped, with_x[:, X], np.inf)[:, None]
     pooled = np.tensordot(share, within.covariance, 1)
-    total = np.diag(pooled)[:-1] + share @ apart**2
-    used = _estimable(terms, centre)
-    used = used[total[used] > 0] if group or not len(share) else used  # a group may not vary in all
-    gamma = np.zeros(len(terms))
-    leverage = np.zeros(apart.shape)
-    scale = np.sqrt(np.where(total[used] > 0, total[used], 1))
-    products = pooled[np.ix_(used, used)] / np.outer(scale, scale)
-    spare = within.count.sum() - len(share) - len(used)
+    apart = _centred_means(within, share)[:, TERMS]
+    total = np.diag(pooled)[TERMS] + share @ apart**2
+    pooled -= (slopes.T * share) @ with_x
+    own = share @ within.origin[:, TERMS]
+    present = np.array([not term.indicator for term in terms], bool) | (own > 0)
+    used = _without_bases(terms, present)
+    used = used[total[used] > 0] if group else used  # a group may not vary in all
+    spare = within.count.sum() - len(share) - sloped.sum() - len(used)
+    inverse = np.zeros((len(terms), len(terms)))
+    known = np.array([term.indicator for term in terms], bool) & present
+    known[used] = True
     try:
         if len(used) and spare <= 0:
             raise ValueError(f"too few rows for {len(share)} blocks and {len(used)} control terms")
-        _require_independent(products, [terms[j].name for j in used], group)
+        products = pooled[TERMS, TERMS][np.ix_(used, used)]
+        names = [terms[j].name for j in used]
+        inverse[np.ix_(used, used)] = _inverted(products, total[used], names, group)
+        gamma = inverse @ pooled[TERMS, Y]
     except ValueError:
         if group is None or spare > _SMALL_GROUP * len(used):
             raise
-        leverage[:] = np.nan  # a small group keeps its plain means, and has no errors
-    else:
-        sides = np.vstack([pooled[used, -1], apart[:, used]]) / scale
-        solved = np.linalg.solve(products, sides.T).T / scale
-        gamma[used] = solved[0]
-        leverage[:, used] = solved[1:]
-    return Fit(share, y_means - apart @ gamma, centre, gamma, leverage, len(used))
+        gamma, used = np.zeros(len(terms)), used[:0]  # a small group keeps its plain means
+        inverse[:] = np.nan
+        known[:] = False
+    target = own if target is None else target
+    unmoved = stuck([term.source for term in terms], own, target, known)
+    centre = np.where(unmoved, own, target)
+    apart += own - centre
+    means = within.origin[:, Y] - apart @ gamma
+    return Fit(
+        share, sloped, slopes, own, centre, known, unmoved, used, gamma, inverse, apart, means
+    )
 
 
-def _estimable(terms: Sequence[Term], centre: Floats) -> Array:
-    """All terms but the labels that no row has, and the first of each control's other labels."""
+def stuck(controls: Sequence[object], start: Floats, target: Floats, known: Array) -> Array:
+    """The terms of every control that would have to move along a term that is not known."""
+    blocked = ~known & ~np.isclose(start, target, rtol=1e-12, atol=0)
+    named = {control for control, own in zip(controls, blocked, strict=True) if own}
+    return np.array([control in named for control in controls], bool)
+
+
+def _centred_means(within: Crossed, share: Floats) -> Floats:
+    apart = (within.origin - within.origin[:1]) + (within.offset - within.offset[:1])
+    return np.asarray(apart - share @ apart)
+
+
+def _without_bases(terms: Sequence[Term], present: Array) -> Array:
+    """The terms that are present, but for the first of each control's labels."""
     used = []
     based = set()
-    for j, term in enumerate(terms):
-        if not term.indicator or (centre[j] > 0 and term.source in based):
+    for j in present.nonzero()[0].tolist():
+        if not terms[j].indicator or terms[j].source in based:
             used.append(j)
-        elif centre[j] > 0:
-            based.add(term.source)
+        based.add(terms[j].source)
     return np.array(used, np.intp)
 
 
-def _require_independent(products: Floats, names: list[str], group: str | None) -> None:
+def _inverted(products: Floats, totals: Floats, names: list[str], group: str | None) -> Floats:
     if not np.isfinite(products).all():
         raise ValueError("the square of a control's spread does not fit float64; rescale it")
-    values, vectors = np.linalg.eigh(products)
+    roots = np.sqrt(np.where(totals > 0, totals, 1))
+    scales = np.outer(roots, roots)
+    values, vectors = np.linalg.eigh(products / scales)
     if (values < _COLLINEAR).any():
         involved = np.abs(vectors[:, values < _COLLINEAR]).max(axis=1) > 1e-4
         listed = ", ".join(name for name, bad in zip(names, involved, strict=True) if bad)
-        fault = "are collinear" if involved.sum() > 1 else "is constant, so collinear with them,"
+        fault = "are collinear" if involved.sum() > 1 else "is constant or a line in x"
         where = f" of group {group}" if group else ""
         raise ValueError(f"controls: {listed} {fault} within the blocks{where}; leave one out")
+    return np.asarray(np.linalg.inv(products / scales) / scales)
 
 
-def line_leverage(blocks: States, fit: Fit) -> Floats:
-    """How the fitted line's height and slope move with the terms' scores, by way of the means."""
-    x_variance = blocks.whole().xx or np.nan
-    weights: Floats = np.array([fit.share, fit.share * blocks.centred("x") / x_variance])
-    return weights @ fit.leverage
+class LineFit(NamedTuple):
+    """The regression of y on x and the controls."""
+
+    line: PartialLine
+    unit: float  # of its residual r
+    forms: Floats  # as `Model.line`
 
 
-def sandwich(own: Floats, mixed: Floats, terms: Floats, fit: Fit, known: Array) -> Floats:
-    """The covariance of the adjusted means, with NaN for blocks whose error is not `known`.
+def fit_line(within: Crossed, fit: Fit) -> LineFit:
+    apart = _centred_means(within, fit.share)
+    total = np.tensordot(fit.share, within.covariance, 1) + (apart.T * fit.share) @ apart
+    # Rows of coefficients on the centred columns: first for x less its fit on the controls.
+    used = 1 + fit.used
+    roots = np.sqrt(np.diag(total)[used])
+    scales = np.outer(roots, roots)
+    inverse = np.linalg.inv(total[np.ix_(used, used)] / scales) / scales
+    h, t, r = levers = np.zeros((3, len(total)))
+    t[X] = r[Y] = 1
+    t[used], r[used] = -(inverse @ total[used][:, [X, Y]]).T
+    xx = float(t @ total[X])
+    xx = xx if xx > _COLLINEAR * total[X, X] else 0.0
+    slope = float(t @ total[Y]) / xx if xx else 0.0
+    r -= slope * t
+    moved = (fit.centre - fit.own)[fit.used]
+    h[used] = inverse @ moved
+    h += t * (t[used] @ moved / xx if xx else 0)
+    height = float(fit.share @ within.origin[:, Y] - r[used] @ moved)
+    unit = float(np.sqrt(total[Y, Y])) or 1.0
+    t /= np.sqrt(xx) or 1
+    residual = max(float(r @ total[Y]), 0.0)
+    r /= unit
+    return LineFit(PartialLine(height, xx, slope, residual), unit, _by_block(levers, apart, fit))
 
-    The arguments are the sums of products of the scores: blocks × blocks, blocks × terms and
-    terms × terms.
-    """
-    covariance = own / (fit.share[:, None] * fit.share)
-    if len(terms):
-        through_gamma = (mixed / fit.share[:, None]) @ fit.leverage.T
-        covariance += fit.leverage @ terms @ fit.leverage.T - through_gamma - through_gamma.T
+
+def _by_block(levers: Floats, apart: Floats, fit: Fit) -> Floats:
+    """As coefficients on 1, dx, the adjusted e, and the terms off their lines."""
+    on_terms = levers[:, TERMS] + np.outer(levers[:, Y], fit.gamma)
+    forms = np.empty((len(apart), 3, 3 + len(fit.gamma)))
+    forms[..., 0] = apart @ levers.T + [1, 0, 0]
+    forms[..., 1] = levers[:, X] + fit.slopes[:, TERMS] @ on_terms.T
+    forms[..., 2] = levers[:, Y]
+    forms[..., 3:] = on_terms
+    return forms
+
+
+class Products(NamedTuple):
+    """Sums of products of the scores."""
+
+    own: Floats  # blocks × blocks
+    mixed: Floats  # blocks × terms
+    terms: Floats  # terms × terms
+
+
+def sandwich(products: Products, fit: Fit, known: Array) -> Floats:
+    """The covariance of the adjusted means, with NaN for blocks whose error is not `known`."""
+    covariance = products.own / (fit.share[:, None] * fit.share)
+    if len(products.terms):
+        leverage = fit.leverage
+        through_gamma = (products.mixed / fit.share[:, None]) @ leverage.T
+        covariance += leverage @ products.terms @ leverage.T - through_gamma - through_gamma.T
     return np.where(known[:, None] & known, covariance, np.nan)
+
+
+def gamma_covariances(products: Products, fit: Fit) -> tuple[Floats, Floats]:
+    """γ's own, and those of the adjusted means with it."""
+    own = fit.inverse @ products.terms @ fit.inverse
+    return own, (products.mixed / fit.share[:, None]) @ fit.inverse - fit.apart @ own

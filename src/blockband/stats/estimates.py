@@ -7,12 +7,14 @@ import numpy as np
 from blockband.core.blocks import Blocks
 from blockband.core.errors import Advice, AdvisedError
 from blockband.core.states import States
+from blockband.core.uncertainty import FORMER, Errors
 from blockband.kernels.arrays import Array, Floats
 from blockband.stats.distributions import special, t_limit, z_limit
+from blockband.stats.serial import dependence_in
+from blockband.stats.steadying import least_variance, skew_of_means, with_neighbours
 
 _DRAWS = 20_000
-_SKEW_ROWS = 4000  # rows, from a block and its neighbours, that its skew is measured on
-_LEAST_SKEW_ROWS = 10  # fewer say nothing of it
+_DF_PER_CLUSTER = 1.3  # in a joint test, where the jackknife has allowed for unequal ones already
 _MOST_TILT = 1.0  # skew of a mean × z, beyond which Hall's correction no longer holds the level
 
 
@@ -22,7 +24,8 @@ class Means(NamedTuple):
     df: Floats
     skew: Floats  # of each mean's sampling distribution
     covariance: Floats | None = None  # unless they are independent
-    clusters: int = 0
+    clusters: float = 0  # as many as would give as sound a covariance if each reached every block
+    serial_df: float = np.inf  # of a factor that all the variances have in common
     source: States | None = None  # whose rows' skew this is, if it is that simple
 
     def matrix(self) -> Floats:
@@ -31,7 +34,40 @@ class Means(NamedTuple):
     def among(self, chosen: Array) -> "Means":
         covariance = None if self.covariance is None else self.covariance[np.ix_(chosen, chosen)]
         value, variance, df, skew = (each[chosen] for each in self[:4])
-        return Means(value, variance, df, skew, covariance, self.clusters)
+        return Means(value, variance, df, skew, covariance, *self[5:-1])
+
+    def with_covariance(self, covariance: Floats) -> "Means":
+        return self._replace(variance=np.diag(covariance).clip(0), covariance=covariance)
+
+    def among_clusters(self, errors: Errors) -> "Means":
+        """With `clusters` set. Only clusters that two means share add noise to their covariance."""
+        df = self.df[np.isfinite(self.variance)]
+        if errors.spans is None or not len(df):
+            return self
+        reach = min(np.nansum(errors.spans) / errors.overall, len(df))
+        each = 1 + _DF_PER_CLUSTER / np.mean(1 / df)
+        return self._replace(
+            clusters=float(min(each, errors.clusters) * (len(df) + 1) / (reach + 1))
+        )
+
+    def with_dependence(self, excess: Floats, df: float) -> "Means":
+        """With these additions to their variances, which leave them fewer rows in effect."""
+        variance = self.variance + excess
+        skew = self.skew * np.sqrt(
+            np.nan_to_num(variance / np.where(excess > 0, self.variance, np.inf)).clip(1, 4)
+        )
+        covariance = None if self.covariance is None else self.covariance + np.diag(excess)
+        return self._replace(variance=variance, skew=skew, covariance=covariance, serial_df=df)
+
+    def pointwise(self, level: float) -> tuple[Floats, Floats]:
+        return self._bounds((1 - level) / 2)
+
+    def _bounds(self, tail: float) -> tuple[Floats, Floats]:
+        limit = t_limit(tail, np.minimum(self.df, self.serial_df))
+        error = np.sqrt(self.variance)
+        most = _MOST_TILT / z_limit(tail)
+        skew = np.nan_to_num(self.skew).clip(-most, most)
+        return self.value - error * _hall(limit, skew), self.value - error * _hall(-limit, skew)
 
     def simultaneous(self, level: float) -> tuple[Floats, Floats]:
         known = np.isfinite(self.variance)
@@ -44,9 +80,7 @@ class Means(NamedTuple):
             )
             fault = "y is too skewed for a simultaneous band on these blocks"
             raise AdvisedError(fault, Advice(*advice))
-        limit = t_limit(tail, self.df)
-        error = np.sqrt(self.variance)
-        return self.value - error * _hall(limit, skew), self.value - error * _hall(-limit, skew)
+        return self._bounds(tail)
 
     def _remedy(self, level: float, count: int) -> Advice:
         if self.clusters:
@@ -55,7 +89,9 @@ class Means(NamedTuple):
         while fewer := int(0.8 * fewer):
             skew = np.nan_to_num(self.skew) * np.sqrt(fewer / count)
             if self.source is not None:  # larger blocks show more of a heavy tail, so measure it
-                skew = _skew(self.source.pooled(np.arange(fewer) * len(self.value) // fewer))
+                skew = skew_of_means(
+                    self.source.pooled(np.arange(fewer) * len(self.value) // fewer)
+                )
             if _tilt(skew, independent_tail(level, fewer)) <= 0.8 * _MOST_TILT:
                 return Advice(f"use blocks={fewer} or fewer", f"use --blocks {fewer} or fewer")
         return Advice.plain("use more rows, or transform y")
@@ -94,65 +130,49 @@ def _tilt(skew: Floats, tail: float) -> float:
 
 
 def block_means(blocks: Blocks) -> Means:
-    value = blocks.mean("y")
-    errors = blocks.own_errors
-    if errors is None:
-        return Means(value, blocks.mean_variance, blocks.df, _skew(blocks), source=blocks)
-    variance = np.diag(errors.covariance).clip(0)
-    if errors.skew is None or errors.spans is None:
-        return Means(value, variance, blocks.df, _skew(blocks), errors.covariance, source=blocks)
-    skew = _with_neighbours(errors.skew, np.isfinite(variance) * 1.0, len(value))
-    covariance = for_few_clusters(errors.covariance, errors.spans, errors.clusters)
-    variance = np.diag(covariance).clip(0)
-    return Means(value, variance, errors.spans - 1, skew, covariance, errors.clusters)
+    """Those of one group."""
+    variance = blocks.mean_variance
+    variance = variance if blocks.classical else least_variance(blocks, variance)
+    means = independent_means(blocks, variance)._replace(source=blocks)
+    return with_serial(tied_together(means, blocks, blocks.own_errors), blocks)
 
 
-def line_heights(blocks: Blocks, steps: Floats) -> Means:
-    """Each block's own line, that far from its mean x. Where x is constant, it cannot move."""
-    if blocks.errors:
-        raise ValueError("at_same_x cannot be combined with controls or clusters")
-    sloped = blocks.xx > 0
-    reach = np.where(steps == 0, 0, steps**2 / np.where(sloped, blocks.xx, np.nan))
-    df = np.where(blocks.df > sloped, blocks.df - sloped, np.nan)
-    # The mean's own variance, less the share that the line explains, and then the slope's.
-    variance = blocks.mean_variance * blocks.unexplained * (blocks.df / df) * (1 + reach)
-    value = blocks.mean("y") + np.where(steps == 0, 0, blocks.slope * steps)
-    return Means(value, variance, df, _skew(blocks))
-
-
-def for_few_clusters(covariance: Floats, spans: Floats, clusters: int) -> Floats:
-    """With each block's own G/(G−1) in place of the overall one."""
-    with np.errstate(all="ignore"):
-        scale = np.sqrt(spans / (spans - 1) * (clusters - 1) / clusters)
-    return np.asarray(covariance * np.outer(scale, scale))
-
-
-def skew_of_rows(blocks: States) -> float:
-    """The typical size of y's skew within a block."""
-    return float(
-        np.nansum(np.abs(_skew(blocks)) * blocks.size**1.5) / (np.nansum(blocks.size) or 1)
+def independent_means(blocks: Blocks, variance: Floats) -> Means:
+    return Means(
+        blocks.mean("y"),
+        variance,
+        blocks.df if blocks.classical else blocks.error_df,
+        skew_of_means(blocks),
     )
 
 
-def _skew(blocks: States) -> Floats:
-    """The skew of each mean.
+def tied_together(means: Means, blocks: Blocks, errors: Errors | None) -> Means:
+    """With the covariance that any controls or clusters give them."""
+    if errors is None:
+        return means
+    if errors.skew is None or errors.spans is None:
+        more = np.diag(means.variance - blocks.mean_variance)
+        return means.with_covariance(errors.covariance + more)
+    covariance = errors.covariance
+    if blocks.error_kind == FORMER:
+        covariance = for_few_clusters(covariance, errors.spans, errors.clusters)
+    # Clusters show no scatter where the rows show none.
+    covariance = covariance + np.diag(np.where(blocks.yy == 0, means.variance, 0))
+    skew = with_neighbours(errors.skew, np.isfinite(np.diag(covariance)) * 1.0, len(blocks))
+    means = means.with_covariance(covariance)._replace(df=errors.spans - 1, skew=skew, source=None)
+    return means.among_clusters(errors)
 
-    A block that missed its tail shows both a low mean and little skew, just when the correction
-    matters. So the skew of rows is measured together with the neighbouring blocks'.
-    """
-    size = np.nan_to_num(blocks.size, nan=1)
-    skew = blocks.mean_skew
-    usable = (blocks.count > 2) & ~np.isnan(skew) & (size.sum() >= _LEAST_SKEW_ROWS)
-    own = skew * np.sqrt(size)
-    reach = int(_SKEW_ROWS / size.mean() / 2) if len(size) else 0
-    return np.asarray(_with_neighbours(own, size * usable, reach) / np.sqrt(size))
+
+def with_serial(means: Means, blocks: Blocks) -> Means:
+    """With any serial dependence."""
+    if not (blocks.serial and len(blocks)):
+        return means
+    dependence = dependence_in(blocks)
+    return means.with_dependence(dependence.by_block(blocks), dependence.df[0])
 
 
-def _with_neighbours(values: Floats, weights: Floats, reach: int) -> Floats:
-    """Weighted means over windows of 2·reach + 1 values, which slide inward at the ends."""
-    n = len(values)
-    width = min(2 * reach + 1, len(values))
-    starts = np.clip(np.arange(n) - reach, 0, n - width)
-    totals = np.cumsum([np.append(0, np.nan_to_num(values) * weights), np.append(0, weights)], 1)
-    top, bottom = totals[:, starts + width] - totals[:, starts]
-    return np.asarray(top / np.where(bottom > 0, bottom, np.inf))
+def for_few_clusters(covariance: Floats, spans: Floats, clusters: int) -> Floats:
+    """As 0.1 and 0.2 read a covariance: with each block's own G/(G−1) for the overall one."""
+    with np.errstate(all="ignore"):
+        scale = np.sqrt(spans / (spans - 1) * (clusters - 1) / clusters)
+    return np.asarray(covariance * np.outer(scale, scale))

@@ -23,16 +23,22 @@ class Sample(NamedTuple):
     rest: float
     variance: float  # of its rows
     size: float
+    mean_variance: float
 
 
 class FRatio(NamedTuple):
     statistic: float
     df: float
     error_df: float
+    tries: int = 1  # of which this was the most significant
+    cause: str = ""  # of its being NaN
 
     @property
     def pvalue(self) -> float:
-        return float(special().fdtrc(self.df, self.error_df, self.statistic))
+        alone = float(special().fdtrc(self.df, self.error_df, self.statistic))
+        return (
+            alone if self.tries == 1 or alone == 1 else -math.expm1(self.tries * math.log1p(-alone))
+        )
 
 
 def ratio(top: float, bottom: float) -> float:
@@ -41,12 +47,13 @@ def ratio(top: float, bottom: float) -> float:
 
 
 def one_sample(a: Sample) -> Estimate:
-    return Estimate(a.mean, a.rest, a.variance / a.size, a.size - 1)
+    return Estimate(a.mean, a.rest, a.mean_variance, a.size - 1)
 
 
 def paired(a: Sample, b: Sample, covariance: float) -> Estimate:
-    variance = max(a.variance - 2 * covariance + b.variance, 0)
-    return one_sample(Sample(a.mean - b.mean, a.rest - b.rest, variance, a.size))
+    """Given the covariance of the two means."""
+    variance = max(a.mean_variance - 2 * covariance + b.mean_variance, 0)
+    return Estimate(a.mean - b.mean, a.rest - b.rest, variance, a.size - 1)
 
 
 def two_samples(a: Sample, b: Sample, pooled: bool) -> Estimate:
@@ -55,8 +62,8 @@ def two_samples(a: Sample, b: Sample, pooled: bool) -> Estimate:
         df = m + n - 2
         variance = ((m - 1) * a.variance + (n - 1) * b.variance) / df * (1 / m + 1 / n)
     else:
-        df = float(welch_df(a.variance / m, m - 1, b.variance / n, n - 1))
-        variance = a.variance / m + b.variance / n
+        df = float(welch_df(a.mean_variance, m - 1, b.mean_variance, n - 1))
+        variance = a.mean_variance + b.mean_variance
     return Estimate(a.mean - b.mean, a.rest - b.rest, variance, df)
 
 
@@ -70,17 +77,3 @@ def welch_df(
     total = a_variance + b_variance
     share = a_variance / (total + (total == 0))
     return np.asarray(1 / (share**2 / a_df + (1 - share) ** 2 / b_df))
-
-
-def one_way(counts: Floats, means: Floats, mean_squares: Floats) -> FRatio:
-    """Analysis of variance, from each group's count, mean and variance with ddof = 0."""
-    groups = len(counts)
-    n = counts.sum().item()
-    if groups < 2 or n <= groups:
-        raise ValueError(
-            f"anova needs two or more groups and more rows than groups, not {groups} and {n:g}"
-        )
-    between = counts @ (means - counts @ means / n) ** 2 / (groups - 1)
-    within = counts @ mean_squares / (n - groups)
-    statistic = float(between / within) if within else math.nan
-    return FRatio(statistic, groups - 1, n - groups)

@@ -33,7 +33,7 @@ def best_count(pilot: Blocks) -> int:
     # The trend within a pilot block is bias, which finer blocks remove; it is not noise.
     noise = noise * pilot.unexplained
     variance = float(share @ np.nan_to_num(noise)) / count
-    if not pilot.y_varies.any() and not y.any():
+    if not pilot.yy.any() and not y.any():
         return min(2, most)
     best = (2 * bias / variance) ** (1 / 3) if variance > 0 else math.inf
     # Tied x has no spread within its blocks to measure bias by, so it keeps its distinct values.

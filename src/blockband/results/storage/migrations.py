@@ -6,17 +6,21 @@ Each class here stands in for the one of the same name. Their modules are gone, 
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import blockband
-from blockband.core import blocks
+from blockband.core import blocks, uncertainty
 from blockband.core.axis import Axis
-from blockband.core.states import unpacked
+from blockband.core.states import States, from_first_releases
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.covariance import Crossed
 from blockband.results.hypothesis import Interval
+from blockband.results.notes import FORMER_ERRORS
 from blockband.results.regression import line_through
 from blockband.results.result import Result
 from blockband.results.summaries import summaries_of
 from blockband.stats import estimates
+from blockband.stats.line import line_errors
 
 __all__ = ["Axis", "Crossed", "Interval"]  # which have not changed
 
@@ -30,6 +34,16 @@ class Errors(NamedTuple):
     members: Array | None = None
     call: int = 0
     spans: Floats | None = None
+
+    def upgraded(self, states: States) -> uncertainty.Errors:
+        fields: dict[str, Any] = self._asdict() | {"overall": self.clusters}
+        if self.line is not None:
+            whole = states.pooled()
+            spare = whole.whole_size() - 2
+            df = self.clusters - 1 if self.clusters else spare if spare > 0 else np.nan
+            (height, both), (_, slope) = self.line.tolist()
+            fields["line"] = line_errors((height, both, slope), 1, 1, df)
+        return uncertainty.Errors(**fields)
 
 
 class Blocks(NamedTuple):
@@ -47,13 +61,14 @@ class Blocks(NamedTuple):
     errors: Errors | None = None
 
     def upgraded(self) -> blocks.Blocks:
+        states = States(from_first_releases(self.states), self.weighted)
         figures = {}
         if self.levels is not None and self.quantiles is not None:
             levels = self.levels.tolist()
             headings = [f"q{level:.15g}" for level in levels]
             figures["quantiles"] = blocks.Figure(headings, self.quantiles, levels)
         return blocks.Blocks(
-            unpacked(self.states),
+            states.records,
             self.weighted,
             self.axis,
             self.x_name,
@@ -64,7 +79,8 @@ class Blocks(NamedTuple):
             split=self.split,
             edges=self.edges,
             figures=figures,
-            errors=[blocks.Errors(**self.errors._asdict())] if self.errors else [],
+            errors=[self.errors.upgraded(states)] if self.errors else [],
+            error_kind=uncertainty.FORMER,
         )
 
 
@@ -112,7 +128,9 @@ class MeanTest(_ByAttributes): ...
 
 class Moments(_ByAttributes):
     def _upgraded(self, old: dict[str, Any]) -> Any:
-        return blockband.Moments(old["_state"], old["names"], old["dropped"])
+        state = old["_state"]
+        weighted = not np.isclose(state.squares[0] * state.count[0], 1, rtol=1e-11, atol=0)
+        return blockband.Moments(state, old["names"], old["dropped"], former=weighted)
 
 
 class Summaries(_ByAttributes):
@@ -124,4 +142,7 @@ class Comparison(_ByAttributes):
     def _upgraded(self, old: dict[str, Any]) -> Any:
         names = old["x_name"], old["y_name"], old["tz"]
         means = estimates.Means(*old["_means"][:-1])
-        return blockband.Comparison(old["x_mean"], *names, means, old.get("_context") or {})
+        if 2 * np.nanmedian(means.df) < means.clusters - 1:  # tested as if they were independent
+            means = means._replace(clusters=0)
+        context = old.get("_context") or {}
+        return blockband.Comparison(old["x_mean"], *names, FORMER_ERRORS, means, means, context)

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from blockband.core.axis import axis_of
-from blockband.core.blocks import Blocks, Errors, Figure
-from blockband.core.states import packed, unpacked
+from blockband.core.blocks import Blocks, Figure
+from blockband.core.states import unpacked
+from blockband.core.uncertainty import BY_CAUTION, Errors, Footing, LineErrors, PartialLine
 from blockband.results.result import Content
 
 
@@ -19,12 +20,13 @@ def table_content(table: Blocks) -> Content:
         "weighted": table.weighted,
         "split": table.split,
         "edges": table.edges,
-        "states": packed(table.records),
+        "states": table.records,
         "bounds": np.asarray(table.bounds, np.int64),
         "dropped": np.asarray(table.dropped, np.int64),
         "outside": np.asarray(table.outside, np.int64),
         "figures": {name: figure._asdict() for name, figure in table.figures.items()},
-        "errors": [errors._asdict() for errors in table.errors],
+        "errors": list(map(_by_name, table.errors)),
+        "error_kind": table.error_kind,
     }
 
 
@@ -34,7 +36,8 @@ def table_from(content: Content) -> Blocks:
         unpacked(content["states"]),
         axis=axis,
         figures={name: Figure(**figure) for name, figure in content["figures"].items()},
-        errors=[Errors(**errors) for errors in content["errors"]],
+        errors=list(map(_errors_from, content["errors"])),
+        error_kind=content["error_kind"],
         **{name: content[name] for name in _AS_THEY_ARE},
     )
     _require_consistent(table)
@@ -44,12 +47,26 @@ def table_from(content: Content) -> Blocks:
 _AS_THEY_ARE = "x_name", "y_name", "weighted", "split", "edges", "bounds", "dropped", "outside"
 
 
+def _by_name(value: Any) -> Any:
+    if not hasattr(value, "_asdict"):
+        return value
+    return {name: _by_name(part) for name, part in value._asdict().items()}
+
+
+def _errors_from(content: Content) -> Errors:
+    line = content["line"] and LineErrors(**content["line"])
+    if footing := content["footing"]:
+        footing = Footing(**footing)._replace(line=PartialLine(**footing["line"]))
+    return Errors(**content)._replace(line=line, footing=footing)
+
+
 def _require_consistent(table: Blocks) -> None:
     """Kernels trust the lengths of what they are given."""
     bounds = np.asarray(table.bounds)
     lengths = np.diff(bounds).tolist()
     require(bounds.dtype.kind == "i" and bounds[0] == 0 and bounds[-1] == len(table))
     require(len(lengths) == len(table.dropped) == len(table.outside))
+    require(table.error_kind in BY_CAUTION)
     require(min(lengths, default=0) >= 0)
     require(table.edges is None or set(lengths) <= {len(table.edges) - 1})
     for figure in table.figures.values():

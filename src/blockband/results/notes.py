@@ -1,0 +1,33 @@
+"""What a repr says of a result's errors, controls and clusters."""
+
+from blockband.core.blocks import Blocks
+from blockband.core.uncertainty import FORMER
+
+FORMER_ERRORS = "classical errors, as stored by release 0.1 or 0.2"
+
+
+def notes_on(blocks: Blocks, cause: str = "") -> str:
+    """`cause` is that of any NaN."""
+    notes = [_kind_of_errors(blocks)]
+    footings = [errors.footing for errors in blocks.errors if errors.footing]
+    if footings:
+        notes.append("adjusted for " + ", ".join(dict.fromkeys(footings[0].controls)))
+        if stuck := dict.fromkeys(name for footing in footings for name in footing.stuck):
+            whose = "its" if blocks.group_count == 1 else "some groups at their"
+            notes.append(
+                f"{'at ' * (blocks.group_count == 1)}{whose} own mean of {', '.join(stuck)}"
+            )
+    elif blocks.has_controls:
+        notes.append("adjusted for controls")
+    return "; ".join(notes + [f"NaN: {cause}"] * bool(cause))
+
+
+def _kind_of_errors(blocks: Blocks) -> str:
+    among = ""
+    if clusters := max((errors.clusters for errors in blocks.errors), default=0):
+        among = f", in {clusters:,} clusters" if blocks.group_count == 1 else ", in clusters"
+    if blocks.error_kind == FORMER:
+        return FORMER_ERRORS + among
+    if blocks.serial:
+        return "robust errors that allow for serial dependence"
+    return f"{'classical' if blocks.classical else 'robust'} errors{among}"
