@@ -12,10 +12,12 @@ from pathlib import Path
 import numba
 import numpy as np
 import pytest
+from numba.core.caching import FunctionCache
 from numpy.testing import assert_allclose, assert_array_equal
 from shapes import make
 
 import blockband as bb
+from blockband.kernels.jit import kernel
 
 
 def python(script, **environment):
@@ -135,7 +137,103 @@ def test_block_moments_inside_a_compiled_function():
     count, slope = steepest(rows)
     assert_array_equal(count, expected.count)
     assert_allclose(slope, expected.slope.max(), rtol=1e-12)
-    with pytest.raises(ValueError, match="half the number of rows"):
-        steepest(rows[:9])
     with pytest.raises(ValueError, match="inf"):
         bb.kernels.block_moments(np.array([1, np.inf]), np.ones(2), 1)
+
+
+def test_block_moments_raises_nothing_that_prange_would_lose():
+    script = """
+        import numba, numpy as np
+        from blockband.kernels import block_moments
+
+        @numba.njit(parallel=True)
+        def rows_in_blocks(table, blocks):
+            rows = np.full(len(table), -1)
+            for i in numba.prange(len(table)):
+                rows[i] = block_moments(table[i], table[i], blocks[i]).count.sum()
+            return rows
+
+        table = np.random.default_rng(0).normal(size=(8, 20))
+        table[0], table[2, 3:], table[4, 0], table[5] = np.nan, np.nan, np.inf, 1e200 * table[5]
+        print(*rows_in_blocks(table, np.array([2, 2, 2, 2, 2, 2, 0, 2])))
+    """
+    assert python(script) == "0 20 0 20 0 0 0 20"
+    assert not len(bb.kernels.block_moments(np.ones(3), np.ones(3), 2).count)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.parametrize(
+    "pause",
+    [
+        "pause_on_event('import', 'numba.core.types')",
+        "pause_on_event('open', '.nbc')",  # under the compiler's lock
+        "call = lambda: bb.summarize_chunks(lambda: pause(forked) or [(x, x)])",
+    ],
+)
+def test_a_fork_during_another_threads_first_call(pause):
+    script = f"""
+        import os, signal, sys, threading
+        import numpy as np, blockband as bb
+
+        x, paused, forked = np.arange(9.0), threading.Event(), threading.Event()
+
+        def pause(until):
+            if threading.current_thread() is not threading.main_thread() and not paused.is_set():
+                paused.set()
+                until.wait(100 if until is forked else 0.3)
+
+        def pause_on_event(kind, ending):
+            def hook(event, arguments):
+                if event == kind and str(arguments[0]).endswith(ending):
+                    pause(threading.Event())
+            sys.addaudithook(hook)
+
+        def summarize():
+            return bb.summarize_chunks(lambda: [(x, x)])
+
+        call = summarize
+        {pause}
+        threading.Thread(target=call).start()
+        assert paused.wait(100)
+        if not os.fork():
+            signal.alarm(90)
+            os._exit(int(summarize().count.sum()))
+        print(os.waitstatus_to_exitcode(os.wait()[1]))
+        forked.set()
+    """
+    assert python(script) == "9"
+
+
+def test_a_slow_read_keeps_no_other_thread_waiting():
+    x = np.arange(9.0)
+
+    def read():
+        assert pool.submit(bb.summarize_chunks, lambda: [(x, x)]).result(100).count.sum() == 9
+        return [(x, x)]
+
+    with ThreadPoolExecutor(1) as pool:
+        assert bb.summarize_chunks(read).count.sum() == 9
+
+
+@pytest.mark.parametrize("name", ["_cache_file", "_impl", "_cache_path", "_py_func"])
+def test_a_private_name_that_numba_drops_costs_only_a_compile(name, monkeypatch, tmp_path):
+    def without_it(store, function, original=FunctionCache.__init__):
+        original(store, function)
+        delattr(store, name)
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(FunctionCache, "__init__", without_it)
+    assert kernel(lambda value: value + 1)(1) == 2
+    assert not list(tmp_path.rglob("*.nb?"))
+
+
+def test_kernels_with_bounds_checks_are_cached_apart(monkeypatch, tmp_path):
+    def second(values):
+        return values[1]
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    assert kernel(second)(np.arange(2)) == 1
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
+    with pytest.raises(IndexError):
+        kernel(second)(np.arange(2)[:1])
+    assert len(list(tmp_path.rglob("*.nbc"))) == 2

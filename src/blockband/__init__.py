@@ -14,7 +14,11 @@ from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING
 
+from blockband.core.forks import guard_forks
+
 __version__ = "0.2.0"
+
+guard_forks()
 
 if TYPE_CHECKING:
     from blockband import kernels, reference

@@ -61,6 +61,7 @@ def summarize(
         True
     """
     x, y = np.asarray(x), np.asarray(y, float)
+    x_type = x.dtype
     x = x.astype({"f": float, "b": int}.get(x.dtype.kind, x.dtype))
     w = np.ones(len(x)) if weights is None else np.asarray(weights, float)
     z = np.empty((len(x), 0)) if controls is None else np.column_stack([controls]).astype(float)
@@ -69,7 +70,7 @@ def summarize(
     if edges is None:
         bounds = _equal_counts(x[rows], blocks, ties)
     else:
-        bounds = _between_edges(x[rows], edges)
+        bounds = _between_edges(x[rows], edges, x_type)
     members = [rows[start:stop] for start, stop in pairwise(bounds)]
     inside = rows[bounds[0] : bounds[-1]]
     errors = None
@@ -149,7 +150,9 @@ def _equal_counts(x: Any, blocks: int | str | None, ties: str) -> Any:
     return np.concatenate([[0], np.flatnonzero(np.diff(block)) + 1, [n]])
 
 
-def _between_edges(x: Any, edges: Any) -> Any:
+def _between_edges(x: Any, edges: Any, x_type: np.dtype[Any]) -> Any:
+    if x_type.kind == "f" and x_type.itemsize < 8:
+        edges = [None if edge is None else float(x_type.type(edge)) for edge in edges]
     *lefts, right = edges
     starts = [0 if left is None else np.searchsorted(x, left, "left") for left in lefts]
     return [*starts, len(x) if right is None else np.searchsorted(x, right, "right")]

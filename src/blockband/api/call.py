@@ -4,8 +4,9 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 from blockband.api.options import FileOptions
-from blockband.api.sources import screened
+from blockband.api.sources import refuses_missing, screened
 from blockband.core.blocks import Blocks
+from blockband.core.limits import least_blocks
 from blockband.core.options import defaults_of
 from blockband.inputs.column import Column
 from blockband.inputs.frames import column_names, is_table, series_name
@@ -34,6 +35,7 @@ class Call:
         one_y: bool = False,
     ) -> None:
         self.options = options = {**_DEFAULTS, **given, "blocks": blocks}
+        refuses_missing(options["nan_policy"])  # checked now, before any file is read
         self.request = Request(rule_for(options), _figures_asked(options))
         many = not one_y and is_many(y, named)
         ys = several(y, "y", named) if many else [("y", y)]
@@ -85,7 +87,7 @@ def _figures_asked(options: Mapping[str, Any]) -> Sequence[FigurePass]:
     if options["quantiles"] is not None:
         from blockband.passes.quantiles import Quantiles
 
-        figures.append(Quantiles.at(options["quantiles"]))
+        figures.append(Quantiles.at(options["quantiles"], least_blocks(options)))
     return figures
 
 

@@ -1,14 +1,16 @@
 """Tests of means."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, get_args
 
 import numpy as np
 
 from blockband.api.options import RunOptions
+from blockband.api.samples import checked_samples
 from blockband.api.statistics import RUN, at_least_two, opened
-from blockband.core.checks import real_number
+from blockband.core.checks import choice, real_number
 from blockband.core.options import lists_options, require_known
+from blockband.inputs.column import require_same_units
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame
 from blockband.inputs.selection import Selection, is_many, several
 from blockband.passes.totals import measure_by_label, measure_columns
@@ -52,8 +54,10 @@ def ttest(
     """
     require_known(options, RUN)
     null = real_number(mean, "mean")
+    choice(alternative, "alternative", get_args(Alternative))
     if paired:
         return mean_test("Paired t test", _paired(a, b, data, options), null, alternative)
+    a, b = (a, b) if b is None else checked_samples([("a", a), ("b", b)], data)
     first = at_least_two(_moments(a, "a", data, options))._sample()
     if b is None:
         return mean_test("One-sample t test", significance.one_sample(first), null, alternative)
@@ -68,6 +72,7 @@ def _paired(a: Any, b: Any, data: Any, options: Mapping[str, Any]) -> Estimate:
     if b is None or isinstance(a, Moments) or isinstance(b, Moments):
         raise ValueError("a paired test needs two columns, or describe(a, b) as its only one")
     source = opened(Selection(("a", a), [("b", b)]), data, options)
+    require_same_units(source.head().columns())
     differences = at_least_two(Moments(*measure_columns(source, paired=True)))
     return significance.one_sample(differences._sample())
 
@@ -101,6 +106,7 @@ def ztest(
     """
     require_known(options, RUN)
     null = real_number(mean, "mean")
+    choice(alternative, "alternative", get_args(Alternative))
     sigma = real_number(sigma, "sigma", positive=True)
     single = data is None and isinstance(a, int | float | np.number)
     moments = _moments([a] if single else a, "a", data, options)
@@ -150,7 +156,8 @@ def _among_samples(samples: Any, data: Any, options: Mapping[str, Any]) -> FRati
     if not listed and not is_many(samples, data is not None):
         raise TypeError("anova needs by=, or a list with a column or Moments for each group")
     named = [("values", s) for s in samples] if listed else several(samples, "values", True)
-    groups = [m for name, sample in named if (m := _moments(sample, name, data, options)).count]
+    checked = checked_samples(named, data)
+    groups = [m for sample in checked if (m := _moments(sample, "values", data, options)).count]
     means, rests = np.array([m.mean_parts() for m in groups]).reshape(-1, 2).T
     counts, squares = np.array([(m.size, m.var(0)) for m in groups]).reshape(-1, 2).T
     return significance.one_way(counts, (means - means[:1]) + rests, squares)

@@ -10,7 +10,7 @@ from blockband.api.options import BlockCount, GroupOptions, SummaryPlotOptions
 from blockband.api.summarize import source_of, summarize_columns
 from blockband.core.options import lists_options
 from blockband.inputs.kinds import ColumnOrMany, Frame
-from blockband.inputs.selection import is_many
+from blockband.inputs.selection import is_many, several
 from blockband.plotting.options import Canvas, Drawn
 from blockband.stats.bounds import BandKind, band_pairs, quantile_levels
 
@@ -46,19 +46,38 @@ def plot(
         >>> len(bb.plot(x, y, by=side, band="quantile").lines)
         2
     """
-    from blockband.plotting.panels import require_few
+    from blockband.plotting.checks import require_look, require_scale
 
     look: Any = dict(options)
     wanted: Any = {name: look.pop(name) for name in GroupOptions.__annotations__ if name in look}
     wanted["quantiles"] = with_band_levels(wanted.get("quantiles"), band_pairs(band, level))
-    if is_many(x, data is not None):
+    require_look(look)
+    named = data is not None
+    if is_many(x, named):
+        _require_room(ax, len(several(x, "x", named)), 1)
         return summarize_columns(x, y, blocks, data=data, **wanted).plot(ax, band, level, **look)
-    call = Call(x, y, blocks, wanted, data is not None)
+    call = Call(x, y, blocks, wanted, named)
     source = source_of(call, data)
-    if (groups := source.head().groups) is not None:  # before the work, rather than after it
-        require_few(groups.labels_in_use(), as_panels=bool(look.get("facet")))
+    head = source.head()
+    require_scale(head.x.axis.dtype.kind, head.x.name, look.get("logx"))
+    if is_many(y, named):
+        _require_room(ax, len(head.ys), head.group_count)
+    elif head.groups is not None and look.get("facet"):
+        _require_room(ax, head.group_count, 1)
+    else:
+        _require_room(ax, None, head.group_count)
     canvas: Any = ax
     return call.result(source).plot(canvas, band, level, **look)
+
+
+def _require_room(ax: Canvas, panels: int | None, overlaid: int) -> None:
+    """Before the work, rather than after it. `panels` is None for a single plot."""
+    from blockband.plotting.checks import require_canvas
+    from blockband.plotting.panels import require_few
+
+    require_few(panels or 1, as_panels=True)
+    require_few(overlaid, as_panels=False)
+    require_canvas(ax, panels)
 
 
 def with_band_levels(quantiles: Any, bands: Iterable[tuple[str, float]]) -> Any:

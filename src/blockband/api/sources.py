@@ -22,10 +22,13 @@ def source_for(selection: Selection, data: Any, threads: Any) -> Source:
 
 
 def screened(source: Source, nan_policy: str) -> Source:
-    if nan_policy != "omit":
-        choice(nan_policy, "nan_policy", ("omit", "raise"))
+    if refuses_missing(nan_policy):
         source.fold(RefuseMissing())
     return source
+
+
+def refuses_missing(nan_policy: str) -> bool:
+    return choice(nan_policy, "nan_policy", ("omit", "raise")) == "raise"
 
 
 def thread_count(threads: Any) -> int:

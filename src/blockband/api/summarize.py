@@ -19,7 +19,7 @@ from blockband.api.sources import source_for, thread_count
 from blockband.core.errors import blamed_on
 from blockband.core.options import defaults_of, lists_options, require_known
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame, Name
-from blockband.inputs.selection import is_many, several
+from blockband.inputs.selection import Selection, is_many, several
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.sources.source import Source
@@ -129,6 +129,8 @@ def summarize_columns(
         raise ValueError("by cannot be combined with several x; call summarize_groups for each")
     xs = several(x, "x", named)
     labels = column_labels(x, xs)
+    for column in () if isinstance(x, np.ndarray) else xs[1:]:  # all are checked before any is read
+        source_for(Selection(column, [("y", y)]), data, None)
     tables = []
     for label, column in zip(labels, xs, strict=True):
         call = Call(column[1], y, blocks, options, named)

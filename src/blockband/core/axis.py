@@ -1,7 +1,6 @@
 """What kind of thing x is, and how to get from the kernels' numbers back to it."""
 
-import datetime as dt
-from contextlib import suppress
+from collections.abc import Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -54,11 +53,12 @@ class Axis(NamedTuple):
 
     def cast(self, values: Array) -> Array:
         """Values of an axis that this one has `joined`."""
-        with suppress(OverflowError):  # which NumPy raises from 2.5 on; before that it wraps
-            result = values.astype(self.dtype)
-            if not self.timed or result.astype(values.dtype).tobytes() == values.tobytes():
-                return result
-        raise ValueError(f"some times lie beyond the range of {self.dtype}, which others need")
+        if (result := exactly_as(values, self.dtype)) is None:
+            raise ValueError(
+                f"some {values.dtype} values lie beyond the range of {self.dtype}, "
+                "which others need; convert them all to one type"
+            )
+        return result
 
     def joined(self, other: "Axis") -> "Axis":
         """The axis that can hold the values of both."""
@@ -68,18 +68,37 @@ class Axis(NamedTuple):
             raise TypeError(f"cannot combine {self.dtype} values with {other.dtype} values")
         if (self.tz is None) != (other.tz is None):
             raise TypeError("cannot combine times that have a zone with times that have none")
+        if {self.dtype.kind, other.dtype.kind} == {"i", "u"}:  # which NumPy would round to floats
+            return Axis(np.dtype(np.int64))
         return Axis(np.result_type(self.dtype, other.dtype), self.tz)
 
 
-@cache
-def as_zone(name: str) -> dt.tzinfo:
-    """From an IANA name, or an offset such as +09:00 or UTC+09:00."""
-    from zoneinfo import ZoneInfo
+def exactly_as(values: Array, dtype: np.dtype[Any]) -> Array | None:
+    """A cast, or None if it would wrap an integer, or wrap or truncate a time."""
+    try:
+        result = values.astype(dtype)
+        if dtype.kind in "mM":
+            return result if result.astype(values.dtype).tobytes() == values.tobytes() else None
+    except OverflowError:  # which NumPy raises for times from 2.5 on; before that they wrap
+        return None
+    return result if dtype.kind == "f" or np.array_equal(result < 0, values < 0) else None
 
-    offset = name.removeprefix("UTC") or "+00:00"
-    if offset[0] in "+-":
-        return dt.datetime.strptime(offset, "%z").tzinfo or dt.UTC
-    return ZoneInfo(name)
+
+def in_one_unit(times: Sequence[Any]) -> Array | None:
+    """NumPy's dates or durations in the finest of their units that holds them all, if any does."""
+    places: dict[np.dtype[Any], list[int]] = {}
+    for place, time in enumerate(times):
+        places.setdefault(time.dtype, []).append(place)
+    if len(places) == 1:
+        return np.array(times)
+    parts = [np.array([times[place] for place in own]) for own in places.values()]
+    order = np.concatenate(list(places.values())).argsort()
+    units = (unit for unit in places if np.datetime_data(unit)[0] != "generic")  # as of a bare NaT
+    for axis in sorted(map(axis_of, units), key=lambda axis: axis.seconds):
+        cast = [own for part in parts if (own := exactly_as(part, axis.dtype)) is not None]
+        if len(cast) == len(parts):
+            return np.concatenate(cast)[order]
+    return None
 
 
 @cache

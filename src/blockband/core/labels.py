@@ -1,10 +1,26 @@
 """Labels, which are the user's own values: their order and their text."""
 
+import datetime as dt
+from operator import is_
 from typing import Any
 
 
 def label_text(label: object) -> str:
     return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
+def unambiguous(label: Any) -> Any:
+    """The label, but with its offset in place of its zone if it is a time at a clock change.
+
+    Python takes both passes through a repeated hour as equal, so they would make one group.
+    """
+    if isinstance(label, tuple):
+        parts = tuple(map(unambiguous, label))
+        return label if all(map(is_, parts, label)) else parts
+    offset = label.utcoffset() if isinstance(label, dt.datetime) and label.tzinfo else None
+    if offset is None or offset == label.replace(fold=1 - label.fold).utcoffset():
+        return label
+    return label.replace(tzinfo=dt.timezone(offset), fold=0)
 
 
 def in_order(labels: list[Any]) -> list[Any]:

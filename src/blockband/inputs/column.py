@@ -1,14 +1,16 @@
 """One named column, converted only a chunk at a time."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, reduce
+from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
 from blockband.core.axis import Axis, axis_of
 from blockband.core.labels import in_order
+from blockband.core.lazy import cached_property
+from blockband.inputs.arrays import require_same_unit
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.rows import NO_LABEL
 
@@ -57,6 +59,7 @@ class Vocabulary:
     """The labels that a column's codes stand for."""
 
     labels: Sequence[Hashable]
+    declared: "Vocabulary | None" = None  # all the categories in their order, if some are unused
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -70,15 +73,21 @@ class Vocabulary:
         if other is self:
             return codes
         try:
-            table = [NO_LABEL if label is None else other.codes[label] for label in self.labels]
+            table = [other.codes[label] for label in self.labels]
         except KeyError:
             raise changed_error() from None
         return np.array([*table, NO_LABEL], np.int32).take(codes)
 
-    def joined(self, other: "Vocabulary") -> "Vocabulary":
-        unseen = () if other is self else other.labels
-        new = [label for label in unseen if label not in self.codes and label is not None]
-        return Vocabulary(in_order([*self.labels, *new])) if new else self
+    def joined(self, *others: "Vocabulary") -> "Vocabulary":
+        """With their labels too: in the declared order if that has them all, or else sorted."""
+        theirs = (label for other in others if other is not self for label in other.labels)
+        new = [label for label in dict.fromkeys(theirs) if label not in self.codes]
+        if not new:
+            return self
+        if self.declared and all(label in self.declared.codes for label in new):
+            labels = sorted([*self.labels, *new], key=self.declared.codes.__getitem__)
+            return Vocabulary(labels, self.declared)
+        return Vocabulary(in_order([*self.labels, *new]))
 
 
 @dataclass(slots=True)
@@ -90,17 +99,18 @@ class Column:
     mask: Array | None = None  # True where missing, beyond any NaN or NaT
     tz: str | None = None
     vocabulary: Vocabulary | None = None
+    unit: str | None = None
 
     def __len__(self) -> int:
         return len(self.values)
 
     def __getitem__(self, rows: slice | Array) -> "Column":
         mask = None if self.mask is None else self.mask[rows]
-        return Column(self.name, self.values[rows], mask, self.tz, self.vocabulary)
+        return Column(self.name, self.values[rows], mask, self.tz, self.vocabulary, self.unit)
 
     def copy(self) -> "Column":
         mask = None if self.mask is None else self.mask.copy()
-        return Column(self.name, self.values[:].copy(), mask, self.tz, self.vocabulary)
+        return Column(self.name, self.values[:].copy(), mask, self.tz, self.vocabulary, self.unit)
 
     @property
     def axis(self) -> Axis:
@@ -141,11 +151,6 @@ class Column:
         found = values < 0 if self.vocabulary is not None else values != values
         return np.asarray(found if self.mask is None else found | self.mask)
 
-    def labels_in_use(self) -> int:
-        used = np.zeros(label_count(self) + 1, bool)
-        used[self.values[:]] = True  # NO_LABEL marks the spare place at the end
-        return int(np.count_nonzero(used[:-1]))
-
     def is_complete(self) -> bool:
         """Whether every value is present and finite."""
         values = self.values[:]
@@ -161,25 +166,38 @@ class Column:
     def like(self, model: "Column") -> "Column":
         """Recoded or converted to match another part of the same column."""
         values = self.values[:]
-        mask = self.mask
-        if self.vocabulary is not None and model.vocabulary is not None:
+        if not self._is_typed_as(model):
+            if self.is_blank():
+                return self._blank_like(model)
+            require_same_unit(f"a chunk of {self.name}", self.unit, "one", model.unit)
+            values = self._converted(model)
+        elif self.vocabulary is not None and model.vocabulary is not None:
             values = self.vocabulary.translated(values, model.vocabulary)
-        elif self.vocabulary is not model.vocabulary or self.axis != model.axis:
-            values, mask = self._converted(model)
-        return Column(self.name, values, mask, model.tz, model.vocabulary)
+        return Column(self.name, values, self.mask, model.tz, model.vocabulary, model.unit)
 
-    def _converted(self, model: "Column") -> tuple[Array, Array | None]:
-        if self.is_blank():
-            if model.vocabulary is not None:
-                return np.full(len(self), NO_LABEL, np.int32), None
-            return np.zeros(len(self), model.axis.dtype), np.ones(len(self), bool)
+    def _is_typed_as(self, model: "Column") -> bool:
+        if self.vocabulary is None and model.vocabulary is None:
+            return (self.axis, self.unit) == (model.axis, model.unit)
+        return self.unit == model.unit and None not in (self.vocabulary, model.vocabulary)
+
+    def _blank_like(self, model: "Column") -> "Column":
+        n = len(self)
+        if model.vocabulary is not None:
+            return replace(model, name=self.name, values=np.full(n, NO_LABEL, np.int32), mask=None)
+        values = np.zeros(n, model.values.dtype)
+        return replace(model, name=self.name, values=values, mask=np.ones(n, bool))
+
+    def _converted(self, model: "Column") -> Array:
         if self.vocabulary is not model.vocabulary:
             raise TypeError(f"{self.name} holds numbers in one chunk and labels in another")
         if model.axis.joined(self.axis) != model.axis:
             raise TypeError(
                 f"{self.name} changed type from {model.axis.dtype} to {self.axis.dtype}"
             )
-        return model.axis.cast(self.values[:]), self.mask
+        values = self.values[:]
+        if self.mask is not None:  # what it hides need not fit
+            values = np.where(self.mask, np.zeros((), values.dtype), values)
+        return model.axis.cast(values)
 
 
 def label_count(column: Column | None) -> int:
@@ -187,26 +205,33 @@ def label_count(column: Column | None) -> int:
     return 0 if column is None else max(len(column.vocabulary or ()), 1)
 
 
+def require_same_units(columns: Sequence[Column]) -> None:
+    """For columns whose values are compared with each other."""
+    for column in columns[1:]:
+        require_same_unit(columns[0].name, columns[0].unit, column.name, column.unit)
+
+
 def concatenate(parts: Sequence[Column], copy: bool = True) -> Column:
     """Parts of one column as one, in a type and with a vocabulary that hold them all."""
-    if len({(part.axis, id(part.vocabulary)) for part in parts}) > 1:
+    if len({(p.values.dtype, p.tz, p.unit, id(p.vocabulary)) for p in parts}) > 1:
         common = _common_model(parts)
-        parts = [part.like(common) for part in parts]
+        # A blank part must not widen float32, which would change how edges are rounded.
+        parts = [p._blank_like(common) if p.is_blank() else p.like(common) for p in parts]
     arrays = [part.values[:] for part in parts]
     values = np.concatenate(arrays) if copy or parts[0].vocabulary is not None else as_one(arrays)
-    masked = any(part.mask is not None for part in parts)
+    masked = any(part.mask is not None and len(part) for part in parts)
     mask = np.concatenate([part.missing() for part in parts]) if masked else None
-    return Column(parts[0].name, values, mask, parts[0].tz, parts[0].vocabulary)
+    return replace(parts[0], values=values, mask=mask)
 
 
 def _common_model(parts: Sequence[Column]) -> Column:
     typed = [part for part in parts if part.vocabulary or not part.is_blank()] or [parts[0]]
     model = typed[0]
     if vocabularies := [part.vocabulary for part in typed if part.vocabulary is not None]:
-        model = Column(model.name, model.values, vocabulary=reduce(Vocabulary.joined, vocabularies))
+        model = replace(model, vocabulary=Vocabulary.joined(*vocabularies))
     elif len(axes := {part.axis for part in typed}) > 1:
         axis = reduce(Axis.joined, axes, model.axis)
-        model = Column(model.name, np.empty(0, axis.dtype), tz=axis.tz)
+        model = Column(model.name, np.empty(0, axis.dtype), tz=axis.tz, unit=model.unit)
     return model
 
 

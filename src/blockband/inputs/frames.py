@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from blockband.core.zones import zone_name
 from blockband.inputs.column import SMALL_PIECE, Column, Pieces, as_one
 from blockband.kernels.arrays import Array
 from blockband.kernels.rows import NO_LABEL
@@ -49,15 +50,59 @@ def series_name(values: Any) -> str:
 def _narwhals(values: Any) -> Any:
     import narwhals
 
-    if _library(values) == "pyarrow" and not hasattr(values, "chunks"):
-        import pyarrow
-
-        values = pyarrow.chunked_array([values])
+    if (arrow := _as_arrow(values)) is not None:
+        values = arrow
     elif _library(values) == "pandas" and not hasattr(values, "iloc"):
         import pandas
 
         values = pandas.Series(getattr(values, "to_flat_index", lambda: values)())
     return narwhals.from_native(values, series_only=True)
+
+
+def _as_arrow(values: Any) -> Any:
+    """An Arrow array, or one that pandas wraps, as a chunked one of a usual layout; else None."""
+    if hasattr(getattr(values, "dtype", None), "pyarrow_dtype"):
+        values = getattr(values, "array", values).__arrow_array__()
+    if _library(values) != "pyarrow":
+        return None
+    import pyarrow as pa
+
+    values = values if hasattr(values, "chunks") else pa.chunked_array([values])
+    if pa.types.is_run_end_encoded(values.type):
+        import pyarrow.compute as pc
+
+        values = pc.run_end_decode(values)
+    usual = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+    return next((values.cast(to) for kind, to in usual.items() if values.type == kind), values)
+
+
+def _categories_as_values(series: Any, name: str) -> Column | None:
+    """The libraries' own conversions lose a null among the codes, or round integers beside one."""
+    if _library(native := series.to_native()) == "polars" or not _is_categorical(series):
+        return None
+    codes, categories, _ = _declared(native)
+    column = series_column(categories, name)
+    if not len(column):
+        return Column(name, np.full(len(codes), np.nan))
+    missing = np.append(column.missing(), True)[codes]
+    return Column(name, column.values[:][codes], missing if missing.any() else None, column.tz)
+
+
+def _is_categorical(series: Any) -> bool:
+    import narwhals as nw
+
+    return series.dtype in (nw.Categorical, nw.Enum)
+
+
+def _declared(native: Any) -> tuple[Array, Any, bool]:
+    """pandas' or Arrow's codes, their categories as a series, and whether that order is meant."""
+    if _library(native) == "pandas":
+        return native.cat.codes.to_numpy(), native.cat.categories, True
+    if native.num_chunks > 1 and any(chunk.dictionary.null_count for chunk in native.chunks):
+        native = native.cast(native.type.value_type).dictionary_encode()  # Arrow cannot unify them
+    encoded = native.combine_chunks()
+    codes = encoded.indices.cast("int32").fill_null(NO_LABEL).to_numpy()
+    return codes, encoded.dictionary, encoded.type.ordered
 
 
 def is_wide(values: Any) -> bool:
@@ -96,13 +141,16 @@ def _any_series_column(values: Any, name: str) -> Column:
     import narwhals as nw
 
     series = _narwhals(values)
+    if (column := _categories_as_values(series, name)) is not None:
+        return column
     dtype = series.dtype
     if is_wide(series):
         series = series.cast(nw.Float64)
         dtype = nw.Float64()
     tz = getattr(dtype, "time_zone", None)
-    if tz and _library(values) == "pandas":
-        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if tz and _library(native := series.to_native()) == "pandas":
+        return Column(name, native.dt.tz_convert(None).to_numpy(), tz=zone_name(native.dt.tz))
+    tz = tz and zone_name(tz)
     mask = None
     if (dtype.is_integer() or dtype == nw.Boolean) and series.null_count():
         mask = series.is_null().to_numpy()
@@ -136,19 +184,17 @@ def series_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
 
     series = _narwhals(values)
     native = series.to_native()
-    declared = series.dtype in (nw.Categorical, nw.Enum)
-    if not declared and series.dtype != nw.String:
-        return None
-    if _library(native) == "pandas":
-        if hasattr(native.dtype, "categories"):
-            return native.cat.codes.to_numpy(), native.cat.categories.tolist(), True
-        codes, labels = native.factorize()
-        return codes, labels.tolist(), False
     if _library(native) == "polars":
         return _polars_codes(native)
-    encoded = (native if declared else native.dictionary_encode()).combine_chunks()
-    codes = encoded.indices.cast("int32").fill_null(NO_LABEL).to_numpy()
-    return codes, encoded.dictionary.to_pylist(), encoded.type.ordered
+    if not _is_categorical(series):
+        if series.dtype != nw.String:
+            return None
+        if _library(native) == "pandas":
+            codes, labels = native.factorize()
+            return codes, labels.tolist(), False
+        native = native.dictionary_encode()
+    codes, labels, ordered = _declared(native)
+    return codes, labels.tolist(), ordered
 
 
 def _polars_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from blockband.inputs.arrays import require_aligned
 from blockband.inputs.column import Column
 from blockband.inputs.frames import (
     column_names,
@@ -61,25 +62,26 @@ class Selection:
         """Look names up in `data`, and check that the columns belong together."""
         x = _find(data, *self.x)
         ys = [_find(data, *y) for y in self.ys]
-        table = Table(as_column(*x, times=True), [as_column(*y) for y in ys])
-        found = [x, *ys]
-        labels = []
-        if self.weights is not None:
-            found.append(_find(data, "weights", self.weights))
-            table.weights = as_column(*found[-1])
-        if self.clusters is not None:
-            found.append(_find(data, "clusters", self.clusters))
-            table.clusters = as_labels(*found[-1])
-        for control in self.controls:
-            found.append(_find(data, *control))
-            table.controls = [*table.controls, _as_control(*found[-1])]
-        for column in self.by:
-            found.append(_find(data, *column))
-            labels.append(as_labels(*found[-1]))
-        _require_aligned(found)
-        if labels:
+        table = Table(as_column(*x, times=True, units=True), [_as_numbers(*y) for y in ys])
+        if self.weights is None and self.clusters is None and not (self.by or self.controls):
+            _require_same_rows([x, *ys])
+            return table
+        weights = [] if self.weights is None else [_find(data, "weights", self.weights)]
+        clusters = [] if self.clusters is None else [_find(data, "clusters", self.clusters)]
+        controls = [_find(data, *control) for control in self.controls]
+        by = [_find(data, *column) for column in self.by]
+        table.weights = _as_numbers(*weights[0]) if weights else None
+        # Before any labels are numbered, which is slow and may compile.
+        _require_same_rows([x, *ys, *weights, *clusters, *controls, *by])
+        table.controls = [_as_control(*control) for control in controls]
+        table.clusters = as_labels(*clusters[0]) if clusters else None
+        if labels := [as_labels(*column) for column in by]:
             table.groups = labels[0] if len(labels) == 1 else crossed_labels(labels)
         return table
+
+
+def _as_numbers(values: Any, name: str) -> Column:
+    return as_column(values, name, units=True)
 
 
 def _find(data: Any, name: str, value: Any) -> tuple[Any, str]:
@@ -125,10 +127,13 @@ def is_many(value: Any, named: bool) -> bool:
     if not isinstance(value, list | tuple):
         return is_table(value) or getattr(value, "ndim", 1) == 2
     return len(value) > 0 and all(
-        (named and is_name(item))
-        or (hasattr(item, "__len__") and not isinstance(item, str | bytes | tuple))
-        for item in value
+        (named and is_name(item)) or _is_collection(item) for item in value
     )
+
+
+def _is_collection(item: Any) -> bool:
+    sized = hasattr(item, "__len__") and getattr(item, "ndim", 1) > 0
+    return sized and not isinstance(item, str | bytes | tuple)
 
 
 def _as_control(values: Any, name: str) -> Column:
@@ -143,22 +148,21 @@ def _as_control(values: Any, name: str) -> Column:
         textual = isinstance(next((item for item in array if not is_missing(item)), 0), str)
     else:
         textual = array.dtype.kind in "SUT"
-    return as_labels(values, name) if textual else as_column(values, name)
+    return as_labels(values, name) if textual else _as_numbers(values, name)
 
 
-def _require_aligned(columns: Sequence[tuple[Any, str]]) -> None:
-    (first, first_name) = columns[0]
-    indexed = None
-    for values, name in columns:
-        if len(values) != len(first):
+def _require_same_rows(columns: Sequence[tuple[Any, str]]) -> None:
+    rows = _length(*columns[0])
+    for values, name in columns[1:]:
+        if (length := _length(values, name)) != rows:
             raise ValueError(
-                f"{first_name} has {len(first)} rows but {name} has {len(values)}; "
+                f"{columns[0][1]} has {rows} rows but {name} has {length}; "
                 "they must have the same length"
             )
-        if hasattr(values, "iloc"):
-            indexed = values if indexed is None else indexed
-            if not values.index.equals(indexed.index):
-                raise ValueError(
-                    "these pandas Series have different indexes; align them, "
-                    "or pass .to_numpy() to pair their rows by position"
-                )
+    require_aligned(columns)
+
+
+def _length(values: Any, name: str) -> int:
+    """Without converting it, if it looks like a column."""
+    flat = getattr(values, "ndim", 1) == 1 and hasattr(values, "__len__")
+    return len(values if flat and not isinstance(values, str) else raw_column(values, name))

@@ -3,21 +3,28 @@
 import datetime as dt
 import numbers
 import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
 import numpy as np
 
+from blockband.core.zones import zone_name
+from blockband.inputs.arrays import array_and_mask, bare_values, times_array, unit_of
 from blockband.inputs.column import Column
 from blockband.inputs.frames import is_series, series_column, series_name
 from blockband.kernels.arrays import Array
 
+_MOST_DAYS = 10**8  # that microseconds can count
 
-def as_column(values: Any, name: str, *, times: bool = False) -> Column:
-    """A column of numbers or, if `times`, also of dates or durations."""
+
+def as_column(values: Any, name: str, *, times: bool = False, units: bool = False) -> Column:
+    """A column of numbers; also of dates or durations if `times`, and of quantities if `units`."""
     if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
         return Column(name, values)
     column = raw_column(values, name)
+    if column.unit and not units:
+        raise TypeError(f"{name} is in {column.unit}, but results hold no units; give numbers")
     if column.values.dtype.kind == "O":
         column = _from_objects(column)
     if column.values.dtype.kind not in ("fiubmM" if times else "fiub"):
@@ -35,25 +42,16 @@ def raw_column(values: Any, name: str) -> Column:
         return series_column(values, series_name(values) or name)
     if hasattr(values, "__cuda_array_interface__"):
         raise TypeError(f"{name} is on a GPU; copy it to the host first")
-    array = _from_sequence(values) if isinstance(values, list | tuple) else np.asarray(values)
+    bare = bare_values(values)
+    if is_series(bare):
+        return series_column(bare, name)
+    array, mask = array_and_mask(bare, name)
     if array.ndim == 0:
         hint = "; to name a column, pass data=" if isinstance(values, str) else ""
         raise TypeError(f"{name} must be an array or a sequence, not {type(values).__name__}{hint}")
     if array.ndim > 1:
         raise ValueError(f"{name} must be one-dimensional, but its shape is {array.shape}")
-    masked = isinstance(values, np.ma.MaskedArray) and values.mask is not np.ma.nomask
-    return Column(name, array, values.mask if masked else None)
-
-
-def _from_sequence(values: Any) -> Array:
-    array = np.asarray(values)
-    # NumPy would turn the NaN in ["a", nan] into text, and round integers of mixed widths.
-    mangled = array.dtype.kind in "SU" or (array.dtype.kind == "f" and _all_integers(values))
-    return np.array(values, object) if mangled else array
-
-
-def _all_integers(values: Any) -> bool:
-    return len(values) > 0 and all(isinstance(value, int) for value in values)
+    return Column(name, array, mask, unit=None if array.dtype.kind in "mM" else unit_of(values))
 
 
 def is_missing(value: Any) -> bool:
@@ -70,7 +68,7 @@ def _from_objects(column: Column) -> Column:
     converted, tz = _convert(present, column.name)
     values = np.zeros(len(objects), converted.dtype)
     values[~mask] = converted
-    return Column(column.name, values, mask if mask.any() else None, tz)
+    return Column(column.name, values, mask if mask.any() else None, tz, unit=column.unit)
 
 
 def _convert(present: list[Any], name: str) -> tuple[Array, str | None]:
@@ -80,13 +78,13 @@ def _convert(present: list[Any], name: str) -> tuple[Array, str | None]:
         return all(issubclass(kind, bases) for kind in kinds)
 
     if kinds and all_are(dt.timedelta, np.timedelta64):
-        return np.array([as_time(value) for value in present]), None
+        return times_array([as_time(value) for value in present], name), None
     if kinds and all_are(dt.date, np.datetime64):
         zones = set(map(zone_of, present))
         if None in zones and len(zones) > 1:
             raise TypeError(f"{name} mixes times that have a zone with times that have none")
         tz = zones.pop() if len(zones) == 1 else "UTC"
-        return np.array([as_time(value) for value in present]), tz
+        return times_array([as_time(value) for value in present], name), tz
     if all_are(numbers.Real, Decimal, np.bool_):
         array = np.array(present)
         return array.astype(np.float64) if array.dtype.kind == "O" else array, None
@@ -104,20 +102,27 @@ def zone_of(value: Any) -> str | None:
     """A time's zone by its IANA name or, lacking one, its offset."""
     value = _parsed(value)
     zone = getattr(value, "tzinfo", None)
-    if zone is None:
-        return None
-    return str(
-        getattr(zone, "key", None) or getattr(zone, "zone", None) or dt.timezone(value.utcoffset())
-    )
+    return None if zone is None else zone_name(zone, value)
 
 
 def as_time(value: Any) -> Any:
     """A date, time or duration from Python or pandas as a NumPy scalar, in UTC if it has a zone."""
     if hasattr(value, "to_numpy"):  # pandas' own, which have nanoseconds
         return value.to_numpy()
+    if isinstance(value, dt.timedelta) and abs(value.days) > _MOST_DAYS:
+        return np.timedelta64(value // dt.timedelta(milliseconds=1), "ms")
     if isinstance(value, dt.timedelta | np.timedelta64):
         return np.timedelta64(value)
     value = _parsed(value)
     if getattr(value, "tzinfo", None):
-        value = value.astimezone(dt.UTC).replace(tzinfo=None)
-    return np.datetime64(value)
+        return np.datetime64(value.replace(tzinfo=None)) - np.timedelta64(value.utcoffset())
+    return _from_text(value) if isinstance(value, str) else np.datetime64(value)
+
+
+def _from_text(text: str) -> np.datetime64:
+    """In microseconds if it is too far off for the unit that its decimals ask for."""
+    with suppress(OverflowError):
+        time = np.datetime64(text)
+        if time.astype("M8[s]") == np.datetime64(text, "s") or np.isnat(time):
+            return time
+    return np.datetime64(text, "us")

@@ -1,5 +1,6 @@
 """`block_moments`, for use inside other people's compiled functions."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,14 @@ from blockband.kernels.direct import UNMEASURED, measure_rows
 from blockband.kernels.intrinsics import readonly
 from blockband.kernels.jit import also_compiled, kernel
 from blockband.kernels.state import FITS, STATE
+
+# What `_fill` gives in place of a number of blocks.
+_INFINITE = -1
+_OVERFLOWS = -2
+_FAULTS = {
+    _INFINITE: "x or y holds inf; remove those rows or make them NaN",
+    _OVERFLOWS: "the square of x's or y's spread does not fit float64; rescale it",
+}
 
 
 class BlockMoments(NamedTuple):
@@ -27,12 +36,13 @@ class BlockMoments(NamedTuple):
 def block_moments(x: Array, y: Array, blocks: int) -> BlockMoments:
     """The moments of equal-count blocks, on one thread; callable inside an @njit function.
 
-    Ties are kept together, rows with NaN are dropped, and inf is refused.
+    Ties are kept together and rows with NaN are dropped. Fewer than two rows to a block give no
+    blocks. From Python inf is refused; compiled, it gives no blocks, since `prange` loses errors.
 
     Args:
         x: A 1-D array of floats, integers or booleans.
         y: Likewise.
-        blocks: How many; at most half the rows.
+        blocks: How many.
 
     Returns:
         The count, means, variances and covariance of each block.
@@ -41,21 +51,36 @@ def block_moments(x: Array, y: Array, blocks: int) -> BlockMoments:
         >>> bb.kernels.block_moments(x, y, 2).count
         array([500, 500])
     """
-    x, y = (np.asanyarray(values) for values in (x, y))
-    if not all(type(a) is not np.ma.MaskedArray and a.dtype.kind in "fiub" for a in (x, y)):
-        raise TypeError("block_moments takes plain numeric arrays; summarize takes other kinds")
+    x, y = _plain(x), _plain(y)
     if x.ndim != 1 or y.ndim != 1:
         raise ValueError("x and y must be one-dimensional")
     if isinstance(blocks, bool) or not isinstance(blocks, int | np.integer):
         raise TypeError(f"blocks must be an integer, not {blocks!r}")
-    return _measure(_widened(x), _widened(y), int(blocks))
+    if blocks < 1:
+        raise ValueError(f"blocks must be at least 1, not {blocks}")
+    moments, outcome = _measure(_widened(x), _widened(y), min(int(blocks), len(x)))
+    if outcome in _FAULTS:
+        raise ValueError(_FAULTS[outcome])
+    return moments
+
+
+def _plain(values: Any) -> Array:
+    """Refuse whatever may have a mask, nulls, an index or coordinates, which would be ignored."""
+    if isinstance(values, np.ndarray | Sequence) and not hasattr(values, "mask"):
+        array = np.asarray(values)
+        if array.dtype.kind in "fiub":
+            return array
+    raise TypeError(
+        f"block_moments takes plain numeric NumPy arrays, and this {type(values).__name__} "
+        "is not one; summarize takes other kinds"
+    )
 
 
 @overload(block_moments)  # type: ignore[untyped-decorator]
 def _block_moments_compiled(x: Any, y: Any, blocks: Any) -> Any:
     def implementation(x: Any, y: Any, blocks: Any) -> Any:
         count: Any = np.int64(blocks)  # one compile for every kind of integer
-        return _measure(_widened(x), _widened(y), count)
+        return _measure(_widened(x), _widened(y), count)[0]
 
     columns = all(isinstance(a, types.Array) and a.ndim == 1 for a in (x, y))
     return implementation if columns and isinstance(blocks, types.Integer) else None
@@ -85,15 +110,17 @@ def _widened_compiled(values: Any) -> Any:
 
 
 @also_compiled
-def _measure(x: Array, y: Array, blocks: int) -> BlockMoments:
+def _measure(x: Array, y: Array, blocks: int) -> tuple[BlockMoments, int]:
     # The tuple is built out here because a kernel that returns one cannot be interrupted cleanly.
     room = max(min(blocks, len(x) // 2), 0)
     count = np.empty(room, np.int64)
     fields = np.empty((5, room))
-    n = _fill(count, fields, x, y, blocks)
-    return BlockMoments(
+    outcome = _fill(count, fields, x, y, blocks)
+    n = max(outcome, 0)
+    moments = BlockMoments(
         count[:n], fields[0][:n], fields[1][:n], fields[2][:n], fields[3][:n], fields[4][:n]
     )
+    return moments, outcome
 
 
 @kernel
@@ -109,11 +136,11 @@ def _fill(count: Array, fields: Array, x: Array, y: Array, blocks: int) -> int:
     no = len(x) < 0  # a literal would compile the callee a second time
     n, filled, fault = measure_rows(states, order, x, y, weights, no, len(states), no)
     if n == UNMEASURED:
-        raise ValueError("x or y holds inf; remove those rows or make them NaN")
+        return _INFINITE
     if not 1 <= blocks <= n // 2:
-        raise ValueError("blocks must be between 1 and half the number of rows without NaN")
+        return 0
     if fault != FITS:
-        raise ValueError("the square of x's or y's spread does not fit float64; rescale it")
+        return _OVERFLOWS
     for i in range(filled):
         state = states[i]
         unbiased = state.count / (state.count - 1) if state.count > 1 else np.nan

@@ -37,12 +37,12 @@ def row_number(rows: Rows, index: int) -> int:
 @loop
 def screen(marks: Array, x: Array, y: Array, weights: Array, timed: bool) -> None:
     """Mark the rows that cannot be used. Any of the columns may be empty."""
-    if isinstance(x[0], float):
+    if _holds_floats(x):
         _screen_floats(marks, x)
     elif timed:
         for i in range(len(x)):
             marks[i] = min(marks[i], DROPPED) if x[i] == LOWEST_KEY else marks[i]
-    if isinstance(y[0], float):
+    if _holds_floats(y):
         _screen_floats(marks, y)
     if _any_outside(weights, 0.0):
         for i in range(len(weights)):
@@ -54,14 +54,19 @@ def screen(marks: Array, x: Array, y: Array, weights: Array, timed: bool) -> Non
 def all_usable(x: Array, y: Array, weights: Array, timed: bool) -> bool:
     """Whether `screen` would find nothing."""
     wrong = _any_outside(weights, 0.0)
-    if isinstance(x[0], float):
+    if _holds_floats(x):
         wrong |= _any_outside(x, -np.inf)
     elif timed:
         for i in range(len(x)):
             wrong |= x[i] == LOWEST_KEY
-    if isinstance(y[0], float):
+    if _holds_floats(y):
         wrong |= _any_outside(y, -np.inf)
     return not wrong
+
+
+@inline
+def _holds_floats(values: Array) -> bool:
+    return isinstance(values.dtype.type(0), float)  # an empty column has no first value to ask
 
 
 @inline

@@ -29,6 +29,7 @@ class Layout(NamedTuple):
     size: int
     blocking: Blocking = NO_BLOCKING
     listed: Array | None = None  # every row's slot, in place of a blocking
+    outer: int = 0  # how many of the slots lie beyond given edges, and so are no block
 
     def slots_of(self, rows: Rows) -> Array:
         if self.listed is not None:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from blockband.core.blocks import Figure
+from blockband.core.limits import require_quantile_room
+from blockband.inputs.arrays import unit_of
 from blockband.inputs.table import NO_CODES, NO_FLOATS, Table
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.numbers import values_of
@@ -21,6 +23,8 @@ from blockband.sources.source import CHUNK, Job, Source
 # the sums happened to round.
 _STEP_TOLERANCE = 1e-12
 AT_ONCE = 120_000  # rows in memory, up to which ordering them all beats counting them first
+_ROWS_PER_QUANTILE = 32  # with fewer, the counting passes would set nearly every row aside
+_BATCH = 1 << 16  # quantiles that are worked out together
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,11 @@ Collected = list[tuple[Array, Array, Array]]
 
 @dataclass
 class Collect(Job[Collected]):
-    """The values, weights and groups of the rows in chosen cells."""
+    """The values, weights and groups of the rows in chosen cells or, with no grid, in any slot."""
 
     view: ByY
-    grid: Grid
-    chosen: Array
+    grid: Grid | None = None
+    chosen: Array = field(default_factory=lambda: np.empty(0, bool))
 
     def chunk_rows(self, table: Table) -> int:
         return CHUNK
@@ -55,7 +59,8 @@ class Collect(Job[Collected]):
 
     def add(self, state: Collected, chunk: Table) -> None:
         rows = self.view(chunk)
-        kept = np.flatnonzero(self.chosen.take(self.grid.cells_of(rows)))
+        wanted = self.chosen.take(self.grid.cells_of(rows)) if self.grid else rows.groups >= 0
+        kept = np.flatnonzero(wanted)
         weights = rows.weights[kept] if len(rows.weights) else rows.weights
         state.append((rows.x[kept], weights, rows.groups[kept]))
 
@@ -79,11 +84,14 @@ class Ranks:
         self.order += ranks.shape[1] * np.arange(len(filled))[:, None]
         return Targets(filled.repeat(ranks.shape[1]), ranks.take(self.order.ravel()))
 
-    def quantiles(self, found: Floats, sizes: Array) -> Floats:
-        """Filled slots × levels, from the values at the targets."""
+    def fill(self, into: Floats, found: Floats, sizes: Array) -> None:
+        """Write the filled slots' quantiles, from the values at the last targets."""
         values = np.empty(self.order.shape)
         values.put(self.order, found)
-        return values if self.weighted else _interpolated(values, sizes, self.levels)
+        filled = sizes.nonzero()[0]
+        into[filled] = (
+            values if self.weighted else _interpolated(values, sizes[filled], self.levels)
+        )
 
 
 @dataclass(frozen=True)
@@ -92,49 +100,63 @@ class Quantiles:
     name = "quantiles"
 
     @classmethod
-    def at(cls, given: Any) -> "Quantiles":
+    def at(cls, given: Any, blocks: int = 1) -> "Quantiles":
+        """`blocks` is how many there are sure to be."""
         levels = np.atleast_1d(given)
-        if levels.dtype.kind not in "fiu" or levels.ndim != 1:
+        if levels.dtype.kind not in "fiu" or levels.ndim != 1 or unit_of(given):
             raise TypeError(f"quantiles must be numbers such as [0.025, 0.5, 0.975], not {given!r}")
         if not len(levels) or not ((levels >= 0) & (levels <= 1)).all():
             raise ValueError(f"quantiles must be one or more levels from 0 to 1, not {given!r}")
-        return cls(levels.astype(float))
+        require_quantile_room(blocks, len(levels))
+        return cls(np.array(levels, float))
 
     def find(self, source: Source, layout: Layout, y: int) -> Figure:
+        slots = layout.size - FIRST_SLOT
+        require_quantile_room(slots - layout.outer, len(self.levels))
         ranks = Ranks(self.levels, source.head().weights is not None)
-        few = len(source) <= AT_ONCE and source.whole() is not None
-        select = _select_at_once if few or layout.listed is not None else _select_in_passes
-        found, sizes = select(source, ByY(layout, y), ranks)
+        few = (len(source) <= AT_ONCE and source.whole() is not None) or layout.listed is not None
+        dense = len(source) <= min(_ROWS_PER_QUANTILE * slots * len(self.levels), 2**31 - 1)
+        view = ByY(layout, y)
         values = np.full((layout.size, len(self.levels)), np.nan)
-        filled = sizes.nonzero()[0]
-        values[FIRST_SLOT + filled] = ranks.quantiles(found, sizes[filled])
+        if few or dense:
+            rows = view(source.head()) if few else _joined(source.fold(Collect(view)))
+            _select_at_once(values[FIRST_SLOT:], rows, ranks)
+        else:
+            _select_in_passes(values[FIRST_SLOT:], source, view, ranks)
         levels = self.levels.tolist()
         return Figure([f"q{level:.15g}" for level in levels], values, levels)
 
 
-def _select_at_once(source: Source, view: ByY, ranks: Ranks) -> tuple[Floats, Array]:
-    """The values at the targets, and each slot's number of rows."""
-    rows = view(source.head())
-    slots = view.layout.size - FIRST_SLOT
-    order, bounds = grouped(rows.groups, slots)
-    values = rows.x.take(order)
-    sizes = bounds[1:] - bounds[:-1]
+def _select_at_once(into: Floats, rows: Rows, ranks: Ranks) -> None:
+    """Fill slots × levels, a batch of slots at a time: the targets take far more room than that."""
+    order, bounds = grouped(rows.groups, len(into))
     weights = rows.weights if ranks.weighted else None
-    totals = sizes if weights is None else np.bincount(rows.groups[order], weights[order], slots)
-    return values[settle_targets(values, weights, order, bounds, ranks.targets(totals))], sizes
+    step = max(_BATCH // len(ranks.levels), 1)
+    for first in range(0, len(into), step):
+        ends = bounds[first : first + step + 1]
+        own = order[ends[0] : ends[-1]]
+        values = rows.x.take(own)
+        totals = sizes = ends[1:] - ends[:-1]
+        if weights is not None:
+            totals = np.bincount(rows.groups[own] - first, weights[own], len(sizes))
+        places = settle_targets(values, weights, own, ends - ends[0], ranks.targets(totals))
+        ranks.fill(into[first:], values[places], sizes)
 
 
-def _select_in_passes(source: Source, view: ByY, ranks: Ranks) -> tuple[Floats, Array]:
+def _select_in_passes(into: Floats, source: Source, view: ByY, ranks: Ranks) -> None:
     guess = partial(np.full_like, fill_value=len(ranks.levels))
-    wanted = Wanted(view, view.layout.size - FIRST_SLOT, guess, ranks.targets, ranks.weighted)
+    wanted = Wanted(view, len(into), guess, ranks.targets, ranks.weighted)
     search = count_cells(source, map_cells(source, wanted), wanted)
     chosen = np.zeros(search.grid.size, bool)
     chosen[search.open_cells()[0]] = True
-    parts = source.fold(Collect(view, search.grid, chosen)) if chosen.any() else []
+    aside = _joined(source.fold(Collect(view, search.grid, chosen)) if chosen.any() else [])
+    ranks.fill(into, values_of(search.finish(aside).keys, aside.x.dtype), search.sizes)
+
+
+def _joined(parts: Collected) -> Rows:
     empty = (NO_FLOATS, NO_FLOATS, NO_CODES)
     x, weights, groups = map(np.concatenate, zip(empty, *parts, strict=True))
-    found = search.finish(bare_rows(x, groups, weights))
-    return values_of(found.keys, x.dtype), search.sizes
+    return bare_rows(x, groups, weights)
 
 
 def _ranks(totals: Array, levels: Floats, weighted: bool) -> Array:

@@ -8,8 +8,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import AutoLocator, LogFormatter
 
-from blockband.core.axis import as_zone
+from blockband.core.zones import as_zone, zone_name
 from blockband.kernels.arrays import Array
+from blockband.plotting.checks import require_scale
 from blockband.plotting.look import Look, as_text
 from blockband.plotting.trace import Trace
 
@@ -19,8 +20,7 @@ _UNITS: WeakKeyDictionary[Axes, str] = WeakKeyDictionary()  # that each shows it
 
 def prepared(ax: Axes | None, trace: Trace, look: Look) -> Axes:
     x = trace.x
-    if look.chosen["logx"] and x.dtype.kind == "M":
-        raise ValueError(f"{trace.x_name} holds dates, which cannot go on a log axis")
+    require_scale(x.dtype.kind, trace.x_name, look.chosen["logx"])
     if ax is None:
         import matplotlib.pyplot as plt
 
@@ -64,7 +64,7 @@ def _use_dates(ax: Axes, tz: str | None, narrow: bool) -> None:
     dates: Any = import_module("matplotlib.dates")  # which has no type annotations
 
     if not ax.xaxis.have_units():
-        zone = as_zone(tz) if tz else None
+        zone = as_zone(zone_name(tz)) if tz else None
         locator = dates.AutoDateLocator(zone, **{"minticks": 2, "maxticks": 5} if narrow else {})
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from blockband.core.errors import blamed_on
 from blockband.kernels.arrays import Array
 from blockband.plotting.axes import longest, prepared
+from blockband.plotting.checks import require_canvas
 from blockband.plotting.draw import FEW_BLOCKS, draw_blocks, explained
 from blockband.plotting.look import Look, as_text
 from blockband.plotting.trace import Trace
@@ -102,11 +103,9 @@ def panel_shape(count: int) -> tuple[int, int, tuple[float, float]]:
 
 def _axes_for(given: Any, count: int, sharex: bool, sharey: bool) -> Array:
     """One Axes for each panel: those given, or new ones in a given or a new figure."""
+    require_canvas(given, count)
     if given is not None and not hasattr(given, "subplots"):
-        axes = np.ravel(np.array(given, object))
-        if len(axes) < count:
-            raise ValueError(f"ax must be a figure, or hold an Axes for each of {count} panels")
-        return axes[:count]
+        return np.ravel(np.array(given, object))[:count]
     rows, columns, size = panel_shape(count)
     if given is None:
         import matplotlib.pyplot as plt

@@ -8,7 +8,7 @@ from typing import Any, Literal, Self, Unpack
 import numpy as np
 
 from blockband.core.blocks import Blocks, joined_where_alike
-from blockband.core.labels import in_order
+from blockband.core.labels import in_order, unambiguous
 from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array
 from blockband.plotting.options import Canvas, Drawn, PlotOptions
@@ -66,6 +66,7 @@ class Summaries(Result, Mapping[Any, Summary]):
         return summaries
 
     def __getitem__(self, label: Hashable) -> Summary:
+        label = unambiguous(label)
         if label not in self._made:
             place = self._places[label]
             table = bisect_right(self._firsts, place) - 1
@@ -131,7 +132,7 @@ class Summaries(Result, Mapping[Any, Summary]):
         """
         if isinstance(labels, str):
             raise TypeError(f"select takes a list of labels, such as [{labels!r}]")
-        chosen = {label: self[label] for label in labels}
+        chosen = {unambiguous(label): self[label] for label in labels}
         return summaries_of(chosen, self.key_names, self.of_columns, self.dropped)
 
     def _label_columns(self, taken: Sequence[str]) -> dict[str, Array]:

@@ -11,7 +11,7 @@ from blockband.core.axis import Axis
 from blockband.core.limits import require_room
 from blockband.core.states import counts_in, taken
 from blockband.inputs.column import Column
-from blockband.inputs.edges import as_edges, place_edges, time_axis_of
+from blockband.inputs.edges import Edges, as_compared, as_edges, place_edges
 from blockband.kernels.arrays import Array
 from blockband.kernels.numbers import fill_keys
 from blockband.kernels.rows import FIRST_SLOT
@@ -24,7 +24,7 @@ from blockband.sources.source import Source
 
 @dataclass(slots=True)
 class OnEdges:
-    edges: Any
+    edges: Edges
 
     @classmethod
     def asked(cls, options: Mapping[str, Any]) -> "OnEdges | None":
@@ -33,17 +33,16 @@ class OnEdges:
         if options["blocks"] is not None:
             raise ValueError("give blocks or edges, not both")
         refuse_split_ties(options, "edges")
-        return cls(options["edges"])
+        edges = as_edges(options["edges"])
+        require_room(len(edges.values) - 1)
+        return cls(edges)
 
     def block(self, source: Source, ys: Sequence[int], mapped: bool) -> list[Blocked]:
-        try:
-            edges = as_edges(self.edges, source.head().x.axis)
-        except TypeError:
-            if not _takes_type_of(self.edges, source):
-                raise
-            edges = as_edges(self.edges, source.head().x.axis)
         head = source.head()
-        layout = layout_on(edges, head.x.axis, head.group_count)
+        if (axis := self.edges.time_axis) and source.whole() is not None and _is_untyped(head.x):
+            head.x = head.x.like(Column("", np.empty(0, axis.dtype), tz=axis.tz))
+        edges = self.edges.for_x(head.x)
+        layout = layout_on(as_compared(edges, head.x), head.x.axis, head.group_count)
         totals = source.fold(Accumulate(layout, ys, head.group_count))
         slots, bounds = _inner_slots(len(edges) - 1, head.group_count)
         found = []
@@ -55,14 +54,9 @@ class OnEdges:
         return found
 
 
-def _takes_type_of(edges: Any, source: Source) -> bool:
-    """A batch with no x in it has no type to go by, so give it that of edges that are times."""
-    head = source.head()
-    if source.whole() is None or head.x.values.dtype.kind != "f" or not head.x.is_blank():
-        return False
-    if (axis := time_axis_of(edges)) is not None:
-        head.x = head.x.like(Column("", np.empty(0, axis.dtype), tz=axis.tz))
-    return axis is not None
+def _is_untyped(x: Column) -> bool:
+    """A batch with no x in it has no type to go by, and so takes that of edges that are times."""
+    return x.values.dtype.kind == "f" and x.is_blank()
 
 
 def _inner_slots(blocks: int, groups: int) -> tuple[Array | slice, Array]:
@@ -101,7 +95,8 @@ def _layout(edges: Array, axis: Axis, groups: int) -> Layout:
     rows = np.where(falls_short, PAST_ALL_ROWS, BEFORE_ALL_ROWS)
     blocking = blocking_on(grid, np.append(0, leaves), np.append(False, inside))
     blocking = with_cuts(blocking, FIRST_SLOT + np.arange(1, width), keys, rows, FIRST_SLOT + width)
-    return Layout(FIRST_SLOT + width * groups, blocking._replace(stride=width if groups > 1 else 0))
+    blocking = blocking._replace(stride=width if groups > 1 else 0)
+    return Layout(FIRST_SLOT + width * groups, blocking, outer=2 * groups)
 
 
 def _grid_for_edges(values: Array, falls_short: Array) -> tuple[Grid, Array, Array]:

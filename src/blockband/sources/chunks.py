@@ -2,10 +2,11 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, reduce
+from functools import reduce
 from itertools import chain
 from typing import Any
 
+from blockband.core.lazy import cached_property
 from blockband.inputs.column import Column
 from blockband.inputs.selection import Selection
 from blockband.inputs.table import Table, stack

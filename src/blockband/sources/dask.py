@@ -1,5 +1,6 @@
 """The source for Dask: each pass is one task to a partition, and a tree of merges."""
 
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from functools import reduce
@@ -15,6 +16,8 @@ from blockband.sources.source import Job, S
 from blockband.sources.stream import Stream, Witness, digest_of, in_sequence
 
 _FAN_IN = 8
+# The tasks of a dataframe shuffle, whose rows come in the order that they happened to arrive.
+_UNORDERED = re.compile(r"(?:diskshuffle|p2pshuffle|hashjoinp2p)-\w+")
 
 Partial = tuple[S, int, int]  # a job's result, and the number and the digest of its rows
 
@@ -46,7 +49,41 @@ def _side_by_side(columns: list[Any]) -> list[Any]:
         columns = [column.rechunk(columns[0].chunks) for column in columns]
     if len({column.npartitions for column in columns}) > 1:
         raise ValueError("the columns are partitioned differently; take them from one dataframe")
-    return list(zip(*(column.to_delayed() for column in columns), strict=True))
+    if len(columns) == 1:
+        return [(part,) for part in columns[0].to_delayed()]
+    # Optimised one at a time, columns would each repeat the steps that they share, and a merge
+    # or a random draw does not give the same rows twice.
+    shuffled = _shuffled_alike(columns)
+    if not shuffled and all(hasattr(column, "map_partitions") for column in columns):
+        return _optimised_together(columns)
+    return list(zip(*(column.to_delayed(optimize_graph=False) for column in columns), strict=True))
+
+
+def _shuffled_alike(columns: list[Any]) -> bool:
+    """Whether any column comes from a shuffle. Those from different ones cannot be paired."""
+    shuffles = list(map(_shuffles_behind, columns))
+    indexed = all(getattr(column, "known_divisions", False) for column in columns)
+    if not indexed and max(shuffles, key=len) != set.union(*shuffles):
+        raise ValueError(
+            "these Dask columns come from separate shuffles or merges, so their rows are in "
+            "different orders; pass one dataframe as data=, or persist() it first"
+        )
+    return any(shuffles)
+
+
+def _shuffles_behind(column: Any) -> set[str]:
+    names = {str(key[0] if isinstance(key, tuple) else key) for key in column.__dask_graph__()}
+    return {found[0] for name in names if (found := _UNORDERED.search(name))}
+
+
+def _optimised_together(series: list[Any]) -> list[Any]:
+    first, *rest = series
+    options = {"meta": first._meta, "enforce_metadata": False, "transform_divisions": False}
+    return list(first.map_partitions(_as_tuple, *rest, **options).to_delayed())
+
+
+def _as_tuple(*parts: Any) -> tuple[Any, ...]:
+    return parts
 
 
 class Partitions(Stream):

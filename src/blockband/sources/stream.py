@@ -4,10 +4,10 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
+from blockband.core.lazy import cached_property
 from blockband.inputs.column import Column, changed_error, frozen
 from blockband.inputs.table import Table, stack
 from blockband.kernels.arrays import Array

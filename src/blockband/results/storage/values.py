@@ -11,7 +11,7 @@ from uuid import UUID
 
 import numpy as np
 
-from blockband.core.axis import as_zone
+from blockband.core.zones import as_zone
 from blockband.inputs.values import zone_of
 from blockband.kernels.arrays import Array
 

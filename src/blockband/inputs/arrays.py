@@ -1,0 +1,110 @@
+"""What an array-like carries beside its values: a mask, units, and an index or coordinates.
+
+`np.asarray` would drop them all in silence, so each is read here, to be honoured or refused.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from blockband.core.axis import in_one_unit
+from blockband.kernels.arrays import Array
+
+_PLAIN_ITEMS = {float, int, bool, str, type(None)}
+_NO_UNIT = ("", "dimensionless")
+
+
+def bare_values(values: Any) -> Any:
+    """The array inside one of xarray or Pint, which may be a masked one or a pandas array."""
+    if _has_coordinates(values):
+        values = values.data
+    return values.magnitude if hasattr(type(values), "magnitude") else values
+
+
+def array_and_mask(values: Any, name: str) -> tuple[Array, Array | None]:
+    """A plain array, and where its values are masked, as in `numpy.ma` and Astropy."""
+    if isinstance(values, list | tuple):
+        return _from_items(values, name), None
+    array = np.asanyarray(values)  # reading a netCDF variable gives a masked array
+    for holder in (array, values):
+        mask = getattr(holder, "mask", None)
+        if isinstance(mask, np.ndarray) and mask.shape == array.shape and not mask.dtype.names:
+            return np.asarray(array), np.asarray(mask, bool)
+    return np.asarray(array), None
+
+
+def _from_items(items: Sequence[Any], name: str) -> Array:
+    kinds = set(map(type, items))
+    if not kinds <= _PLAIN_ITEMS:
+        if any(issubclass(kind, np.ndarray) or hasattr(kind, "units") for kind in kinds):
+            items = [_bare_item(item, name) for item in items]
+        elif kinds in ({np.datetime64}, {np.timedelta64}):
+            return times_array(items, name)
+    array = np.asarray(items)
+    # NumPy would turn the NaN in ["a", nan] into text, and round integers of mixed widths.
+    mangled = array.dtype.kind in "SUmM" or (array.dtype.kind == "f" and kinds == {int})
+    return np.array(items, object) if mangled else array
+
+
+def times_array(times: Sequence[Any], name: str) -> Array:
+    if (array := in_one_unit(times)) is None:
+        raise ValueError(f"{name} has times beyond the range of the unit that others need")
+    return array
+
+
+def _bare_item(item: Any, name: str) -> Any:
+    if unit := unit_of(item):
+        raise TypeError(f"{name} holds single values in {unit}; give one quantity, or numbers")
+    if np.ndim(item) or not hasattr(item, "mask"):
+        return item
+    return None if item.mask else np.asarray(item)[()]
+
+
+def unit_of(values: Any) -> str | None:
+    """That of a quantity, as in Astropy and Pint, or the one that an xarray array notes."""
+    if _has_coordinates(values):
+        return unit_of(values.data) or str(values.attrs.get("units", "")) or None
+    unit = getattr(values, "unit", None)
+    unit = getattr(values, "units", None) if unit is None else unit
+    return None if unit is None or callable(unit) or str(unit) in _NO_UNIT else str(unit)
+
+
+def require_same_unit(name: str, unit: str | None, other_name: str, other: str | None) -> None:
+    """Converting would round, and so could move a value across an edge."""
+    if unit != other:
+        first, second = (f"in {own}" if own else "without units" for own in (unit, other))
+        raise ValueError(f"{name} {first} cannot go with {other_name} {second}; convert one first")
+
+
+def _has_coordinates(values: Any) -> bool:
+    return hasattr(type(values), "dims") and hasattr(type(values), "attrs")
+
+
+def require_aligned(columns: Sequence[tuple[Any, str]]) -> None:
+    """Rows are paired by position, so whatever else names them must agree."""
+    seen: dict[str, tuple[Any, str]] = {}
+    for values, name in columns:
+        for kind, marks in () if type(values) is np.ndarray else _row_marks(values).items():
+            first, first_name = seen.setdefault(kind, (marks, name))
+            if marks is not first and not _same(marks, first):
+                raise ValueError(
+                    f"{first_name} and {name} have different {kind}; align them, "
+                    "or pass .to_numpy() to pair their rows by position"
+                )
+
+
+def _row_marks(values: Any) -> dict[str, Any]:
+    if not _has_coordinates(values):
+        return {"indexes": values.index} if hasattr(values, "iloc") else {}
+    marks = {"dimensions": values.dims}
+    for name, coordinate in getattr(values, "coords", {}).items():
+        if name in values.dims:
+            marks["indexes"] = values.indexes.get(name, coordinate.variable)
+        elif coordinate.ndim:
+            marks[f"coordinates {name!r}"] = coordinate.variable
+    return marks
+
+
+def _same(marks: Any, others: Any) -> bool:
+    return bool(marks.equals(others) if hasattr(marks, "equals") else marks == others)
