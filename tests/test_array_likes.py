@@ -81,6 +81,19 @@ def test_missing_and_repeated_categories():
     assert found.dropped == 2
 
 
+@pytest.mark.parametrize(
+    "column",
+    [
+        pl.Series([[1], [2]], dtype=pl.Array(pl.Int64, 1)),
+        pl.Series([{"a": 1}, {"a": 2}]),
+        pa.UnionArray.from_sparse(pa.array([0, 0], pa.int8()), [pa.array([1, 2])]),
+    ],
+)
+def test_nested_columns_are_refused(column):
+    with pytest.raises(TypeError, match="y must hold one value in each row"):
+        bb.summarize([1, 2], column)
+
+
 def test_masks_in_tables_and_chunks():
     table = QTable({"x": SIX * u.s, "y": Masked(HIDDEN * u.m, MASK)})
     both = Masked(np.c_[SIX, HIDDEN], np.c_[MASK & False, MASK])

@@ -96,6 +96,15 @@ def test_zones_without_an_iana_name(zone, name):
         assert list(bb.summarize_groups(range(4), range(4), column)) == list(times)
 
 
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_a_time_is_one_label_whatever_shares_its_chunk(zone):
+    parts = [pa.array(part, pa.timestamp("ns", zone)) for part in ([1000, 2000], [1000, 1001])]
+    found = bb.summarize_chunks(lambda: [(np.ones(2), [1, 1], part) for part in parts], by=2)
+    assert sorted(s.count[0] for s in found.values()) == [1, 1, 2]
+    far = np.array(["2024-01-01", "9999-12-31T23", "12000-01-01"], "M8[s]")
+    assert len(bb.summarize_groups([0] * 3, [0] * 3, pa.array(far, pa.timestamp("s", zone)))) == 3
+
+
 DECLARED = [f"c{number}" for number in range(60_000, 0, -1)]
 CODES = np.tile([59_999, 7, 0], 100)
 

@@ -6,12 +6,16 @@ from typing import Any
 from blockband.api.sources import source_for
 from blockband.inputs.column import require_same_units
 from blockband.inputs.selection import Named, Selection
+from blockband.inputs.values import is_plain
 from blockband.results.moments import Moments
 from blockband.sources.memory import InMemory
 
 
 def checked_samples(samples: Sequence[Named], data: Any) -> list[Any]:
     """Samples that are to be compared, each checked before any is read. Moments pass through."""
+    given = [value for _, value in samples]
+    if all(map(is_plain, given)):
+        return given
     found = [
         value if isinstance(value, Moments) else source_for(Selection((name, value)), data, None)
         for name, value in samples
@@ -22,5 +26,5 @@ def checked_samples(samples: Sequence[Named], data: Any) -> list[Any]:
     require_same_units(columns)
     return [
         source.table.x if isinstance(source, InMemory) else value
-        for source, (_, value) in zip(found, samples, strict=True)
+        for source, value in zip(found, given, strict=True)
     ]

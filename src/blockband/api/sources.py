@@ -28,7 +28,7 @@ def screened(source: Source, nan_policy: str) -> Source:
 
 
 def refuses_missing(nan_policy: str) -> bool:
-    return choice(nan_policy, "nan_policy", ("omit", "raise")) == "raise"
+    return nan_policy != "omit" and bool(choice(nan_policy, "nan_policy", ("omit", "raise")))
 
 
 def thread_count(threads: Any) -> int:

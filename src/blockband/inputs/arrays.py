@@ -35,6 +35,8 @@ def array_and_mask(values: Any, name: str) -> tuple[Array, Array | None]:
 
 
 def _from_items(items: Sequence[Any], name: str) -> Array:
+    if _are_floats(items):
+        return np.fromiter(items, float, len(items))
     kinds = set(map(type, items))
     if not kinds <= _PLAIN_ITEMS:
         if any(issubclass(kind, np.ndarray) or hasattr(kind, "units") for kind in kinds):
@@ -45,6 +47,14 @@ def _from_items(items: Sequence[Any], name: str) -> Array:
     # NumPy would turn the NaN in ["a", nan] into text, and round integers of mixed widths.
     mangled = array.dtype.kind in "SUmM" or (array.dtype.kind == "f" and kinds == {int})
     return np.array(items, object) if mangled else array
+
+
+def _are_floats(items: Sequence[Any]) -> bool:
+    """Whether they are Python's numbers, a float among them. Adding is quicker than asking each."""
+    try:
+        return len(items) > 0 and type(items[0]) is float and type(sum(items)) is float
+    except (TypeError, ValueError, OverflowError):
+        return False
 
 
 def times_array(times: Sequence[Any], name: str) -> Array:
@@ -85,7 +95,7 @@ def require_aligned(columns: Sequence[tuple[Any, str]]) -> None:
     """Rows are paired by position, so whatever else names them must agree."""
     seen: dict[str, tuple[Any, str]] = {}
     for values, name in columns:
-        for kind, marks in () if type(values) is np.ndarray else _row_marks(values).items():
+        for kind, marks in _row_marks(values).items():
             first, first_name = seen.setdefault(kind, (marks, name))
             if marks is not first and not _same(marks, first):
                 raise ValueError(

@@ -1,6 +1,6 @@
 """One named column, converted only a chunk at a time."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
@@ -55,11 +55,22 @@ def as_one(arrays: Sequence[Array]) -> Array | Pieces:
 
 
 @dataclass(frozen=True)
+class Declared:
+    """The order of all a column's categories, read only if chunks use different ones."""
+
+    read: Callable[[], Sequence[Hashable]]
+
+    @cached_property
+    def places(self) -> dict[Hashable, int]:
+        return {label: place for place, label in enumerate(self.read())}
+
+
+@dataclass(frozen=True)
 class Vocabulary:
     """The labels that a column's codes stand for."""
 
     labels: Sequence[Hashable]
-    declared: "Vocabulary | None" = None  # all the categories in their order, if some are unused
+    declared: Declared | None = None
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -84,8 +95,8 @@ class Vocabulary:
         new = [label for label in dict.fromkeys(theirs) if label not in self.codes]
         if not new:
             return self
-        if self.declared and all(label in self.declared.codes for label in new):
-            labels = sorted([*self.labels, *new], key=self.declared.codes.__getitem__)
+        if self.declared and all(label in self.declared.places for label in new):
+            labels = sorted([*self.labels, *new], key=self.declared.places.__getitem__)
             return Vocabulary(labels, self.declared)
         return Vocabulary(in_order([*self.labels, *new]))
 

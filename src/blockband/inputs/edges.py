@@ -65,7 +65,8 @@ def as_edges(given: Any) -> Edges:
     if values.dtype.kind in "mM":
         edges = edges._replace(values=values.astype(axis_of(values.dtype).dtype))
         closed = values[int(np.isnat(values[0])) : len(values) - int(np.isnat(values[-1]))]
-    if not (closed[1:] >= closed[:-1]).all() or (len(closed) and closed[0] != closed[0]):
+    disordered = np.count_nonzero(closed[1:] >= closed[:-1]) < len(closed) - 1
+    if disordered or (len(closed) and closed[0] != closed[0]):
         raise ValueError("edges must not decrease or hold NaN; only an end may be None, to open it")
     return edges
 
@@ -87,7 +88,9 @@ def _from_any(given: Any) -> Edges:
 
 
 def _from_items(items: list[Any]) -> Edges:
-    timed = any(issubclass(kind, _TIMES) for kind in set(map(type, items)))
+    if (kinds := set(map(type, items))) == {float}:
+        return Edges(np.array(items))
+    timed = any(issubclass(kind, _TIMES) for kind in kinds)
     for end, infinity in _ENDS:
         if items[end] is None or (isinstance(items[end], float) and items[end] == infinity):
             items[end] = None if timed else infinity

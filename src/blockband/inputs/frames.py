@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -94,15 +94,15 @@ def _is_categorical(series: Any) -> bool:
     return series.dtype in (nw.Categorical, nw.Enum)
 
 
-def _declared(native: Any) -> tuple[Array, Any, bool]:
-    """pandas' or Arrow's codes, their categories as a series, and whether that order is meant."""
+def _declared(native: Any) -> "Categories":
+    """Those of a pandas categorical or an Arrow dictionary."""
     if _library(native) == "pandas":
-        return native.cat.codes.to_numpy(), native.cat.categories, True
+        return Categories(native.array.codes, native.dtype.categories, True)
     if native.num_chunks > 1 and any(chunk.dictionary.null_count for chunk in native.chunks):
         native = native.cast(native.type.value_type).dictionary_encode()  # Arrow cannot unify them
     encoded = native.combine_chunks()
     codes = encoded.indices.cast("int32").fill_null(NO_LABEL).to_numpy()
-    return codes, encoded.dictionary, encoded.type.ordered
+    return Categories(codes, encoded.dictionary, encoded.type.ordered)
 
 
 def is_wide(values: Any) -> bool:
@@ -144,6 +144,10 @@ def _any_series_column(values: Any, name: str) -> Column:
     if (column := _categories_as_values(series, name)) is not None:
         return column
     dtype = series.dtype
+    if dtype.is_nested() or "union<" in (_type_name(values)):
+        raise TypeError(
+            f"{name} must hold one value in each row, not {_type_name(values) or dtype}"
+        )
     if is_wide(series):
         series = series.cast(nw.Float64)
         dtype = nw.Float64()
@@ -173,11 +177,25 @@ def _unpacked(values: Any) -> Array | Pieces:
     return as_one([np.asarray(chunk) for chunk in chunks])
 
 
-def series_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
-    """Text or categories as codes, their labels, and whether that order is meant.
+class Categories(NamedTuple):
+    """Text or categories, as their own library encodes them."""
 
-    Each library's own encoder does the work. Other types give None.
-    """
+    codes: Array
+    labels: Any  # a list, or a series: there may be very many, of which few are used
+    ordered: bool  # whether their order is meant
+
+    def labels_at(self, codes: Array) -> list[Hashable]:
+        """For distinct codes, in their order."""
+        if isinstance(self.labels, list):
+            return [self.labels[code] for code in codes.tolist()]
+        if _library(self.labels) == "polars":
+            return list(self.labels.gather(codes).to_list())
+        every = len(codes) == len(self.labels)
+        return list((self.labels if every else self.labels.take(codes)).tolist())
+
+
+def series_codes(values: Any) -> Categories | None:
+    """None for other types."""
     if _library(values) == "polars":
         return _polars_codes(values)
     import narwhals as nw
@@ -191,17 +209,16 @@ def series_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
             return None
         if _library(native) == "pandas":
             codes, labels = native.factorize()
-            return codes, labels.tolist(), False
+            return Categories(codes, labels, False)
         native = native.dictionary_encode()
-    codes, labels, ordered = _declared(native)
-    return codes, labels.tolist(), ordered
+    return _declared(native)
 
 
-def _polars_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
+def _polars_codes(values: Any) -> Categories | None:
     import polars as pl
 
     if values.dtype == pl.Enum:
-        return _enum_codes(values, values.dtype), values.dtype.categories.to_list(), True
+        return Categories(_enum_codes(values, values.dtype), values.dtype.categories, True)
     if values.dtype not in (pl.String, pl.Categorical):
         return None
 
@@ -212,11 +229,11 @@ def _polars_codes(values: Any) -> tuple[Array, list[Hashable], bool] | None:
     labels = distinct(values.gather_every(len(values) // _SAMPLED_LABELS + 1))
     codes = _enum_codes(values, pl.Enum(labels))
     if len(unknown := (codes < 0).nonzero()[0]) == values.null_count():
-        return codes, labels, True
+        return Categories(codes, labels, True)
     labels += distinct(rest := values.gather(unknown))
     codes = codes.astype(np.int32)
     codes[unknown] = _enum_codes(rest, pl.Enum(labels))
-    return codes, labels, False
+    return Categories(codes, labels, False)
 
 
 def _enum_codes(values: Any, enum: Any) -> Array:

@@ -6,6 +6,8 @@ vocabulary holds only labels that some row has, so limits and tables count no ot
 
 import datetime as dt
 from collections.abc import Collection, Hashable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,15 @@ import numpy as np
 from blockband.core.axis import axis_of
 from blockband.core.labels import in_order, unambiguous
 from blockband.core.zones import as_zone
-from blockband.inputs.column import Column, Vocabulary, changed_error, frozen
-from blockband.inputs.frames import is_series, is_wide, series_codes, series_items, series_name
+from blockband.inputs.column import Column, Declared, Vocabulary, changed_error, frozen
+from blockband.inputs.frames import (
+    Categories,
+    is_series,
+    is_wide,
+    series_codes,
+    series_items,
+    series_name,
+)
 from blockband.inputs.values import is_missing, raw_column
 from blockband.kernels.arrays import Array
 from blockband.kernels.encoding import TOO_MANY, number_rows
@@ -31,7 +40,7 @@ def as_labels(values: Any, name: str) -> Column:
     if isinstance(values, Column):
         return values
     if is_series(values) and (encoded := series_codes(values)):
-        return _from_categories(series_name(values) or name, *encoded)
+        return _from_categories(series_name(values) or name, encoded)
     if is_series(values) and is_wide(values):
         name = series_name(values) or name
         values = np.array(series_items(values), object)
@@ -66,29 +75,33 @@ def crossed_labels(parts: Sequence[Column]) -> Column:
     return Column(", ".join(part.name for part in parts), codes, vocabulary=Vocabulary(labels))
 
 
-def _from_categories(name: str, codes: Array, categories: list[Hashable], ordered: bool) -> Column:
+def _from_categories(name: str, categories: Categories) -> Column:
     """Arrow's categories may repeat, or be missing values themselves."""
-    codes = _checked(codes.copy(), len(categories))
-    categories = _plain(categories)
-    used = _used(codes, len(categories)).tolist()
-    labels = [label for label in dict.fromkeys(categories[i] for i in used) if label is not None]
-    declared = Vocabulary(categories) if ordered and len(labels) < len(categories) else None
-    vocabulary = Vocabulary(labels if ordered else in_order(labels), declared)
-    if vocabulary.labels != categories:
-        new_codes = [vocabulary.codes.get(categories[i], NO_LABEL) for i in used]
-        codes = _recoded(codes, len(categories), used, new_codes)
+    size = len(categories.labels)
+    codes = _checked(categories.codes.copy(), size)
+    used = _used(codes, size)
+    found = _plain_labels(categories, used)
+    labels = [label for label in dict.fromkeys(found) if label is not None]
+    declared = None
+    if categories.ordered and len(labels) < size:
+        declared = Declared(partial(_plain_labels, categories._replace(codes=codes[:0].copy())))
+    vocabulary = Vocabulary(labels if categories.ordered else in_order(labels), declared)
+    if len(used) < size or vocabulary.labels != found:
+        new_codes = [vocabulary.codes.get(label, NO_LABEL) for label in found]
+        codes = _recoded(codes, size, used, new_codes)
     return Column(name, codes, vocabulary=vocabulary)
 
 
-def _plain(labels: list[Any]) -> list[Any]:
+def _plain_labels(categories: Categories, codes: Array | None = None) -> list[Hashable]:
     """With None for every missing one, and with no two times that differ yet compare equal."""
+    labels = categories.labels_at(np.arange(len(categories.labels)) if codes is None else codes)
     if set(map(type, labels)) <= _ALWAYS_PRESENT:
         return labels
     return [None if is_missing(label) else unambiguous(label) for label in labels]
 
 
 def _checked(codes: Array, size: int) -> Array:
-    if codes.max(initial=NO_LABEL) >= size or codes.min(initial=0) < NO_LABEL:
+    if len(codes) and not (codes[codes.argmin()] >= NO_LABEL and codes[codes.argmax()] < size):
         raise changed_error()
     return codes
 
@@ -97,8 +110,8 @@ def _used(codes: Array, size: int) -> Array:
     """The codes that occur. Where they all do, a sample usually shows it."""
     step = len(codes) // (16 * size + 999) + 1
     seen = np.zeros(size + 1, bool)  # NO_LABEL marks the spare place at the end
-    seen[codes[::step]] = True
-    if step > 1 and not seen[:-1].all():
+    seen[codes[::step].astype(np.intp)] = True
+    if step > 1 and np.count_nonzero(seen[:-1]) < size:
         for start in range(0, len(codes), _PROBE):
             seen[codes[start : start + _PROBE].astype(np.intp)] = True
     return seen[:-1].nonzero()[0]
@@ -151,17 +164,26 @@ def _encode(values: Array, tz: str | None) -> Encoded:
 
 def _by_offset(values: Array) -> Encoded | None:
     """Whole numbers in a narrow range need no search."""
-    low = values.min()
-    if (size := int(values.max()) - int(low) + 1) > min(4 * len(values), 2**30):
+    low, high = _extremes(values)
+    if (size := high - low + 1) > min(4 * len(values), 2**30):
         return None
-    codes = np.empty(len(values), _code_type(size))
-    np.subtract(values, low, out=codes, dtype=codes.dtype, casting="unsafe")
+    codes = values.astype(_code_type(size))  # which may wrap, as the subtraction does in turn
+    if low:
+        codes -= np.array(low).astype(codes.dtype)
     used = _used(_checked(codes, size), size)
     if len(used) < size:
         codes = _recoded(codes, size, used, np.arange(len(used)))
     elif values.dtype.kind != "b":
-        return codes, range(int(low), int(low) + size)
-    return codes, [type(low.item())(int(low) + step) for step in used.tolist()]
+        return codes, range(low, high + 1)
+    kind = bool if values.dtype.kind == "b" else int
+    return codes, [kind(low + step) for step in used.tolist()]
+
+
+def _extremes(values: Array) -> tuple[int, int]:
+    """Stretch by stretch, so that the second search finds its rows in the cache."""
+    parts = [values[start : start + _PROBE] for start in range(0, len(values), _PROBE)]
+    lows, highs = zip(*((part.min(), part.max()) for part in parts), strict=True)
+    return int(min(lows)), int(max(highs))
 
 
 def _by_hashing(texts: Array) -> tuple[Array, Array]:
@@ -188,13 +210,22 @@ def _by_search(values: Array) -> tuple[Array, Array]:
 
 
 def _as_python(labels: Array, tz: str | None) -> list[Any]:
-    """Python's own values, unless they are times finer than it can hold."""
+    """Python's own values, but for times that are finer than it can hold."""
     if labels.dtype.kind in "mM" and axis_of(labels.dtype).seconds < 1e-6:
         coarse = labels.astype(f"{labels.dtype.kind}8[us]")
-        if (coarse != labels).any():
-            return list(labels)
+        if (finer := coarse != labels).any():
+            # The others must equal the labels of a chunk that has no such time.
+            others = _as_python(coarse, tz) if tz else list(coarse)
+            return [(labels if own else others)[i] for i, own in enumerate(finer.tolist())]
         labels = coarse
     if tz is None:
         return list(labels.tolist())
-    zone = as_zone(tz)
-    return [unambiguous(time.replace(tzinfo=dt.UTC).astimezone(zone)) for time in labels.tolist()]
+    return [_in_zone(time, as_zone(tz)) for time in labels]
+
+
+def _in_zone(time: np.datetime64, zone: dt.tzinfo) -> Any:
+    """As it is, if it lies beyond Python's years."""
+    with suppress(OverflowError):
+        if isinstance(own := time.item(), dt.datetime):
+            return unambiguous(own.replace(tzinfo=dt.UTC).astimezone(zone))
+    return time

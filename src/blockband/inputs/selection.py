@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from blockband.inputs.arrays import require_aligned
 from blockband.inputs.column import Column
 from blockband.inputs.frames import (
@@ -62,7 +64,8 @@ class Selection:
         """Look names up in `data`, and check that the columns belong together."""
         x = _find(data, *self.x)
         ys = [_find(data, *y) for y in self.ys]
-        table = Table(as_column(*x, times=True, units=True), [_as_numbers(*y) for y in ys])
+        numbers = [as_column(values, name, units=True) for values, name in ys]
+        table = Table(as_column(x[0], x[1], times=True, units=True), numbers)
         if self.weights is None and self.clusters is None and not (self.by or self.controls):
             _require_same_rows([x, *ys])
             return table
@@ -70,7 +73,7 @@ class Selection:
         clusters = [] if self.clusters is None else [_find(data, "clusters", self.clusters)]
         controls = [_find(data, *control) for control in self.controls]
         by = [_find(data, *column) for column in self.by]
-        table.weights = _as_numbers(*weights[0]) if weights else None
+        table.weights = as_column(*weights[0], units=True) if weights else None
         # Before any labels are numbered, which is slow and may compile.
         _require_same_rows([x, *ys, *weights, *clusters, *controls, *by])
         table.controls = [_as_control(*control) for control in controls]
@@ -78,10 +81,6 @@ class Selection:
         if labels := [as_labels(*column) for column in by]:
             table.groups = labels[0] if len(labels) == 1 else crossed_labels(labels)
         return table
-
-
-def _as_numbers(values: Any, name: str) -> Column:
-    return as_column(values, name, units=True)
 
 
 def _find(data: Any, name: str, value: Any) -> tuple[Any, str]:
@@ -148,18 +147,25 @@ def _as_control(values: Any, name: str) -> Column:
         textual = isinstance(next((item for item in array if not is_missing(item)), 0), str)
     else:
         textual = array.dtype.kind in "SUT"
-    return as_labels(values, name) if textual else _as_numbers(values, name)
+    return as_labels(values, name) if textual else as_column(values, name, units=True)
 
 
 def _require_same_rows(columns: Sequence[tuple[Any, str]]) -> None:
-    rows = _length(*columns[0])
-    for values, name in columns[1:]:
-        if (length := _length(values, name)) != rows:
+    rows = None
+    carriers = []
+    for values, name in columns:
+        if type(values) is np.ndarray and values.ndim == 1:
+            length = len(values)
+        else:
+            length = _length(values, name)
+            carriers.append((values, name))
+        if (rows := length if rows is None else rows) != length:
             raise ValueError(
                 f"{columns[0][1]} has {rows} rows but {name} has {length}; "
                 "they must have the same length"
             )
-    require_aligned(columns)
+    if carriers:
+        require_aligned(carriers)
 
 
 def _length(values: Any, name: str) -> int:

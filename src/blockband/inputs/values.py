@@ -20,7 +20,7 @@ _MOST_DAYS = 10**8  # that microseconds can count
 
 def as_column(values: Any, name: str, *, times: bool = False, units: bool = False) -> Column:
     """A column of numbers; also of dates or durations if `times`, and of quantities if `units`."""
-    if type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub":
+    if is_plain(values):
         return Column(name, values)
     column = raw_column(values, name)
     if column.unit and not units:
@@ -32,6 +32,11 @@ def as_column(values: Any, name: str, *, times: bool = False, units: bool = Fals
         kind = "text" if column.values.dtype.kind in "SUT" else column.values.dtype
         raise TypeError(f"{column.name} must hold {wanted}, not {kind}; convert it first")
     return column
+
+
+def is_plain(values: Any) -> bool:
+    """Whether it is a column of numbers as it stands, and carries nothing else."""
+    return type(values) is np.ndarray and values.ndim == 1 and values.dtype.kind in "fiub"
 
 
 def raw_column(values: Any, name: str) -> Column:
