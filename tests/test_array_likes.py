@@ -202,6 +202,13 @@ def test_dask_columns_come_from_one_computation(merged):
     assert bb.summarize("x", merged.y, 4, data=merged).slope == pytest.approx([2] * 4)
 
 
+def test_dask_columns_from_files_of_different_widths(tmp_path):
+    narrow = dd.from_pandas(pd.DataFrame({"x": np.arange(800.0)}), 8)
+    narrow.assign(**{name: 2 * narrow.x for name in "abcdefgh"}).to_parquet(tmp_path)
+    wide = dd.read_parquet(tmp_path)
+    assert bb.regress(narrow.x, wide.a).slope == bb.regress(wide.x, wide.a).slope == 2
+
+
 def test_dask_columns_that_were_shuffled_apart_are_refused(merged):
     with pytest.raises(ValueError, match="separate shuffles"):
         bb.regress(merged.x.values, merged.y.values)

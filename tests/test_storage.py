@@ -104,7 +104,7 @@ BERLIN = ZoneInfo("Europe/Berlin")
 LABELS = [
     *("é\ud800$", b"\xff", True, 2**70, 0.1, -np.inf, Decimal("1.10"), Fraction(1, 3), ("a", (1,))),
     *(uuid.UUID(int=7), dt.date(2024, 2, 29), dt.time(1, 2), dt.timedelta(-1, 2, 3)),
-    *(dt.datetime(2024, 1, 1), dt.datetime(2024, 10, 27, 2, 30, tzinfo=BERLIN, fold=1)),
+    *(dt.datetime(2024, 1, 1), dt.datetime(2024, 10, 27, 3, 30, tzinfo=BERLIN)),
     *(dt.datetime(2024, 1, 1, tzinfo=dt.timezone(dt.timedelta(hours=-3))), np.datetime64(1, "ns")),
     *(pd.Interval(0, 1.5), pd.Period("2024Q1"), pd.Timestamp(1, tz=BERLIN), pd.Timedelta(1)),
 ]

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -51,10 +52,11 @@ def _from_items(items: Sequence[Any], name: str) -> Array:
 
 def _are_floats(items: Sequence[Any]) -> bool:
     """Whether they are Python's numbers, a float among them. Adding is quicker than asking each."""
-    try:
-        return len(items) > 0 and type(items[0]) is float and type(sum(items)) is float
-    except (TypeError, ValueError, OverflowError):
+    if not items or type(items[0]) is not float:
         return False
+    with suppress(TypeError, ValueError, OverflowError), np.errstate(all="ignore"):
+        return type(sum(items)) is float
+    return False
 
 
 def times_array(times: Sequence[Any], name: str) -> Array:

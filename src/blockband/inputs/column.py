@@ -1,9 +1,9 @@
 """One named column, converted only a chunk at a time."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -54,15 +54,17 @@ def as_one(arrays: Sequence[Array]) -> Array | Pieces:
     return np.concatenate(filled) if short or len({a.dtype for a in filled}) > 1 else Pieces(filled)
 
 
-@dataclass(frozen=True)
-class Declared:
-    """The order of all a column's categories, read only if chunks use different ones."""
+class Declared(NamedTuple):
+    """Where labels stand among their column's categories, of which a chunk may use only a few."""
 
-    read: Callable[[], Sequence[Hashable]]
+    categories: Any  # a list or a series
+    places: Mapping[Hashable, int]
 
-    @cached_property
-    def places(self) -> dict[Hashable, int]:
-        return {label: place for place, label in enumerate(self.read())}
+    def is_like(self, other: "Declared") -> bool:
+        mine, theirs = self.categories, other.categories
+        if mine is theirs or type(mine) is not type(theirs):
+            return mine is theirs
+        return bool(mine == theirs if isinstance(mine, list) else mine.equals(theirs))
 
 
 @dataclass(frozen=True)
@@ -90,15 +92,18 @@ class Vocabulary:
         return np.array([*table, NO_LABEL], np.int32).take(codes)
 
     def joined(self, *others: "Vocabulary") -> "Vocabulary":
-        """With their labels too: in the declared order if that has them all, or else sorted."""
-        theirs = (label for other in others if other is not self for label in other.labels)
-        new = [label for label in dict.fromkeys(theirs) if label not in self.codes]
-        if not new:
+        """With their labels too: in their declared order if they share one, or else sorted."""
+        rest = {id(other): other for other in others if other is not self}.values()
+        theirs = dict.fromkeys(label for other in rest for label in other.labels)
+        if not (new := [label for label in theirs if label not in self.codes]):
             return self
-        if self.declared and all(label in self.declared.places for label in new):
-            labels = sorted([*self.labels, *new], key=self.declared.places.__getitem__)
-            return Vocabulary(labels, self.declared)
-        return Vocabulary(in_order([*self.labels, *new]))
+        places: dict[Hashable, int] = {}
+        for own in (self, *rest):
+            if not (self.declared and own.declared and self.declared.is_like(own.declared)):
+                return Vocabulary(in_order([*self.labels, *new]))
+            places |= own.declared.places
+            declared = Declared(own.declared.categories, places)
+        return Vocabulary(sorted(places, key=places.__getitem__), declared)
 
 
 @dataclass(slots=True)

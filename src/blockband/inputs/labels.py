@@ -7,7 +7,6 @@ vocabulary holds only labels that some row has, so limits and tables count no ot
 import datetime as dt
 from collections.abc import Collection, Hashable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -80,21 +79,21 @@ def _from_categories(name: str, categories: Categories) -> Column:
     size = len(categories.labels)
     codes = _checked(categories.codes.copy(), size)
     used = _used(codes, size)
-    found = _plain_labels(categories, used)
-    labels = [label for label in dict.fromkeys(found) if label is not None]
-    declared = None
-    if categories.ordered and len(labels) < size:
-        declared = Declared(partial(_plain_labels, categories._replace(codes=codes[:0].copy())))
-    vocabulary = Vocabulary(labels if categories.ordered else in_order(labels), declared)
+    found = _plain(categories.labels_at(used))
+    places = dict(zip(found, used.tolist(), strict=True))
+    places.pop(None, None)
+    if categories.ordered:
+        vocabulary = Vocabulary(list(places), Declared(categories.labels, places))
+    else:
+        vocabulary = Vocabulary(in_order(list(places)))
     if len(used) < size or vocabulary.labels != found:
         new_codes = [vocabulary.codes.get(label, NO_LABEL) for label in found]
         codes = _recoded(codes, size, used, new_codes)
     return Column(name, codes, vocabulary=vocabulary)
 
 
-def _plain_labels(categories: Categories, codes: Array | None = None) -> list[Hashable]:
+def _plain(labels: list[Hashable]) -> list[Hashable]:
     """With None for every missing one, and with no two times that differ yet compare equal."""
-    labels = categories.labels_at(np.arange(len(categories.labels)) if codes is None else codes)
     if set(map(type, labels)) <= _ALWAYS_PRESENT:
         return labels
     return [None if is_missing(label) else unambiguous(label) for label in labels]

@@ -66,7 +66,7 @@ class Summaries(Result, Mapping[Any, Summary]):
         return summaries
 
     def __getitem__(self, label: Hashable) -> Summary:
-        label = unambiguous(label)
+        label = label if label in self._places else unambiguous(label)
         if label not in self._made:
             place = self._places[label]
             table = bisect_right(self._firsts, place) - 1

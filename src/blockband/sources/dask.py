@@ -47,15 +47,17 @@ def _side_by_side(columns: list[Any]) -> list[Any]:
         if len(lengths := {len(column) for column in columns}) > 1:
             raise ValueError(f"the columns must have the same length, not {sorted(lengths)}")
         columns = [column.rechunk(columns[0].chunks) for column in columns]
-    if len({column.npartitions for column in columns}) > 1:
-        raise ValueError("the columns are partitioned differently; take them from one dataframe")
     if len(columns) == 1:
         return [(part,) for part in columns[0].to_delayed()]
+    # First, since on Python 3.11 a local cluster deadlocks if `npartitions` has to run a sort.
+    shuffled = _shuffled_alike(columns)
+    if len({column.npartitions for column in columns}) > 1:
+        raise ValueError("the columns are partitioned differently; take them from one dataframe")
     # Optimised one at a time, columns would each repeat the steps that they share, and a merge
     # or a random draw does not give the same rows twice.
-    shuffled = _shuffled_alike(columns)
-    if not shuffled and all(hasattr(column, "map_partitions") for column in columns):
-        return _optimised_together(columns)
+    series = all(hasattr(column, "map_partitions") for column in columns)
+    if series and not shuffled and (parts := _optimised_together(columns)):
+        return parts
     return list(zip(*(column.to_delayed(optimize_graph=False) for column in columns), strict=True))
 
 
@@ -77,9 +79,12 @@ def _shuffles_behind(column: Any) -> set[str]:
 
 
 def _optimised_together(series: list[Any]) -> list[Any]:
+    """Nothing, if Dask would join the partitions of one column's files and not another's."""
     first, *rest = series
     options = {"meta": first._meta, "enforce_metadata": False, "transform_divisions": False}
-    return list(first.map_partitions(_as_tuple, *rest, **options).to_delayed())
+    together = first.map_partitions(_as_tuple, *rest, **options)
+    inputs = together.optimize(fuse=False).expr.dependencies()
+    return list(together.to_delayed()) if len({own.npartitions for own in inputs}) == 1 else []
 
 
 def _as_tuple(*parts: Any) -> tuple[Any, ...]:
