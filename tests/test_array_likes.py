@@ -204,7 +204,7 @@ def test_dask_columns_come_from_one_computation(merged):
 
 def test_dask_columns_from_files_of_different_widths(tmp_path):
     narrow = dd.from_pandas(pd.DataFrame({"x": np.arange(800.0)}), 8)
-    narrow.assign(**{name: 2 * narrow.x for name in "abcdefgh"}).to_parquet(tmp_path)
+    narrow.assign(**dict.fromkeys("abcdefgh", 2 * narrow.x)).to_parquet(tmp_path)
     wide = dd.read_parquet(tmp_path)
     assert bb.regress(narrow.x, wide.a).slope == bb.regress(wide.x, wide.a).slope == 2
 
