@@ -1,12 +1,13 @@
 """One call of a `summarize` function: its arguments as a request, and its tables as a result."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from blockband.api.options import FileOptions
-from blockband.api.sources import screened
+from blockband.api.sources import refuses_missing, screened
 from blockband.core.blocks import Blocks
 from blockband.core.checks import choice
+from blockband.core.limits import least_blocks
 from blockband.core.options import defaults_of
 from blockband.core.uncertainty import ErrorKind
 from blockband.inputs.column import Column
@@ -19,6 +20,13 @@ from blockband.rules import rule_for
 from blockband.sources.source import Source
 
 _DEFAULTS = defaults_of(FileOptions)
+
+
+class ForPlot(NamedTuple):
+    """In place of `quantiles`: those, and the levels of residuals that "auto" bands may need."""
+
+    quantiles: Any
+    residuals: Sequence[float]
 
 
 class Call:
@@ -36,16 +44,20 @@ class Call:
         one_y: bool = False,
     ) -> None:
         self.options = options = {**_DEFAULTS, **given, "blocks": blocks}
+        refuses_missing(options["nan_policy"])  # checked now, before any file is read
         self.request = Request(rule_for(options), _figures_asked(options), error_kind(options))
         many = not one_y and is_many(y, named)
         ys = several(y, "y", named) if many else [("y", y)]
         self._columns = column_labels(y, ys) if many else None
         by = several(options["by"], "group", named)
-        controls = as_controls(options["controls"], named)
+        controls = as_controls(options["controls"], "control", named)
+        absorb = as_controls(options["absorb"], "effect", named)
         self.selection = Selection(
-            ("x", x), ys, options["weights"], by, options["clusters"], controls
+            ("x", x), ys, options["weights"], by, options["clusters"], controls, absorb
         )
-        if controls and options["quantiles"] is not None:
+        if (controls or absorb) and any(
+            figure.name == "quantiles" for figure in self.request.figures
+        ):
             raise ValueError("quantiles cannot be combined with controls; leave one of them out")
 
     def prepared(self, source: Source) -> Source:
@@ -89,10 +101,16 @@ def error_kind(options: Mapping[str, Any]) -> str:
 def _figures_asked(options: Mapping[str, Any]) -> Sequence[FigurePass]:
     """The passes are imported late, for a quick start."""
     figures: list[FigurePass] = []
-    if options["quantiles"] is not None:
+    quantiles = options["quantiles"]
+    if isinstance(quantiles, ForPlot):
+        from blockband.passes.residual_quantiles import ResidualQuantiles
+
+        figures.append(ResidualQuantiles(quantiles.residuals))
+        quantiles = quantiles.quantiles
+    if quantiles is not None:
         from blockband.passes.quantiles import Quantiles
 
-        figures.append(Quantiles.at(options["quantiles"]))
+        figures.append(Quantiles.at(quantiles, least_blocks(options)))
     return figures
 
 

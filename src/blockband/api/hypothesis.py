@@ -1,15 +1,17 @@
 """Tests of means."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Unpack
+from typing import Any, Unpack, get_args
 
 import numpy as np
 
 from blockband.api.options import RunOptions
+from blockband.api.samples import checked_samples
 from blockband.api.statistics import RUN, at_least_two, opened
-from blockband.core.checks import real_number
+from blockband.core.checks import choice, real_number
 from blockband.core.options import lists_options, require_known
 from blockband.core.states import States, joined_records
+from blockband.inputs.column import require_same_units
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame
 from blockband.inputs.selection import Selection, is_many, several
 from blockband.passes.totals import measure_by_label, measure_columns, measure_pair
@@ -54,8 +56,10 @@ def ttest(
     """
     require_known(options, RUN)
     null = real_number(mean, "mean")
+    choice(alternative, "alternative", get_args(Alternative))
     if paired:
         return mean_test("Paired t test", _paired(a, b, data, options), null, alternative)
+    a, b = (a, b) if b is None else checked_samples([("a", a), ("b", b)], data)
     first = at_least_two(_moments(a, "a", data, options))._sample()
     if b is None:
         return mean_test("One-sample t test", significance.one_sample(first), null, alternative)
@@ -70,6 +74,7 @@ def _paired(a: Any, b: Any, data: Any, options: Mapping[str, Any]) -> Estimate:
     if b is None or isinstance(a, Moments) or isinstance(b, Moments):
         raise ValueError("a paired test needs two columns, or describe(a, b) as its only one")
     source = opened(Selection(("a", a), [("b", b)]), data, options)
+    require_same_units(source.head().columns())
     differences = at_least_two(Moments(*measure_columns(source, paired=True)))
     return significance.one_sample(differences._sample())
 
@@ -103,6 +108,7 @@ def ztest(
     """
     require_known(options, RUN)
     null = real_number(mean, "mean")
+    choice(alternative, "alternative", get_args(Alternative))
     sigma = real_number(sigma, "sigma", positive=True)
     single = data is None and isinstance(a, int | float | np.number)
     moments = _moments([a] if single else a, "a", data, options)
@@ -145,13 +151,15 @@ def anova(
         selection = Selection(column, [column], by=several(by, "by", data is not None))
         groups = measure_by_label(opened(selection, data, options))
         return f_test(method, among_states(groups, equal_var))
-    listed = isinstance(values, list | tuple) and any(isinstance(s, Moments) for s in values)
-    if listed and isinstance(values, list | tuple):
-        moments = [_moments(sample, "values", data, options) for sample in values]
+    if isinstance(values, list | tuple) and any(isinstance(own, Moments) for own in values):
+        samples = checked_samples([("values", own) for own in values], data)
+        moments = [_moments(sample, "values", data, options) for sample in samples]
         return f_test(method, among_samples([m._sample() for m in moments if m.count], equal_var))
     if not is_many(values, data is not None):
         raise TypeError("anova needs by=, or a list with a column or Moments for each group")
-    sources = (opened(Selection(c, [c]), data, options) for c in several(values, "values", True))
+    samples = checked_samples(several(values, "values", True), data)
+    columns = (("values", sample) for sample in samples)
+    sources = (opened(Selection(column, [column]), data, options) for column in columns)
     records = joined_records([measure_pair(source).records for source in sources])
     return f_test(method, among_states(States(records, weighted=False), equal_var))
 

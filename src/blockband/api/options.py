@@ -54,6 +54,10 @@ class SummaryOptions(FitOptions, total=False):
     controls: Annotated[
         ColumnOrMany | None, Option(None, "Numeric or categorical columns to adjust y for.")
     ]
+    absorb: Annotated[
+        ColumnOrMany | None,
+        Option(None, "Columns of labels of any type, each with its own effect."),
+    ]
     clusters: Annotated[
         ColumnLike | None, Option(None, "Labels of rows whose errors may be dependent.")
     ]

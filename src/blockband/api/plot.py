@@ -1,16 +1,16 @@
 """`plot`: summarize and draw in one call."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, Unpack
 
 import numpy as np
 
-from blockband.api.call import Call
+from blockband.api.call import Call, ForPlot
 from blockband.api.options import BlockCount, GroupOptions, SummaryPlotOptions
 from blockband.api.summarize import source_of, summarize_columns
 from blockband.core.options import lists_options
 from blockband.inputs.kinds import ColumnOrMany, Frame
-from blockband.inputs.selection import is_many
+from blockband.inputs.selection import is_many, several
 from blockband.plotting.options import Canvas, Drawn
 from blockband.stats.bounds import BandKind, band_pairs, quantile_levels
 
@@ -22,7 +22,7 @@ def plot(
     blocks: BlockCount = None,
     *,
     ax: Canvas = None,
-    band: BandKind | Sequence[BandKind] | None = "spread",
+    band: BandKind | Sequence[BandKind] | None = "auto",
     level: float | Sequence[float] = 0.95,
     data: Frame | None = None,
     **options: Unpack[SummaryPlotOptions],
@@ -46,27 +46,44 @@ def plot(
         >>> len(bb.plot(x, y, by=side, band="quantile").lines)
         2
     """
-    from blockband.plotting.panels import require_few
+    from blockband.plotting.checks import require_look, require_scale
 
     look: Any = dict(options)
     wanted: Any = {name: look.pop(name) for name in GroupOptions.__annotations__ if name in look}
     wanted["quantiles"] = with_band_levels(wanted.get("quantiles"), band_pairs(band, level))
-    if is_many(x, data is not None):
+    require_look(look)
+    named = data is not None
+    if is_many(x, named):
+        _require_room(ax, len(several(x, "x", named)), 1)
         return summarize_columns(x, y, blocks, data=data, **wanted).plot(ax, band, level, **look)
-    call = Call(x, y, blocks, wanted, data is not None)
+    call = Call(x, y, blocks, wanted, named)
     source = source_of(call, data)
-    if (groups := source.head().groups) is not None:  # before the work, rather than after it
-        require_few(groups.labels_in_use(), as_panels=bool(look.get("facet")))
+    head = source.head()
+    require_scale(head.x.axis.dtype.kind, head.x.name, look.get("logx"))
+    if is_many(y, named):
+        _require_room(ax, len(head.ys), head.group_count)
+    elif head.groups is not None and look.get("facet"):
+        _require_room(ax, head.group_count, 1)
+    else:
+        _require_room(ax, None, head.group_count)
     canvas: Any = ax
     return call.result(source).plot(canvas, band, level, **look)
 
 
-def with_band_levels(quantiles: Any, bands: Iterable[tuple[str, float]]) -> Any:
+def _require_room(ax: Canvas, panels: int | None, overlaid: int) -> None:
+    """Before the work, rather than after it. `panels` is None for a single plot."""
+    from blockband.plotting.checks import require_canvas
+    from blockband.plotting.panels import require_few
+
+    require_few(panels or 1, as_panels=True)
+    require_few(overlaid, as_panels=False)
+    require_canvas(ax, panels)
+
+
+def with_band_levels(quantiles: Any, bands: Sequence[tuple[str, float]]) -> Any:
     """The quantiles asked for, and those that these bands need."""
-    levels = [level for kind, level in bands if kind == "quantile"]
-    needed = {q for level in levels for q in quantile_levels(level)}
-    return (
-        sorted(needed.union(() if quantiles is None else np.atleast_1d(quantiles)))
-        if needed
-        else quantiles
-    )
+    needed = {q for kind, level in bands if kind == "quantile" for q in quantile_levels(level)}
+    if needed:
+        quantiles = sorted(needed.union(() if quantiles is None else np.atleast_1d(quantiles)))
+    tails = {q for kind, level in bands if kind == "auto" for q in quantile_levels(level)[::2]}
+    return ForPlot(quantiles, sorted(tails)) if tails else quantiles

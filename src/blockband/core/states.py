@@ -162,7 +162,7 @@ class States:
 
     def mean_parts(self, name: Variable) -> tuple[Floats, Floats]:
         """The means (0 in an empty block), and what one float cannot hold of each."""
-        return self.records[f"{name}_origin"], self.records[f"{name}_offset"]
+        return self.records[f"{name}_origin"].copy(), self.records[f"{name}_offset"].copy()
 
     def mean(self, name: Variable) -> Floats:
         return self._where_filled(self.records[f"{name}_origin"])

@@ -2,8 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any, Literal
 
+import numpy as np
+
+from blockband.inputs.arrays import require_aligned
 from blockband.inputs.column import Column
 from blockband.inputs.frames import (
     column_names,
@@ -30,9 +34,10 @@ class Selection:
     by: Sequence[Named] = ()
     clusters: Any = None
     controls: Sequence[Named] = ()
+    absorb: Sequence[Named] = ()
 
     def arguments(self) -> list[Any]:
-        named = [value for _, value in (self.x, *self.ys, *self.by, *self.controls)]
+        named = [value for _, value in (self.x, *self.ys, *self.by, *self.controls, *self.absorb)]
         return named + [value for value in (self.weights, self.clusters) if value is not None]
 
     def mapped(self, change: Callable[[Role, Any], Any]) -> "Selection":
@@ -44,9 +49,10 @@ class Selection:
         (x,) = each("x", [self.x])
         ys = each("number", self.ys)
         by, controls = each("label", self.by), each("control", self.controls)
+        absorb = each("label", self.absorb)
         weights = None if self.weights is None else change("number", self.weights)
         clusters = None if self.clusters is None else change("label", self.clusters)
-        return Selection(x, ys, weights, by, clusters, controls)
+        return Selection(x, ys, weights, by, clusters, controls, absorb)
 
     def names(self) -> list[Any]:
         """The distinct arguments, all of which must be names."""
@@ -61,23 +67,26 @@ class Selection:
         """Look names up in `data`, and check that the columns belong together."""
         x = _find(data, *self.x)
         ys = [_find(data, *y) for y in self.ys]
-        table = Table(as_column(*x, times=True), [as_column(*y) for y in ys])
-        found = [x, *ys]
-        labels = []
-        if self.weights is not None:
-            found.append(_find(data, "weights", self.weights))
-            table.weights = as_column(*found[-1])
-        if self.clusters is not None:
-            found.append(_find(data, "clusters", self.clusters))
-            table.clusters = as_labels(*found[-1])
-        for control in self.controls:
-            found.append(_find(data, *control))
-            table.controls = [*table.controls, _as_control(*found[-1])]
-        for column in self.by:
-            found.append(_find(data, *column))
-            labels.append(as_labels(*found[-1]))
-        _require_aligned(found)
-        if labels:
+        numbers = [as_column(values, name, units=True) for values, name in ys]
+        table = Table(as_column(x[0], x[1], times=True, units=True), numbers)
+        if (
+            self.weights is None
+            and self.clusters is None
+            and not (self.by or self.controls or self.absorb)
+        ):
+            _require_same_rows([x, *ys])
+            return table
+        weights = [] if self.weights is None else [_find(data, "weights", self.weights)]
+        clusters = [] if self.clusters is None else [_find(data, "clusters", self.clusters)]
+        controls = [_find(data, *control) for control in self.controls]
+        by = [_find(data, *column) for column in self.by]
+        absorb = [_find(data, *column) for column in self.absorb]
+        table.weights = as_column(*weights[0], units=True) if weights else None
+        # Before any labels are numbered, which is slow and may compile.
+        _require_same_rows([x, *ys, *weights, *clusters, *controls, *absorb, *by])
+        table.controls = [*starmap(_as_control, controls), *starmap(as_labels, absorb)]
+        table.clusters = as_labels(*clusters[0]) if clusters else None
+        if labels := [as_labels(*column) for column in by]:
             table.groups = labels[0] if len(labels) == 1 else crossed_labels(labels)
         return table
 
@@ -114,10 +123,10 @@ def several(value: Any, role: str, named: bool) -> list[Named]:
     return [(role, value)]
 
 
-def as_controls(value: Any, named: bool) -> list[Named]:
+def as_controls(value: Any, role: str, named: bool) -> list[Named]:
     """Likewise; an empty list is no controls, not one without rows."""
     none = value is None or (isinstance(value, list | tuple) and not value)
-    return [] if none else several(value, "control", named)
+    return [] if none else several(value, role, named)
 
 
 def is_many(value: Any, named: bool) -> bool:
@@ -125,10 +134,13 @@ def is_many(value: Any, named: bool) -> bool:
     if not isinstance(value, list | tuple):
         return is_table(value) or getattr(value, "ndim", 1) == 2
     return len(value) > 0 and all(
-        (named and is_name(item))
-        or (hasattr(item, "__len__") and not isinstance(item, str | bytes | tuple))
-        for item in value
+        (named and is_name(item)) or _is_collection(item) for item in value
     )
+
+
+def _is_collection(item: Any) -> bool:
+    sized = hasattr(item, "__len__") and getattr(item, "ndim", 1) > 0
+    return sized and not isinstance(item, str | bytes | tuple)
 
 
 def _as_control(values: Any, name: str) -> Column:
@@ -143,22 +155,28 @@ def _as_control(values: Any, name: str) -> Column:
         textual = isinstance(next((item for item in array if not is_missing(item)), 0), str)
     else:
         textual = array.dtype.kind in "SUT"
-    return as_labels(values, name) if textual else as_column(values, name)
+    return as_labels(values, name) if textual else as_column(values, name, units=True)
 
 
-def _require_aligned(columns: Sequence[tuple[Any, str]]) -> None:
-    (first, first_name) = columns[0]
-    indexed = None
+def _require_same_rows(columns: Sequence[tuple[Any, str]]) -> None:
+    rows = None
+    carriers = []
     for values, name in columns:
-        if len(values) != len(first):
+        if type(values) is np.ndarray and values.ndim == 1:
+            length = len(values)
+        else:
+            length = _length(values, name)
+            carriers.append((values, name))
+        if (rows := length if rows is None else rows) != length:
             raise ValueError(
-                f"{first_name} has {len(first)} rows but {name} has {len(values)}; "
+                f"{columns[0][1]} has {rows} rows but {name} has {length}; "
                 "they must have the same length"
             )
-        if hasattr(values, "iloc"):
-            indexed = values if indexed is None else indexed
-            if not values.index.equals(indexed.index):
-                raise ValueError(
-                    "these pandas Series have different indexes; align them, "
-                    "or pass .to_numpy() to pair their rows by position"
-                )
+    if carriers:
+        require_aligned(carriers)
+
+
+def _length(values: Any, name: str) -> int:
+    """Without converting it, if it looks like a column."""
+    flat = getattr(values, "ndim", 1) == 1 and hasattr(values, "__len__")
+    return len(values if flat and not isinstance(values, str) else raw_column(values, name))

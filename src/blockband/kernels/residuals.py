@@ -50,13 +50,21 @@ def deviate(dx: Array, slots: Array, x: Array, origins: Array, offsets: Array) -
     """Write each x less its slot's mean, without rounding large integers first."""
     pivots = np.empty(len(origins), x.dtype)
     rests = np.empty(len(origins))
-    for slot in range(len(origins) if len(x) else 0):
-        pivots[slot] = nearest(x[0], origins[slot], offsets[slot])
-        whole, part = exact_parts(pivots[slot])
-        rests[slot] = (origins[slot] - whole) + (offsets[slot] - part)
+    for j in range(len(origins) if len(x) else 0):
+        pivots[j] = nearest(x[0], origins[j], offsets[j])
+        whole, part = exact_parts(pivots[j])
+        rests[j] = (origins[j] - whole) + (offsets[j] - part)
     for i in range(len(x)):
         slot = np.uint32(slots[i])
         dx[i] = deviation(x[i], pivots[slot]) - rests[slot]
+
+
+@kernel
+def take_out_lines(dx: Array, slots: Array, y: Array, means: Array, slopes: Array) -> None:
+    """Turn each dx into its row's residual about its slot's line."""
+    for i in range(len(dx)):
+        slot = np.uint32(slots[i])
+        dx[i] = (y[i] - means[slot]) - slopes[slot] * dx[i]
 
 
 @kernel
@@ -73,12 +81,14 @@ def adjust_rows(rows: Batch, model: Model) -> None:
 
 
 @inline
-def _share(rows: Batch, i: int, model: Model, slot: int) -> float:
+def _share(rows: Batch, i: int, model: Model, slot: np.uint32) -> float:
     return float(model.unit[slot] * (rows.weights[i] if len(rows.weights) else 1.0))
 
 
 @inline
-def _for_line(rows: Batch, i: int, e: float, line: Array, slot: int) -> tuple[float, float, float]:
+def _for_line(
+    rows: Batch, i: int, e: float, line: Array, slot: np.uint32
+) -> tuple[float, float, float]:
     dx = rows.dx[i]
     h = line[slot, 0, 0] + line[slot, 0, 1] * dx
     t = line[slot, 1, 0] + line[slot, 1, 1] * dx

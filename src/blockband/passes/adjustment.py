@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from blockband.core.blocks import Blocks
-from blockband.core.states import States, empty_records, taken
+from blockband.core.errors import Advice, AdvisedError
+from blockband.core.states import States, taken
 from blockband.core.uncertainty import Errors, Footing
-from blockband.inputs.column import frozen, label_count
+from blockband.inputs.column import Column, frozen, label_count
 from blockband.inputs.table import NO_CODES, NO_FLOATS, Table
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.covariance import Crossed, add_crossed, empty_crossed, merge_crossed
@@ -38,6 +39,32 @@ from blockband.stats.controls import (
 )
 
 MOST_PRODUCTS = 25_000_000  # in blocks × controls², and in each group's blocks², added up
+
+
+_BY_CONTROLS = "blocks × controls², counting each category"
+
+
+def require_sound(source: Source) -> None:
+    """Refuse what can be seen to be wrong with the controls before any pass."""
+    head = source.head()
+    _require_room(FIRST_SLOT * len(terms_of(head)) ** 2, _BY_CONTROLS)
+    if head.clusters is None or not any(map(_holds_integers, head.controls)):
+        return
+    sample = source.sample(1024)
+    assert sample.clusters is not None and sample.clusters.vocabulary is not None
+    codes = sample.clusters.values[:]
+    labels = [str(sample.clusters.vocabulary.labels[code]) for code in codes[codes >= 0].tolist()]
+    for control in filter(_holds_integers, sample.controls):
+        if labels and control.values[:][codes >= 0].astype(str).tolist() == labels:
+            fault = (
+                f"the control {control.name} is the column of clusters, but would count as a number"
+            )
+            words = "for an effect of each cluster, give it to {}; for a trend, give it as floats"
+            raise AdvisedError(fault, Advice.naming(words, "absorb"))
+
+
+def _holds_integers(column: Column) -> bool:
+    return column.vocabulary is None and column.values.dtype.kind in "iu"
 
 
 def terms_of(table: Table) -> list[Term]:
@@ -160,12 +187,10 @@ def adjust(source: Source, blocked: Blocked, y: int) -> Blocks:
     terms = terms_of(head)
     slots = np.arange(layout.size)[blocked.slots]
     filled = [low + blocks.count[low:high].nonzero()[0] for low, high in pairwise(blocks.bounds)]
-    _require_room(layout.size * len(terms) ** 2, "blocks × controls², counting each category")
+    _require_room(layout.size * len(terms) ** 2, _BY_CONTROLS)
     _require_room(sum(len(own) ** 2 for own in filled), "blocks², with controls or clusters")
-    by_slot = States(empty_records(layout.size), blocks.weighted)
-    by_slot.records[slots] = blocks.records
-    origins, offsets = by_slot.mean_parts("x")
-    design = Design(layout, y, len(terms), (origins.copy(), offsets.copy()))
+    by_slot = blocked.by_slot()
+    design = Design(layout, y, len(terms), by_slot.mean_parts("x"))
     within = source.fold(WithinBlocks(design)) if terms else empty_crossed(layout.size, 2)
     _take_x_and_y(within, by_slot)
 

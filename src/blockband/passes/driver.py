@@ -34,7 +34,11 @@ class Request(NamedTuple):
 
 def run(source: Source, request: Request, ys: Sequence[int]) -> list[Blocks]:
     """A table of blocks for each of these ys."""
-    mapped = bool(request.figures) or source.head().is_adjusted
+    if adjusted := source.head().is_adjusted:
+        from blockband.passes.adjustment import require_sound  # late, for a quick start
+
+        require_sound(source)
+    mapped = adjusted or bool(request.figures)
     tables = []
     for y, blocked in zip(ys, request.rule.block(source, ys, mapped), strict=True):
         blocked.blocks.error_kind = request.error_kind
@@ -49,6 +53,6 @@ def _completed(source: Source, request: Request, y: int, blocked: Blocked) -> Bl
             figures[wanted.name] = figure._replace(values=figure.values[blocked.slots])
     if not source.head().is_adjusted:
         return replace(blocked.blocks, figures=figures)
-    from blockband.passes.adjustment import adjust  # late, for a quick start
+    from blockband.passes.adjustment import adjust
 
     return replace(adjust(source, blocked, y), figures=figures)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.core.blocks import Blocks
-from blockband.core.states import counts_in, empty_records, require_in_range, taken
+from blockband.core.states import States, counts_in, empty_records, require_in_range, taken
 from blockband.inputs.column import frozen
 from blockband.inputs.table import NO_CODES, Table
 from blockband.kernels.arrays import Array
@@ -73,6 +73,12 @@ class Blocked(NamedTuple):
     blocks: Blocks
     layout: Layout = NO_LAYOUT
     slots: Array | slice = slice(FIRST_SLOT, None)  # of the table's blocks, in their order
+
+    def by_slot(self) -> States:
+        """The blocks' states, each at its slot."""
+        records = empty_records(self.layout.size)
+        records[self.slots] = self.blocks.records
+        return States(records, self.blocks.weighted)
 
 
 def tabled(

@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 
 from blockband.kernels.arrays import Array
 from blockband.plotting.axes import positions, prepared
+from blockband.plotting.gaps import broken
 from blockband.plotting.look import Look
 from blockband.plotting.trace import Shade, Trace
 
@@ -36,6 +37,7 @@ def draw_blocks(
     """If `named`, each part gets an entry in the legend. `crowd` traces share the Axes."""
     if named:
         look = replace(look, line={"label": trace.line.name} | look.line)
+    trace = trace if look.dots else broken(trace, look.chosen["logx"])
     x = positions(ax, trace.x)
     colour = _draw_line(ax, x, trace.line.y, look, marked)
     _draw_shades(ax, x, trace.shades, look, colour, named, crowd)

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from blockband.core.errors import blamed_on
 from blockband.kernels.arrays import Array
 from blockband.plotting.axes import longest, prepared
+from blockband.plotting.checks import require_canvas
 from blockband.plotting.draw import FEW_BLOCKS, draw_blocks, explained
 from blockband.plotting.look import Look, as_text
 from blockband.plotting.trace import Trace
@@ -40,16 +41,18 @@ def draw_panels(
     look = replace(look, narrow=len(panels) > 1)
     if facets:
         look = replace(look, longest=max(longest(trace.x) for trace in every))
+    alike = len({tuple(shade.name for shade in trace.shades) for trace in every}) == 1
     for ax, (panel, traces) in zip(axes, panels.items(), strict=True):
         with blamed_on(panel):
-            _overlay(traces, by, ax, look, groups, explain=ax is axes[0])
+            _overlay(traces, by, ax, look, groups, explain=ax is axes[0] or not alike)
         if facets:
             ax.set_title(as_text(panel), fontsize="medium")
     if not isinstance(given, np.ndarray | list | tuple):
         _label_only_outside(axes, facets, same_y)
-    if len(groups) == 1 and (legend := axes[0].get_legend()):
-        legend.set_loc("lower left")  # above the first panel, which is too small to hold it
-        legend.set(bbox_to_anchor=(0, 1.1 if facets else 1), frame_on=False)
+    for ax in axes if len(groups) == 1 else ():
+        if legend := ax.get_legend():
+            legend.set_loc("lower left")  # above its panel, which is too small to hold it
+            legend.set(bbox_to_anchor=(0, 1.1 if facets else 1), frame_on=False)
     return axes
 
 
@@ -102,11 +105,9 @@ def panel_shape(count: int) -> tuple[int, int, tuple[float, float]]:
 
 def _axes_for(given: Any, count: int, sharex: bool, sharey: bool) -> Array:
     """One Axes for each panel: those given, or new ones in a given or a new figure."""
+    require_canvas(given, count)
     if given is not None and not hasattr(given, "subplots"):
-        axes = np.ravel(np.array(given, object))
-        if len(axes) < count:
-            raise ValueError(f"ax must be a figure, or hold an Axes for each of {count} panels")
-        return axes[:count]
+        return np.ravel(np.array(given, object))[:count]
     rows, columns, size = panel_shape(count)
     if given is None:
         import matplotlib.pyplot as plt

@@ -27,3 +27,4 @@ class Trace(NamedTuple):
     shades: list[Shade]  # the widest first
     extents: tuple[Array, Array] | None = None  # each block's least and greatest x
     fit: Line | None = None
+    counts: Array | None = None  # each block's rows

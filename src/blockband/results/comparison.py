@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias, Unpack
 
 import numpy as np
 
 from blockband.core.blocks import Blocks
 from blockband.core.checks import choice, probability
+from blockband.core.lazy import cached_property
 from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array, Floats
 from blockband.plotting.options import PlotOptions

@@ -1,11 +1,12 @@
 """From results to the traces that `plotting` draws."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from blockband.core.blocks import Blocks
 from blockband.core.errors import blamed_on
 from blockband.plotting.draw import draw_difference, draw_trace
 from blockband.plotting.look import Look
@@ -13,7 +14,9 @@ from blockband.plotting.options import Canvas, Drawn
 from blockband.plotting.panels import draw_overlay, draw_panels, require_few
 from blockband.plotting.trace import Line, Shade, Trace
 from blockband.results.band import Band
-from blockband.stats.bounds import band_pairs
+from blockband.stats.bounds import band_pairs, reaches_every_row
+from blockband.stats.distributions import z_limit
+from blockband.stats.scatter import automatic_kind
 
 if TYPE_CHECKING:
     from blockband.results.comparison import Comparison
@@ -26,6 +29,7 @@ _WORDS = {
     "mean": "confidence band of the mean",
     "simultaneous": "simultaneous confidence band",
     "quantile": "quantile band",
+    "residual": "band of residual quantiles",
 }
 
 
@@ -33,7 +37,8 @@ def draw_summary(
     summary: "Summary", ax: Axes | None, band: Any, level: Any, options: Mapping[str, Any]
 ) -> Axes:
     look = Look.of(options)
-    return draw_trace(_trace(summary, band, level, look), ax, look)
+    pairs = band_pairs(band, level)
+    return draw_trace(_trace(summary, pairs, _automatic([summary], pairs), look), ax, look)
 
 
 def draw_comparison(
@@ -43,9 +48,10 @@ def draw_comparison(
     if look.chosen["fit"]:
         raise ValueError("fit=True does not apply to a comparison")
     bands = [comparison.band(*pair) for pair in band_pairs(band, level)]
+    shades = _shades([(band, _name(band, look)) for band in bands])
     names = comparison.x_name, f"difference in {comparison.y_name}", comparison.tz
     line = Line(comparison.difference, "difference of block means")
-    return draw_difference(Trace(*names, comparison.x_mean, line, _shades(bands, look)), ax, look)
+    return draw_difference(Trace(*names, comparison.x_mean, line, shades), ax, look)
 
 
 def draw_summaries(
@@ -55,12 +61,16 @@ def draw_summaries(
     if not summaries:
         raise ValueError("there is nothing to plot: no row has a label")
 
+    pairs = band_pairs(band, level)
+    shared = "" if summaries.of_columns else _automatic(summaries.values(), pairs)
+
     def traces(labels: Mapping[Hashable, Hashable]) -> dict[Hashable, Trace]:
         require_few(len(labels), as_panels=False)
+        automatic = shared or _automatic((summaries[label] for label in labels.values()), pairs)
         found = {}
         for group, label in labels.items():
             with blamed_on(group):
-                found[group] = _trace(summaries[label], band, level, look)
+                found[group] = _trace(summaries[label], pairs, automatic, look)
         return found
 
     if not (summaries.of_columns or look.chosen["facet"]):
@@ -83,8 +93,15 @@ def _by_panel(summaries: "Summaries") -> dict[Hashable, dict[Hashable, Hashable]
     return panels
 
 
-def _trace(summary: "Summary", band: Any, level: Any, look: Look) -> Trace:
-    bands = [summary.band(*pair, look.chosen["slope"]) for pair in band_pairs(band, level)]
+def _automatic(summaries: Iterable["Summary"], pairs: list[tuple[Any, float]]) -> str:
+    """What "auto" draws, if it is asked for."""
+    asked = any(kind == "auto" for kind, _ in pairs)
+    return automatic_kind(summary._blocks for summary in summaries) if asked else ""
+
+
+def _trace(summary: "Summary", pairs: list[tuple[Any, float]], automatic: str, look: Look) -> Trace:
+    bands = [summary._band(*pair, look.chosen["slope"], automatic) for pair in pairs]
+    shades = _shades([(band, _name(band, look, summary._blocks)) for band in bands])
     line = Line(summary.y_mean, "block means")
     if {band.kind for band in bands} == {"quantile"}:
         line = Line(bands[0].center, "block medians")
@@ -93,16 +110,20 @@ def _trace(summary: "Summary", band: Any, level: Any, look: Look) -> Trace:
     if look.chosen["fit"] and summary.count.any():
         fit = Line(summary.fit.predict(x), f"least-squares line, slope {summary.fit.slope:.3g}")
     names = summary.x_name, summary.y_name, summary.tz
-    return Trace(*names, x, line, _shades(bands, look), (summary.x_min, summary.x_max), fit)
+    return Trace(*names, x, line, shades, (summary.x_min, summary.x_max), fit, summary.count)
 
 
-def _shades(bands: list[Band], look: Look) -> list[Shade]:
+def _shades(named: list[tuple[Band, str]]) -> list[Shade]:
     """The widest first."""
-    ordered = sorted(bands, key=lambda band: -np.nansum(band.upper - band.lower))
-    return [Shade(band.lower, band.upper, _name(band, look)) for band in ordered]
+    shades = [Shade(band.lower, band.upper, name) for band, name in named]
+    return sorted(shades, key=lambda shade: -np.nansum(shade.upper - shade.lower))
 
 
-def _name(band: Band, look: Look) -> str:
-    is_global = look.chosen["slope"] == "global" and band.kind in ("spread", "prediction")
-    bars = " (upright bars)" * look.dots
-    return f"{100 * band.level:.10g}% {_WORDS[band.kind]}{' (global slope)' * is_global}{bars}"
+def _name(band: Band, look: Look, blocks: Blocks | None = None) -> str:
+    name = f"{100 * band.level:.10g}% {_WORDS.get(band.kind)}"
+    if band.kind == "sd":
+        name = f"mean ± {z_limit((1 - band.level) / 2):.3g} sd"
+    elif band.kind == "residual" and blocks and reaches_every_row(blocks, band.level):
+        name = "range of the rows about each block's line"
+    is_global = look.chosen["slope"] == "global" and band.kind in ("spread", "prediction", "sd")
+    return f"{name}{' (global slope)' * is_global}{' (upright bars)' * look.dots}"

@@ -1,13 +1,13 @@
 """The least-squares line through all the rows of one state."""
 
 import math
-from functools import cached_property
 from typing import Any, Literal, Self, overload
 
 import numpy as np
 
 from blockband.core.blocks import Blocks
 from blockband.core.checks import choice, probability
+from blockband.core.lazy import cached_property
 from blockband.core.uncertainty import LineErrors
 from blockband.inputs.kinds import Scalar, Values
 from blockband.inputs.values import as_column

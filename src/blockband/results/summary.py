@@ -1,12 +1,12 @@
 """Summary: the blocks of one (x, y) pair."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 import numpy as np
 
 from blockband.core.blocks import Blocks
+from blockband.core.lazy import cached_property
 from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array, Floats
 from blockband.plotting.options import PlotOptions

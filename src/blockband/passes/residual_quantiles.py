@@ -1,0 +1,60 @@
+"""Quantiles of the residuals about each block's line, for plots of y whose scatter is not normal."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from blockband.core.blocks import Figure
+from blockband.inputs.column import frozen
+from blockband.inputs.table import NO_FLOATS, Table
+from blockband.kernels.arrays import Floats
+from blockband.kernels.residuals import deviate, take_out_lines
+from blockband.kernels.rows import FIRST_SLOT, Rows
+from blockband.passes.grid import bare_rows
+from blockband.passes.moments import Blocked
+from blockband.passes.quantiles import ByY, quantiles_in
+from blockband.sources.source import Source
+from blockband.stats.scatter import RESIDUALS, automatic_kind
+
+
+@dataclass(frozen=True)
+class ByResidual(ByY):
+    x_means: tuple[Floats, Floats]  # by slot, as are the next two
+    y_means: Floats
+    slopes: Floats
+
+    def __call__(self, chunk: Table) -> Rows:
+        rows = chunk.rows(self.y)
+        slots = self.layout.slots_of(rows)
+        residuals = np.empty(len(slots))
+        deviate(residuals, frozen(slots, slots.dtype), rows.x, *self.x_means)
+        y = rows.y if rows.y.dtype.kind == "f" else chunk.ys[self.y].floats()
+        take_out_lines(residuals, slots, y, self.y_means, self.slopes)
+        slots -= FIRST_SLOT
+        return bare_rows(residuals, slots, NO_FLOATS if chunk.weights is None else rows.weights)
+
+
+@dataclass(frozen=True)
+class ResidualQuantiles:
+    """The figure's headings are the levels asked for, and its settings those that it took."""
+
+    levels: Sequence[float]
+    name = RESIDUALS
+
+    def find(self, source: Source, blocked: Blocked, y: int) -> Figure | None:
+        blocks = blocked.blocks
+        groups = map(blocks.group, range(blocks.group_count))
+        if source.head().controls or automatic_kind(groups) != "sd":
+            return None
+        levels = _for_new_rows(np.array(self.levels), float(np.nanmedian(blocks.size)))
+        lines = blocked.by_slot()
+        means = lines.mean_parts("x"), lines.mean_parts("y")[0]
+        view = ByResidual(blocked.layout, y, *means, np.nan_to_num(lines.slope))
+        values = quantiles_in(source, view, levels)
+        return Figure(list(map(str, self.levels)), values, levels.tolist())
+
+
+def _for_new_rows(levels: Floats, rows: float) -> Floats:
+    """A new row falls below the k-th of m with the chance k/(m + 1), and not (k − 1)/(m − 1)."""
+    return np.asarray(np.clip((levels * (rows + 1) - 1) / max(rows - 1, 1), 0, 1))
