@@ -5,7 +5,7 @@ import matplotlib
 import pytest
 
 from blockband.passes import quantiles
-from blockband.readers import spool
+from blockband.readers import pieces, spool, text
 from blockband.rules import argsort
 from blockband.sources import chunks, files
 
@@ -43,6 +43,18 @@ def hold_nothing(monkeypatch):
 def held_or_streamed(request):
     if request.param == "streamed":
         request.getfixturevalue("hold_nothing")
+    return request.param
+
+
+@pytest.fixture(params=["usual pieces", "tiny pieces"])
+def piece_size(request, monkeypatch):
+    """Cut small text files as often as large ones."""
+    if request.param == "tiny pieces":
+        request.getfixturevalue("hold_nothing")
+        for name, size in {"_FIRST_PIECE": 24, "_PIECE": 140, "_TAIL": 96}.items():
+            monkeypatch.setattr(pieces, name, size)
+        monkeypatch.setattr(text, "_HEAD", 90)
+        monkeypatch.setattr(text, "_TASK", 1)
     return request.param
 
 

@@ -1,8 +1,11 @@
+import csv
 import json
 import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pandas as pd
@@ -237,3 +240,63 @@ def test_saved_results_compare(run, on_saved):
 )
 def test_errors_about_saved_results(on_saved, words, status, message):
     assert message in on_saved(words, status).err
+
+
+def test_several_files_and_what_is_left_out_of_them(rows, capsys, tmp_path):
+    (tmp_path / "more.csv").write_text("id,x,y\na,1,2\nb,2,4\nTotal,3,6\n")
+    words = ["rows.csv", "more.csv", "-x", "x", "-y", "y", "--overview"]
+    assert main([*words, "--by-file"]) == 0
+    output = capsys.readouterr()
+    assert table(output)[["file", "rows"]].values.tolist() == [["more.csv", 2], ["rows.csv", 399]]
+    assert "more.csv: 1 line left out as a total (line 4); --keep total reads" in output.err
+    assert main([*words, "--keep", "total"]) == 0
+    assert table(capsys.readouterr()).rows.tolist() == [402]
+    assert main([*words, "-o", "more.csv"]) == 1
+
+
+def test_a_first_line_that_may_be_a_header(capsys, tmp_path):
+    (path := tmp_path / "plain.txt").write_text("0 1\n2 4\n3 6\n4 8\n")
+    words = [str(path), "-x", "0", "-y", "1", "--overview"]
+    assert main(words) == 1
+    assert "--no-header if it is data, or --header" in capsys.readouterr().err
+    for flag, count in {"--no-header": 4, "--header": 3}.items():
+        assert main([*words, flag]) == 0
+        assert table(capsys.readouterr()).rows.tolist() == [count]
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_labels_stay_text_in_tables_and_pictures(run):
+    labels = ["\x1b[31m\0red", " =2+2", "a\r=1+1"]
+    pd.DataFrame({"x": range(6), "y": 1, "g": labels * 2}).to_parquet("t.parquet")
+    run("--by g -o out.csv -o out.svg --title \x1b\uffff", "t.parquet")
+    with Path("out.csv").open(newline="") as file:
+        assert [row[0] for row in csv.reader(file)] == ["g", labels[0], "' =2+2", labels[2]]
+    assert ElementTree.parse("out.svg").getroot().tag.endswith("svg")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--by absent", "no column is named"),
+        ("-y g", "in column 'g'"),
+        ("--edges 3,1", "must not decrease"),
+        ("--edges 2024-01-01,", "edges must hold numbers"),
+        ("--quantiles 2", "quantile"),
+        ("--threads 0", "at least 1"),
+        ("-k 0", "at least 1"),
+        ("--level 95", "between 0 and 1"),
+        ("--encoding none", "unknown encoding"),
+        ("--ylim 0 nan -o a.png", "--ylim"),
+        ("--by g --edges 0,1 --compare a b --band spread", "only the bands"),
+        ("--by g --edges 0,1 --against all.bb", "one --only"),
+    ],
+)
+def test_mistakes_are_found_before_the_rows_are_read(run, options, message, tmp_path):
+    (tmp_path / "long.csv").write_text("x,y,g\n" + "1,2,a\n" * 30_000 + "1,late,a\n1,2,a\n")
+    assert message in run(options, "long.csv", status=1).err
+
+
+def test_the_command_can_read_the_periods_of_pandas(rows):
+    rows.assign(month=pd.Period("2019-01")).to_parquet("t.parquet")
+    words = ["t.parquet", "-x", "x", "-y", "y", "--by", "month", "-k", "1"]
+    assert subprocess.check_output(COMMAND + words).splitlines()[1].startswith(b"2019-01,399,")

@@ -1,32 +1,20 @@
 """Text files as people save them give the clean file's result, or a message naming the cause."""
 
 import gzip
-import io
 
 import numpy as np
 import pandas as pd
 import pytest
 from checks import assert_same
+from texts import ignore, read
 
 import blockband as bb
-from blockband.readers import text
 
 CLEAN = "x,y,g\n1,1.5,a\n2,,b\n3,1234.25,a\n4,-8,b\n5,0.5,a\n"
 X, Y = [1, 2, 3, 4, 5], [1.5, np.nan, 1234.25, -8, 0.5]
 
 
-@pytest.fixture(autouse=True, params=["one block", "many blocks"])
-def block_size(request, monkeypatch):
-    if request.param == "many blocks":
-        request.getfixturevalue("hold_nothing")
-        for name, size in {"_HEAD": 90, "_FIRST_PIECE": 9, "_PIECE": 16}.items():
-            monkeypatch.setattr(text, name, size)
-    return request.param
-
-
-def read(content, blocks="unique", x="x", y="y", **options):
-    content = content.encode() if isinstance(content, str) else content
-    return bb.summarize_file(io.BytesIO(content), x, y, blocks, **options)
+pytestmark = pytest.mark.usefixtures("piece_size")
 
 
 def times(cells, **options):
@@ -57,6 +45,17 @@ SAVED = {
     "quotes in other cells": CLEAN.replace("\n", ',"two\n""lines"",",5" nail\n'),
     "aligned": "#  x       y g\n   1     1.5 a\n   2      NA b\n3 1234.25 a\n4 -8 b \n5  0.5 a\n",
     "space before long quotes": CLEAN.replace("\n", ', "two\nlines"\n'),
+    "short rows": CLEAN.replace("x,y,g", "x,y,g,note").replace("a\n", "a,seen\n", 1),
+    "Fortran's exponents": CLEAN.replace("1.5", "0.15D+01"),
+    "tabs among spaces": CLEAN.replace(",,", ",NA,").replace(",", " \t ").replace("\t ", "", 2),
+    "R's row names": '"x" "y" "g"\n"1" 1 1.5 "a"\n"2" 2 NA "b"\n"3" 3 1234.25 "a"\n'
+    '"4" 4 -8 "b"\n"5" 5 0.5 "a"\n',
+    "NumPy's header": CLEAN.replace("x,y,g", "# x y g"),
+    "NumPy's header over spaces": "# x,y,g" + CLEAN[5:].replace(",,", ",nan,").replace(",", " "),
+    "a remark with the names": "# y against x by g\n"
+    + CLEAN.replace(",,", ",NA,").replace(",", " "),
+    "a word before the names": "Data: " + CLEAN.replace(",,", ",NA,").replace(",", " "),
+    "end of file mark": CLEAN + "\x1a",
     "signs": CLEAN.replace("-8", "−8").replace("0.5", "+.5"),
     **{na: CLEAN.replace(",,", f",{na},") for na in ("NA", " n/a ", "#N/A", "NULL", "None", "NAN")},
 }
@@ -84,8 +83,8 @@ def test_gzip_and_encodings(tmp_path):
         assert list(read(content, by="g", encoding=encoding)) == ["a", "b", "é"]
 
 
-def test_integers_that_turn_into_decimals(block_size):
-    n = 100_000 if block_size == "one block" else 100
+def test_integers_that_turn_into_decimals(piece_size):
+    n = 100_000 if piece_size == "usual pieces" else 100
     summary = read("x,y\n" + "1,1\n" * n + "1.5,1.5\n")
     assert (summary.x_min.tolist(), summary.y_mean.tolist()) == ([1, 1.5], [1, 1.5])
 
@@ -104,6 +103,23 @@ def test_labels_are_numbers_only_if_all_are():
     assert labels("3", "3.0", "4") == [3, 4]
     assert labels("007", "7") == ["007", "7"]
     assert labels("1.1", "1.10") == ["1.1", "1.10"]
+    assert labels("3.9", "3.10") == ["3.10", "3.9"]
+    assert labels("10.50", "9.25") == ["9.25", "10.50"]
+    assert labels("2", "0.00001") == [0.00001, 2]
+    assert labels("New York", "New\u00a0York", "New York\u200b") == ["New York"]
+
+
+def test_a_label_in_quotes_is_not_missing():
+    rows = "g,x,y\nEU,1,5\nEU,2,6\n{0},1,1\n{0},2,2\n"
+    for mark in ('"NA"', ' "NA"', '"null"'):
+        assert list(read(rows.format(mark), by="g")) == ["EU", mark.strip(' "')]
+    for mark in ("NA", " NA ", '""'):
+        found = read(rows.format(mark), by="g")
+        assert (list(found), found.dropped) == (["EU"], 2)
+    assert list(read(rows.format("NA"), by="g", keep_labels=["NA"])) == ["EU", "NA"]
+    assert list(read(rows.format('"NA"'), by="g", na_values=["NA"])) == ["EU"]
+    found = read(rows.format("NA") + 'EU,3,"NA"\nEU,4,NA\n', by="g", keep_labels="NA")
+    assert found["EU"].dropped == 2
 
 
 def test_booleans_and_own_missing_codes():
@@ -125,6 +141,20 @@ def test_booleans_and_own_missing_codes():
         (
             ["3 Apr 2020", "April 4th, 2020", "Sun, 05-APR-2020"],
             ["2020-04-03", "2020-04-04", "2020-04-05"],
+        ),
+        (["20240101T120000Z", "20240101T1301+0100"], ["2024-01-01T12", "2024-01-01T12:01"]),
+        (["20240101 120000", "20240101T12:00:01.5"], ["2024-01-01T12", "2024-01-01T12:00:01.5"]),
+        (
+            ["2024-01-01T12:00:00.1234567+01:00", "2024-01-02T12:00:00.0000000Z"],
+            ["2024-01-01T11:00:00.1234567", "2024-01-02T12"],
+        ),
+        (
+            ["2024-01-01 12:00:00"] * 99 + ["2024-01-01 12:00:00.1234567"],
+            ["2024-01-01T12", "2024-01-01T12:00:00.1234567"],
+        ),
+        (
+            ["0001-01-01T00:00:00.0000000", "2024-01-01T12:00:00.1230000"],
+            ["0001-01-01", "2024-01-01T12:00:00.123"],
         ),
         (["NA"] * 20 + ["2020-04", "May 2020"], ["2020-04-01", "2020-05-01"]),
         (["2020-04-03T02:00+02:00", "2020-04-03 01:00:00 UTC"], ["2020-04-03T00", "2020-04-03T01"]),
@@ -161,7 +191,20 @@ def test_ambiguity_is_settled_by_options_or_by_later_rows():
         ),
         ('x,y,z\n1,2,"a\nb"\n3,12%,c\n', "line 4: '12%'"),
         ("x,y\n1,2\n2,3,5\n", "line 3 has 3 cells"),
-        ("x,y,z\n1,2,3\n2,3\n", "line 3 has 2 cells"),
+        ("x,z,y\n1,2,3\n2,3\n", "line 3 has 2 cells"),
+        ("x,y\n1,2\n2,73.40K\n", "line 3: '73.40K'.* suffix for its magnitude.*73400"),
+        ("x,y\n1,2\n2,(1.62)\n", "line 3.*parentheses.*-1.62"),
+        ("x,y\n1,2\n2,1.62-\n", "line 3.*trailing minus"),
+        ("x,y\n1,$2\n2,$3\n", "line 2.*currency sign"),
+        ("x,y\n1,2 kg\n2,3 kg\n", "line 2.*a unit"),
+        ("x,y\n1,2\n2,<0.5\n", "line 3.*a limit"),
+        ("x,y\n" + "1,5%\n" * 30 + "2,0.3\n", "line 32: '0.3'.*no percent sign"),
+        ("x,y\n" + "1,5\n" * 30 + "2,3%\n", "line 32: '3%'.*a percent sign"),
+        ("x,y\n1,2\n2,3\n3,oops\n", "line 4: 'oops'"),
+        ("x,y\n1,2\n2,3\noops,4\n", "line 4: 'oops'"),
+        ("x,y\n1,2\n#DIV/0!,#DIV/0!\n3,4\n", "line 3: '#DIV/0!'"),
+        ("x,y\na,b\nc,d\n", "line 2: 'a'"),
+        ("1.5,2.5\n2,4\n", "no header, give positions"),
         ('x,y,z\n1,2,a\n2,3,"b\n3,4,c\n', "line 3 has a quote that is never closed"),
         ('x,y,z\n1,2,a\n2,3,"Al\n3,4,c\n4,5,12" disc\n', "line 3 has a quote"),
         ("x,y\n" + "1,2\n" * 50 + "1,0x1F\n", "line 52: '0x1F'"),
@@ -181,8 +224,7 @@ def test_what_begins_like_something_else_is_not_misread():
     rows = "".join(f"{i},{i % 7},{'?' if i < 4000 else i % 11}\n" for i in range(4100))
     with pytest.raises(ValueError, match="in column 'c' is not a number"):
         read("x,y,c\n" + rows, 2, controls="c")
-    with pytest.raises(ValueError, match="no column is named '0'"):
-        read("5,2\n0,1\n7,7\n8,8\n", x="0", y="1")
+    assert read("5,2\n0,1\n7,7\n8,8\n", x="0", y="1").count.sum() == 4
 
 
 def test_files_as_saved(public_data, monkeypatch):
@@ -195,7 +237,7 @@ def test_files_as_saved(public_data, monkeypatch):
     ]:
         path = public_data / "as-saved" / name
         expected = bb.summarize(x, y, data=pd.read_csv(path, **settings))
-        assert_same(bb.summarize_file(path, x, y), expected)
+        assert_same(bb.summarize_file(path, x, y, on_warning=ignore), expected)
 
 
 def test_a_missing_code_is_read_with_the_files_decimal_mark():
@@ -209,3 +251,9 @@ def test_a_missing_word_is_no_number():
 
 def test_signed_integers_stay_exact():
     assert read(f"x,y\n+{2**60 + 1},1\n+{2**60 + 2},2\n").x_min.tolist() == [2**60 + 1, 2**60 + 2]
+
+
+def test_long_cells_and_headers():
+    assert read(f'x,y,z\n1,2,{"a" * 200_000}\n2,4\n3,6,"{"b" * 200_000}"\n').count.sum() == 3
+    names = ",".join(f"{'sensor ' * 150}{i}" for i in range(1100))
+    assert read(f"{names},x,y\n" + f"{',' * 1100}1,2\n" * 2).y_mean.tolist() == [2]

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
         summarize_file,
         summarize_groups,
     )
+    from blockband.readers.notes import FileWarning
     from blockband.results.band import Band
     from blockband.results.comparison import Comparison
     from blockband.results.descent import Descent
@@ -43,6 +44,7 @@ __all__ = [
     "Comparison",
     "Descent",
     "FTest",
+    "FileWarning",
     "Interval",
     "MeanTest",
     "Moments",
@@ -75,6 +77,7 @@ _HOMES = {
     "api.statistics": "describe gradient_descent regress sample_means",
     "api.stored": "load restore",
     "api.summarize": "summarize summarize_chunks summarize_columns summarize_file summarize_groups",
+    "readers.notes": "FileWarning",
     "results.band": "Band",
     "results.comparison": "Comparison",
     "results.descent": "Descent",

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, TypeAlias, TypedDict
 from blockband.core.options import Option
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Values
 from blockband.plotting.options import PlotOptions
+from blockband.readers.notes import FileWarning
 
 BlockCount: TypeAlias = int | Literal["auto", "unique"] | None
 
@@ -62,9 +63,33 @@ class TextFileOptions(TypedDict, total=False):
     date_format: Annotated[str | None, Option(None, "How times are written, as for `strptime`.")]
     dayfirst: Annotated[bool | None, Option(None, "Whether 03/04/2020 is 3 April.")]
     na_values: Annotated[Sequence[str], Option((), "More spellings of a missing value.")]
+    keep_labels: Annotated[
+        Sequence[str],
+        Option((), 'Usual spellings of a missing value, such as "NA", that are labels.'),
+    ]
+    header: Annotated[
+        bool | None, Option(None, "Whether a line names the columns, if the file leaves it open.")
+    ]
+    row_names: Annotated[
+        bool | None, Option(None, "Whether each row begins with a name that the header lacks.")
+    ]
+    quotes: Annotated[bool, Option(True, "Whether quotes enclose cells, or are only text.")]
+    keep: Annotated[
+        Sequence[str],
+        Option((), 'Lines to read as rows: "comment", "units", "header", "total" or "footer".'),
+    ]
+    bad_lines: Annotated[
+        Literal["raise", "skip", "fit"],
+        Option("raise", "Refuse or leave out unreadable lines, or fit them to the header's width."),
+    ]
 
 
 class FileOptions(GroupOptions, TextFileOptions, total=False):
+    by_file: Annotated[bool, Option(False, "Make each file a group, whose label is its path.")]
+    on_warning: Annotated[
+        Callable[[FileWarning], None] | None,
+        Option(None, "A function to give each `FileWarning` to, instead of issuing it."),
+    ]
     progress: Annotated[
         Callable[[str], None] | None, Option(None, "A function to call with short reports.")
     ]

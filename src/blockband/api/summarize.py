@@ -1,11 +1,9 @@
 """`summarize` and its variants."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import IO, Any, Unpack
-
-import numpy as np
+from typing import IO, TypeAlias, Unpack
 
 from blockband.api.call import Call, column_labels
 from blockband.api.options import (
@@ -13,7 +11,6 @@ from blockband.api.options import (
     FileOptions,
     GroupOptions,
     SummaryOptions,
-    TextFileOptions,
 )
 from blockband.api.sources import source_for, thread_count
 from blockband.core.errors import blamed_on
@@ -23,6 +20,8 @@ from blockband.inputs.selection import is_many, several
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.sources.source import Source
+
+FileLike: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
 _SUMMARY, _GROUP, _FILE = map(defaults_of, (SummaryOptions, GroupOptions, FileOptions))
 
@@ -174,7 +173,7 @@ def summarize_chunks(
 
 @lists_options
 def summarize_file(
-    path: str | os.PathLike[str] | IO[bytes],
+    path: FileLike | Sequence[FileLike],
     x: Name,
     y: Name | list[str] | list[int],
     blocks: BlockCount = None,
@@ -183,39 +182,26 @@ def summarize_file(
     """Summarize columns of a file, exactly, in bounded memory.
 
     Args:
-        path: A CSV or TSV file (also gzipped) or binary stream, a Parquet file, folder or glob,
-            or a .npy file.
-        x: The name of a column. All the other columns go by name too.
+        path: A file of delimited text, JSON Lines, Parquet, Arrow or .npy; a folder, a glob or a
+            list of them, which read as one table; or a binary stream of text.
+        x: The name of a column or, where there are no names, its position. All the other columns
+            are given likewise.
         y: Likewise, or a list of names.
         blocks: As for `summarize`.
         **options: The `FileOptions`.
 
     Returns:
-        A Summary or, with `by` or a list of y, Summaries.
+        A Summary or, with `by`, `by_file` or a list of y, Summaries.
 
     Examples:
         >>> np.savetxt("rows.csv", np.c_[x, y], delimiter=",", header="time,heat")
         >>> bb.summarize_file("rows.csv", "time", "heat", 2).count
         array([500, 500])
     """
-    from blockband.sources.files import open_source
+    from blockband.api.files import summarized
 
     require_known(options, _FILE)
-    call = Call(x, y, blocks, options, named=True)
-    threads = thread_count(call.options["threads"])
-    progress = call.options["progress"]
-    with open_source(
-        path, call.selection, _text_options(call.options), threads, progress
-    ) as source:
-        return call.result(call.prepared(source))
-
-
-def _text_options(options: Mapping[str, Any]) -> Any:
-    from blockband.readers.dialect import TextOptions
-
-    given = {name: options[name] for name in TextFileOptions.__annotations__}
-    given["na_values"] = tuple(np.atleast_1d(given["na_values"]).astype(str))
-    return TextOptions(**given)
+    return summarized(path, Call(x, y, blocks, options, named=True))
 
 
 def source_of(call: Call, data: Frame | None) -> Source:

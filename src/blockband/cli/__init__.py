@@ -4,19 +4,11 @@ import gc
 import os
 import signal
 import sys
-import zlib
 from collections.abc import Sequence
 
 from blockband.cli.arguments import parse
 from blockband.core.errors import AdvisedError
-
-
-class _WithoutPandas:
-    """PyArrow imports pandas if it can, which costs a sixth of a short run and serves nothing."""
-
-    def find_spec(self, name: str, path: object, target: object = None) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("the command does without pandas", name=name)
+from blockband.readers.no_pandas import put_off_pandas
 
 
 def script() -> None:
@@ -24,7 +16,7 @@ def script() -> None:
     # Idle BLAS threads spin, and the collector would walk Numba's objects again and again.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
-    sys.meta_path.insert(0, _WithoutPandas())
+    put_off_pandas()
     status = main()
     if status:
         sys.stderr.flush()
@@ -53,7 +45,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         EOFError,
         ImportError,
         MemoryError,
-        zlib.error,
     ) as error:
         print(f"blockband: {_one_line(error)}", file=sys.stderr)
         return 1

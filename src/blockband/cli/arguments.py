@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from blockband import __version__
+from blockband.readers.options import KEEPABLE
 
 PICTURES = ".png", ".svg", ".pdf"
 SAVED = ".bb"
@@ -36,8 +37,6 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error(f"{flag} applies to rows, so it needs -x and -y; a saved result has no rows")
     if not (options.saved or (options.x and options.y)):
         parser.error("rows need both -x and -y")
-    if len(options.files) > 1 and not options.saved:
-        parser.error("give one FILE of rows; only saved results may be several")
     return options
 
 
@@ -45,7 +44,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[argparse.Action]]:
     """The parser, and those of its options that mean nothing without rows."""
     parser = _Parser(
         prog="blockband",
-        usage="blockband FILE -x COL -y COL [options]\n       blockband SAVED... [options]",
+        usage="blockband FILE... -x COL -y COL [options]\n       blockband SAVED... [options]",
         description="Cut a file's rows into equal-count blocks by x, and print or plot each "
         "block's moments. Results saved with -o NAME.bb can be merged, compared and plotted.",
         epilog="example: blockband flights.csv -x dep_delay -y arr_delay -o delays.png",
@@ -56,7 +55,8 @@ def _parser() -> tuple[argparse.ArgumentParser, list[argparse.Action]]:
         "files",
         metavar="FILE",
         nargs="+",
-        help="CSV, TSV (also .gz), Parquet (file, folder or glob), .npy, or -; or saved results",
+        help="text (also compressed), JSON Lines, Parquet, Arrow or .npy files, folders or globs, "
+        "which read as one table; - for standard input; or saved results",
     )
     add(
         "-x",
@@ -101,6 +101,7 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
         help="keep equal x together, or split them",
     )
     add("--by", metavar="COL", action="append", help="summarize each group; repeatable")
+    add("--by-file", action="store_true", help="summarize each file, as a group")
     add("--weights", metavar="COL", action=_Once, help="relative weights")
     add("--quantiles", type=_numbers, metavar="Q,...", help="exact quantiles of y in each block")
     add("--controls", metavar="COL", action="append", help="adjust y for this; repeatable")
@@ -170,6 +171,16 @@ def _add_text(group: argparse._ArgumentGroup) -> None:
     add("--date-format", metavar="FORMAT", help="as for strptime, such as %%d/%%m/%%y")
     add("--na", metavar="TEXT", action="append", default=[], dest="na_values",
         help="another spelling of a missing value; repeatable")  # fmt: skip
+    add("--keep-label", metavar="TEXT", action="append", default=[], dest="keep_labels",
+        help="a label, such as NA, that does not mean missing; repeatable")  # fmt: skip
+    either = argparse.BooleanOptionalAction
+    add("--header", action=either, help="whether a line names the columns; if not, give 0, 1, ...")
+    add("--row-names", action=either, help="whether rows begin with a name that the header lacks")
+    add("--no-quotes", action="store_false", dest="quotes", help="quotes are only text")
+    add("--keep", choices=KEEPABLE, action="append", default=[],
+        help="read such lines as rows, rather than leave them out; repeatable")  # fmt: skip
+    add("--bad-lines", choices=["raise", "skip", "fit"], default="raise",
+        help="refuse or leave out unreadable lines, or fit them to the header's width")  # fmt: skip
 
 
 def _output(text: str) -> Path:

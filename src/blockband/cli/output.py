@@ -4,14 +4,16 @@ import csv
 import io
 import json
 import math
+import re
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from blockband.kernels.arrays import Array
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
 
 
 def render_table(table: Mapping[str, Array], suffix: str, tz: str | None) -> bytes:
@@ -37,16 +39,16 @@ def _entries(values: Array, tz: str | None) -> list[Any]:
 def _as_csv(table: Mapping[str, Array], tz: str | None) -> str:
     def inert(entry: Any) -> Any:
         # A spreadsheet would run such text as a formula.
-        return (
-            f"'{entry}" if isinstance(entry, str) and entry.startswith(_FORMULA_STARTS) else entry
-        )
+        is_formula = isinstance(entry, str) and _FORMULA.match(entry)
+        return f"'{entry}" if is_formula else entry
 
-    text = io.StringIO()
+    # The writer quotes a cell for the line breaks of its own dialect, so that has both kinds.
+    lines: list[str] = []
     columns = (
         map(inert, [name, *_entries(values, _zone_of(name, tz))]) for name, values in table.items()
     )
-    csv.writer(text, lineterminator="\n").writerows(zip(*columns, strict=True))
-    return text.getvalue()
+    csv.writer(SimpleNamespace(write=lines.append)).writerows(zip(*columns, strict=True))
+    return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 
 
 def _as_json(table: Mapping[str, Array], tz: str | None) -> str:

@@ -1,6 +1,5 @@
 """From the command's options to a result, and from that to its outputs."""
 
-import os
 import sys
 import time
 from argparse import Namespace
@@ -8,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from io import BytesIO
-from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -18,29 +16,30 @@ from blockband.api.options import FileOptions
 from blockband.api.plot import with_band_levels
 from blockband.api.summarize import summarize_file
 from blockband.cli.arguments import PICTURES, SAVED
+from blockband.cli.checks import check_files, check_options
 from blockband.cli.output import render_table
 from blockband.cli.picture import picture
 from blockband.cli.saved import Result, opened, sum_of
 from blockband.core.errors import blamed_on
 from blockband.kernels.arrays import Array
-from blockband.readers.paths import locate
+from blockband.readers.notes import FileWarning, for_command
 from blockband.results.band import Band
 from blockband.results.comparison import Comparison
-from blockband.results.storage.files import holds_result, write_all
+from blockband.results.storage.files import write_all
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.stats.bounds import Slope, band_pairs
 
 
 def run(options: Namespace) -> None:
-    _check_files(options)
-    _check_options(options)
+    check_options(options)
+    check_files(options)
     compares = options.compare or options.against
     bands = band_pairs(options.band or ("mean" if compares else "spread"), options.level or 0.95)
     baseline = opened(options.against) if options.against else None
-    found = _selected(
-        sum_of(options.files) if options.saved else _summarize(options, bands), options
-    )
+    notes: list[FileWarning] = []
+    found = sum_of(options.files) if options.saved else _summarize(options, bands, notes)
+    found = _selected(found, options)
     result = _compared(found, baseline, options) if compares else found
     asked = bool(options.band or options.level)
     if isinstance(result, Comparison) and not options.band:
@@ -61,57 +60,20 @@ def run(options: Namespace) -> None:
     else:
         printed = b"" if options.output else content(".csv")
     write_all({path: content(path.suffix.lower()) for path in options.output})
+    for note in notes:
+        print(f"blockband: {for_command(note)}", file=sys.stderr)
     if not isinstance(found, Comparison):
         _report_losses(found, options.weights is not None)
     sys.stdout.buffer.write(printed)
 
 
-def _check_files(options: Namespace) -> None:
-    """A saved result may be replaced by a sum that holds it, but no other input may be lost."""
-    first = options.files[0]
-    if options.saved:
-        for name in options.files:
-            if name == "-" or (Path(name).exists() and not holds_result(Path(name))):
-                raise ValueError(f"{name} is not a saved result; for rows, give -x and -y")
-        sums = not (options.only or options.compare or options.against)
-        inputs = [] if sums else list(map(os.stat, options.files))
-    elif holds_result(Path(first)):
-        raise ValueError(f"{first} is a saved result, which has no columns; leave out -x and -y")
-    else:
-        inputs = [os.fstat(0)] if first == "-" else list(map(os.stat, locate(Path(first))[1]))
-    if options.against:
-        inputs.append(Path(options.against).stat())
-    outputs = [path for path in options.output if path.exists()]
-    for status, path in product(inputs, outputs):
-        if os.path.samestat(status, path.stat()):
-            raise ValueError(f"{path} is the input; write to another file")
-
-
-def _check_options(options: Namespace) -> None:
-    """Before the work. A saved result is checked once it is open."""
-    compares = options.compare or options.against
-    if options.at_same_x and not compares:
-        raise ValueError("--at-same-x needs --compare or --against")
-    if options.compare and options.against:
-        raise ValueError("give --compare or --against, not both")
-    if compares and (options.quantiles or options.facet or options.slope == "global"):
-        raise ValueError("a comparison cannot be combined with --quantiles, --facet or --slope")
-    if options.saved:
-        return
-    if options.facet and (not options.by or len(options.y) > 1):
-        raise ValueError("--facet needs --by and one -y")
-    if options.only and not options.by:
-        raise ValueError("--only needs --by")
-    if options.compare and not (options.edges and len(options.by or ()) == len(options.y) == 1):
-        raise ValueError("--compare needs --edges, one --by and one -y")
-    if options.against and not options.edges:
-        raise ValueError("--against needs the --edges of the saved result")
-
-
-def _summarize(options: Namespace, bands: list[tuple[Any, float]]) -> Summary | Summaries:
+def _summarize(
+    options: Namespace, bands: list[tuple[Any, float]], notes: list[FileWarning]
+) -> Result:
     given = {name: getattr(options, name, None) for name in FileOptions.__annotations__}
     given["quantiles"] = with_band_levels(options.quantiles, bands)
-    source = sys.stdin.buffer if options.files == ["-"] else options.files[0]
+    given["on_warning"] = notes.append
+    source = [sys.stdin.buffer if name == "-" else name for name in options.files]
     y = options.y if len(options.y) > 1 else options.y[0]
     with _progress() as progress:
         given["progress"] = progress

@@ -24,6 +24,9 @@ class Advice(NamedTuple):
         return cls(words.format(f"{option}="), words.format(flag))
 
 
+IF_OMITTED = Advice('nan_policy="omit" drops it', "without --nan-policy raise it is dropped")
+
+
 class AdvisedError(ValueError):
     """A fault whose remedy is an option, which Python and the command spell differently."""
 

@@ -19,10 +19,12 @@ def match_name(wanted: Any, names: list[str]) -> int:
 
 def matches(wanted: Any, names: list[str]) -> list[int]:
     exact = [place for place, name in enumerate(names) if name == wanted]
-    return exact or [place for place, name in enumerate(names) if _plain(name) == _plain(wanted)]
+    return exact or [
+        place for place, name in enumerate(names) if plain_name(name) == plain_name(wanted)
+    ]
 
 
-def _plain(name: Any) -> str:
+def plain_name(name: Any) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 

@@ -1,52 +1,40 @@
-"""Finding where a piece of delimited text may be cut."""
+"""Finding where delimited text may be cut."""
 
 from blockband.kernels.arrays import Array
-from blockband.kernels.jit import kernel
+from blockband.kernels.jit import inline, kernel
 
-_QUOTE, _NEWLINE, _RETURN, _SPACE = b'"\n\r '
+_QUOTE, _SPACE, _HASH, _SLASH = b'" #/'
+
+
+@inline
+def _is_remark(first: int, second: int) -> bool:
+    return (first == _HASH and second == _SPACE) or (first == _SLASH and second == _SLASH)
 
 
 @kernel
-def last_record_end(text: Array, sep: int) -> tuple[int, bool]:
-    """The offset just past the last line break that is not inside a quoted entry, or 0.
+def unmark_quoted(ends: Array, text: Array, sep: int) -> int:
+    """Of the line ends marked in `ends`, clear those that lie inside a quoted entry.
 
     As for the parser, a quote opens an entry only at its start, and two in a row stand for one.
-    If an entry of several lines goes on after its closing quote, the quotes were strays that would
-    swallow rows, and the result is the offset of that record. The flag says whether it is so.
+    No quote reaches beyond a line that begins as a remark does. If an entry of several lines goes
+    on after its closing quote, the quotes were strays that would swallow rows, and the result is
+    the offset of that record. Otherwise it is −1.
     """
-    quotes = 0
-    for i in range(len(text)):
-        quotes += text[i] == _QUOTE
-    if not quotes:
-        for i in range(len(text) - 1, -1, -1):
-            if text[i] == _NEWLINE or (text[i] == _RETURN and i < len(text) - 1):
-                return i + 1, False
-        return 0, False
-    end = 0
+    start = 0
     quoted = False
     may_open = True
     spans_lines = False
     for i in range(len(text)):
-        breaks = text[i] == _NEWLINE or (text[i] == _RETURN and i < len(text) - 1)
         if text[i] == _QUOTE:
             quoted, may_open = may_open and not quoted, quoted
-        elif quoted:
-            spans_lines |= breaks
-        elif breaks or text[i] == sep:
-            end = i + 1 if breaks else end
-            may_open = True
-            spans_lines = False
+        elif quoted and not (ends[i] and _is_remark(text[start], text[start + 1])):
+            if ends[i]:
+                spans_lines, ends[i] = True, False
+        elif ends[i] or text[i] == sep:
+            start = i + 1 if ends[i] else start
+            quoted, may_open, spans_lines = False, True, False
         elif text[i] > _SPACE:
             if spans_lines:
-                return end, True
+                return start
             may_open = False
-    return end, False
-
-
-@kernel
-def count_lines(text: Array) -> int:
-    """Line breaks, be they LF, CR LF or CR."""
-    lines = 0
-    for i in range(len(text) - 1):
-        lines += (text[i] == _NEWLINE) | ((text[i] == _RETURN) & (text[i + 1] != _NEWLINE))
-    return lines + (len(text) > 0 and text[-1] in (_NEWLINE, _RETURN))
+    return -1

@@ -1,5 +1,6 @@
 """A plot's options, checked and filled in."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, cast
@@ -13,6 +14,8 @@ from blockband.plotting.options import LookOptions, PlotOptions
 
 _DEFAULTS = defaults_of(LookOptions)
 _LISTED = defaults_of(PlotOptions)
+# No font has these, and XML forbids most of them.
+_UNPRINTABLE = re.compile("[\0-\t\v-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ class Look:
 
 
 def as_text(label: Any) -> str:
-    """A label that Matplotlib shows as it is: no mathematics, and not hidden from a legend."""
-    text = label_text(label)
+    """A label that Matplotlib shows as it is: no mathematics, and not hidden from a legend.
+
+    Control characters are spelled out.
+    """
+    text = re.sub(r"\r\n?", "\n", label_text(label))
+    text = _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
     return "\u200b" * (text[:1] in "_") + text.replace("$", r"\$")

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from blockband.core.errors import Advice
-from blockband.readers.entries import Ambiguous, BadEntry, Conventions, first, matching
+from blockband.readers.entries import IF_MISSING, Ambiguous, BadEntry, Conventions, first, matching
 
 _MONTHS = (
     *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
@@ -22,14 +22,22 @@ _CLOCK = (
 )
 _PARTS = r"^(?P<a>\d{1,4})(?P<mark>[-/.]) ?(?P<b>\d{1,2})[-/.] ?(?P<c>\d{1,4})" + _CLOCK + "$"
 _GIVE_FORMAT = Advice.naming("give its format with {}", "date_format")
+_ZONED = r"T.*[-+Z]"
+_COMPACT = r"^(\d{4})-?(\d\d)-?(\d\d)[t _](\d\d)(\d\d)(\d\d)?"
+_TIME_LIKE = (
+    r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d\d?(?:\d\d)?(?:[ t,].*)?|\d{4}-\d\d|\d{8}[t _]\d\d:?\d\d.*|"
+    rf"(?:{_WEEKDAY}|.*\d\S* ?){_MONTH}\b.*\d.*"
+)
+
+
+def are_times(entries: Any, date_format: str | None) -> Any:
+    """Whether each looks like one. In a format of the caller's, any entry with a digit may be."""
+    return matching(pc.utf8_lower(entries), _TIME_LIKE if date_format is None else r".*\d.*")
 
 
 def looks_like_times(entries: Any) -> bool:
-    some = pc.utf8_lower(entries.drop_null()[:100])
-    pattern = (
-        rf"\d{{1,4}}[-/.] ?\d\d?[-/.] ?\d\d?(?:\d\d)?(?:[ t,].*)?|\d{{4}}-\d\d|.*\b{_MONTH}\b.*\d.*"
-    )
-    return bool(len(some)) and pc.mean(matching(some, pattern).cast(pa.int8())).as_py() >= 0.5
+    some = entries.drop_null()[:100]
+    return bool(len(some)) and pc.mean(are_times(some, None).cast(pa.int8())).as_py() >= 0.5
 
 
 def as_times(entries: Any, conventions: Conventions, date_format: str | None) -> Any:
@@ -59,22 +67,34 @@ def _checked(iso: Any) -> Any:
         middle = (good + bad) // 2
         good, bad = (good, middle) if _from_iso(iso[:middle]) is None else (middle, bad)
     if _from_iso(iso[good:bad]) is None:
-        raise BadEntry(good, "is not a valid date or time")
-    raise BadEntry(good, "mixes times that have a zone with times that have none")
+        raise BadEntry(good, "is not a valid date or time", IF_MISSING)
+    if len(set(pc.match_substring_regex(iso[:bad].drop_null(), _ZONED).to_pylist())) > 1:
+        fault = "mixes times that have a zone with times that have none"
+        raise BadEntry(good, fault, Advice.plain("write them all one way"))
+    raise BadEntry(good, "is in a column that needs nanoseconds and far years at once", IF_MISSING)
 
 
 def _as_iso(entries: Any, conventions: Conventions) -> Any:
-    parts = pc.extract_regex(_with_numbered_months(pc.utf8_lower(entries)), _PARTS)
+    parts = pc.extract_regex(_with_numbered_months(_punctuated(entries)), _PARTS)
     if (index := first(pc.and_(entries.is_valid(), parts.is_null()))) >= 0:
         raise BadEntry(index, "is not a date in a known spelling", _GIVE_FORMAT)
     fields = dict(zip((field.name for field in parts.type), parts.flatten(), strict=True))
     year, month, day = _date(fields, conventions)
     minute, second = _two(fields["minute"]), _two(fields["second"])
-    part = pc.replace_substring_regex(fields["part"], r"^(\d{1,9})\d*$", r".\1")
+    # Zeros at the end would call for nanoseconds, which reach only from 1678 to 2261.
+    part = pc.ascii_rtrim(pc.utf8_slice_codeunits(fields["part"], 0, 9), "0")
+    part = pc.replace_substring_regex(part, r"^(\d)", r".\1")
     zone = pc.replace_substring_regex(fields["zone"], "^[a-z]+$", "Z")
     date = pc.binary_join_element_wise(year, _two(month), _two(day), "-")
     clock = pc.binary_join_element_wise(_two(_hour(fields)), minute, second, ":")
     return pc.binary_join_element_wise(date, "T", clock, part, zone, "")
+
+
+def _punctuated(entries: Any) -> Any:
+    """In lower case, and with the marks that ISO 8601's basic form leaves out."""
+    entries = pc.replace_substring_regex(pc.utf8_lower(entries), _COMPACT, r"\1-\2-\3t\4:\5:\6")
+    entries = pc.replace_substring_regex(entries, r"^(\d{4})(\d\d)(\d\d)[t _]", r"\1-\2-\3t")
+    return pc.replace_substring_regex(entries, r":(\D|$)", r"\1")
 
 
 def _with_numbered_months(entries: Any) -> Any:
@@ -132,16 +152,23 @@ def _two(digits: Any) -> Any:
     return pc.utf8_lpad(digits, 2, "0")
 
 
+def _to_microseconds(text: str, date_format: str) -> str:
+    """strptime reads six decimals at most."""
+    return re.sub(r"(\d[.,]\d{6})\d+", r"\1", text) if "%f" in date_format else text
+
+
 def _by_format(entries: Any, date_format: str) -> Any:
     encoded = entries.dictionary_encode()
     times = []
     for text in encoded.dictionary.to_pylist():
         try:
-            time = dt.datetime.strptime(text, date_format)
+            time = dt.datetime.strptime(_to_microseconds(text, date_format), date_format)
         except re.error:
             raise ValueError(f"the date format {date_format!r} repeats a field") from None
         except ValueError:
             index = first(pc.equal(entries, text))
-            raise BadEntry(index, f"is not a time in the format {date_format!r}") from None
+            raise BadEntry(
+                index, f"is not a time in the format {date_format!r}", IF_MISSING
+            ) from None
         times.append(time.astimezone(dt.UTC) if time.tzinfo else time)
     return pa.array(times, None if times else pa.timestamp("us")).take(encoded.indices)

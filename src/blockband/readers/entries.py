@@ -1,5 +1,6 @@
 """Turning entries of text into numbers and labels, however they are spelled."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
@@ -28,6 +29,18 @@ MISSING = (
 )
 NOT_A_NUMBER = "is not a number"
 IF_MISSING = Advice.naming("if it means missing, add it to {}", "na_values", "--na")
+_DIGITS = r"[-+−]?[\d.,' ]*\d[.,]?"
+# Spellings that are refused, since each reads more than one way: what it is, and a plain one.
+_FORMS = {
+    rf"{_DIGITS} ?(?:[kKMBGT]|bn|mn|m)": ("has a suffix for its magnitude", "73400 for 73.4K"),
+    rf"\(\W?{_DIGITS}\W?\)": ("is in an accountant's parentheses", "-1.62 for (1.62)"),
+    rf"{_DIGITS} ?[-−]": ("has a trailing minus sign", "-1.62 for 1.62-"),
+    rf"-?[$€£¥₹] ?{_DIGITS}|{_DIGITS} ?[$€£¥₹]": ("has a currency sign", "5 for $5"),
+    rf"[<>≤≥~]=? ?{_DIGITS}": ("is a limit or an estimate", "0.5 for <0.5"),
+    r"0[xX][\da-fA-F]+": ("is hexadecimal", "31 for 0x1F"),
+    rf"{_DIGITS} ?[^\d\s.,:/-]\D*": ("has a unit or other text after it", "12 for 12 kg"),
+}
+_UNSEEN = {**dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f"), " "), 0x200B: "", 0xFEFF: ""}
 _WORDS = {"true": "1", "false": "0"}
 
 
@@ -61,21 +74,26 @@ class Conventions:
 def tidied(entries: Any, missing: Sequence[str], any_case: bool = False) -> Any:
     """Without surrounding space, and null where an entry spells a missing value."""
     entries = pc.utf8_trim_whitespace(entries)
-    spellings = pc.utf8_trim_whitespace(pa.array(missing))
+    spellings = pa.array([spelling.strip() for spelling in missing], pa.string())
     fold = pc.utf8_lower if any_case else lambda texts: texts
     return pc.if_else(pc.is_in(fold(entries), fold(spellings)), None, entries)
 
 
-def as_label_texts(entries: Any, missing: Sequence[str]) -> Any:
-    """With one spelling for each label: 3.0 is 3, and accents take one Unicode form."""
-    entries = tidied(entries, missing)
-    if first(pc.ends_with(entries, ".0")) >= 0:
-        entries = tidied(pc.replace_substring_regex(entries, r"^(-?\d+)\.0$", r"\1"), missing)
-    if first(pc.string_is_ascii(entries), False) < 0:
-        return entries
-    encoded = entries.dictionary_encode()
-    labels = [unicodedata.normalize("NFC", label) for label in encoded.dictionary.to_pylist()]
-    return pa.array(labels).take(encoded.indices)
+def as_label_texts(entries: Any, if_padded: Sequence[str], missing: Sequence[str]) -> Any:
+    """With one spelling for each label: 3.0 is 3, and spaces and accents take one Unicode form.
+
+    Arrow has seen the quotes, so it has judged the spellings `if_padded` where they stand alone.
+    """
+    if first(pc.string_is_ascii(entries), False) >= 0:
+        encoded = entries.dictionary_encode()
+        seen = (label.translate(_UNSEEN) for label in encoded.dictionary.to_pylist())
+        entries = pa.array([unicodedata.normalize("NFC", s) for s in seen]).take(encoded.indices)
+    bare = tidied(pc.ascii_rtrim(entries, "\0"), missing)  # as fixed-width exports pad them
+    if first(padded := pc.not_equal(bare, entries)) >= 0:
+        bare = pc.if_else(padded, tidied(bare, if_padded), bare)
+    if first(pc.ends_with(bare, ".0")) >= 0:
+        bare = tidied(pc.replace_substring_regex(bare, r"^(-?\d+)\.0$", r"\1"), missing)
+    return bare
 
 
 def without_numbers(values: Any, missing: Sequence[str], conventions: Conventions) -> Any:
@@ -115,13 +133,15 @@ def _number_pattern(decimal: str) -> str:
 def _spelled_plainly(entries: Any) -> Any:
     entries = pc.replace_substring(pc.utf8_lower(entries), "−", "-")
     entries = pc.replace_substring_regex(entries, "[\u00a0\u202f\u2009]", " ")
+    entries = pc.replace_substring_regex(entries, r"(\.\d*)d([-+]\d+)$", r"\1e\2")  # Fortran's
     for word, digit in _WORDS.items():
         entries = pc.if_else(pc.equal(entries, word), digit, entries)
     return entries
 
 
 def are_numbers(entries: Any) -> Any:
-    return matching(_spelled_plainly(entries), f"{_number_pattern('.')}|{_number_pattern(',')}")
+    either = "|".join(map(_number_pattern, ".,"))
+    return matching(_spelled_plainly(entries), f"(?:{either})(?: ?%)?")
 
 
 def share_of_numbers(entries: Any) -> float:
@@ -134,10 +154,10 @@ def as_numbers(entries: Any, conventions: Conventions, point_is_usual: bool) -> 
     if conventions.known.get("decimal", "." if point_is_usual else None) == ".":
         with suppress(pa.ArrowInvalid):
             return _plain_numbers(entries, conventions)
-    entries = _spelled_plainly(entries)
+    written, entries = entries, _spelled_plainly(entries)
     fits = {mark: matching(entries, _number_pattern(mark)) for mark in ".,"}
     if (index := first(pc.or_(*fits.values()), False)) >= 0:
-        raise BadEntry(index, NOT_A_NUMBER, IF_MISSING)
+        raise _no_number(index, written[index].as_py())
     misfits = {index: mark for mark, fit in fits.items() if (index := first(fit, False)) >= 0}
     if misfits:
         conventions.learn("decimal", "," if misfits[min(misfits)] == "." else ".")
@@ -151,7 +171,8 @@ def as_numbers(entries: Any, conventions: Conventions, point_is_usual: bool) -> 
         dotted = first(pc.match_substring(entries, ".")) >= 0
         decimal = conventions.learn("decimal", ".") if dotted else "."
     if (index := first(fits[decimal], False)) >= 0:
-        raise BadEntry(index, f"is not a number where the decimal mark is {decimal!r}")
+        fault = f"is not a number where the decimal mark is {decimal!r}"
+        raise BadEntry(index, fault, Advice.plain("write all the numbers with one mark"))
     entries = pc.replace_substring_regex(
         entries, "^[+]|[ '’" + ("," if decimal == "." else ".") + "]", ""
     )
@@ -160,6 +181,13 @@ def as_numbers(entries: Any, conventions: Conventions, point_is_usual: bool) -> 
         return entries.cast(pa.int64())
     except pa.ArrowInvalid:
         return entries.cast(pa.float64())
+
+
+def _no_number(index: int, entry: str) -> BadEntry:
+    for pattern, (form, example) in _FORMS.items():
+        if re.fullmatch(pattern, entry[:60]):
+            return BadEntry(index, form, Advice.plain(f"write plain numbers, such as {example}"))
+    return BadEntry(index, NOT_A_NUMBER, IF_MISSING)
 
 
 def _plain_numbers(entries: Any, conventions: Conventions) -> Any:

@@ -1,19 +1,20 @@
 """Labels read from text, which are strings until the whole file has shown them to be numbers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from blockband.core.errors import AdvisedError
-from blockband.core.labels import in_order
 from blockband.inputs.column import Column, Vocabulary
 from blockband.inputs.table import Table
 from blockband.readers.entries import IF_MISSING, NOT_A_NUMBER, are_numbers, first, share_of_numbers
 
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", re.ASCII)
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,99})(?:\.\d+)?", re.ASCII)
 
 
 def in_typed_order(table: Table) -> Table:
@@ -24,24 +25,45 @@ def in_typed_order(table: Table) -> Table:
 
 
 def with_typed_labels(table: Table) -> Table:
-    return table.mapped(_retyped)
+    return table.mapped(partial(_relabelled, _typed))
+
+
+def with_written_labels(table: Table) -> Table:
+    """For rows of another format that are read together with text."""
+    return table.mapped(partial(_relabelled, lambda labels: list(map(as_written, labels))))
 
 
 def _typed(labels: Sequence[Any]) -> list[Any]:
-    """Labels as numbers, if they all are and that keeps them apart. Tuples go part by part."""
+    """Labels as numbers, if they all are and each prints as it was written, as 3.10 would not."""
     if labels and isinstance(labels[0], tuple):
         return list(zip(*map(_typed, zip(*labels, strict=True)), strict=True))
-    if not labels or not all(map(_PLAIN_NUMBER.fullmatch, labels)):
+    if not all(map(_PLAIN_NUMBER.fullmatch, labels)):
         return list(labels)
     numbers = list(map(float if any("." in label for label in labels) else int, labels))
-    return numbers if len(set(numbers)) == len(set(labels)) else list(labels)
+    return numbers if list(map(as_written, numbers)) == list(labels) else list(labels)
+
+
+def _ranks(labels: Sequence[Any]) -> list[Any]:
+    """What puts labels in order: their values, if they all are numbers."""
+    if labels and isinstance(labels[0], tuple):
+        return list(zip(*map(_ranks, zip(*labels, strict=True)), strict=True))
+    if not all(map(_PLAIN_NUMBER.fullmatch, labels)):
+        return list(labels)
+    return [(Decimal(label), label) for label in labels]
+
+
+def as_written(label: Any) -> Any:
+    """A label of any type as a text file would have it."""
+    if isinstance(label, tuple):
+        return tuple(map(as_written, label))
+    return np.format_float_positional(label, trim="-") if isinstance(label, float) else str(label)
 
 
 def _reordered(column: Column) -> Column:
     if column.vocabulary is None:
         return column
-    texts = dict(zip(_typed(column.vocabulary.labels), column.vocabulary.labels, strict=True))
-    ordered = Vocabulary([texts[label] for label in in_order(list(texts))])
+    labels = column.vocabulary.labels
+    ordered = Vocabulary([label for _, label in sorted(zip(_ranks(labels), labels, strict=True))])
     return column.like(Column(column.name, np.empty(0), vocabulary=ordered))
 
 
@@ -53,9 +75,9 @@ def _require_categorical(control: Column) -> None:
         raise AdvisedError(f"{odd!r} in column {control.name!r} {NOT_A_NUMBER}", IF_MISSING)
 
 
-def _retyped(column: Column) -> Column:
+def _relabelled(change: Callable[[Sequence[Any]], list[Any]], column: Column) -> Column:
     if column.vocabulary is None:
         return column
     return Column(
-        column.name, column.values, vocabulary=Vocabulary(_typed(column.vocabulary.labels))
+        column.name, column.values, vocabulary=Vocabulary(change(column.vocabulary.labels))
     )

@@ -1,104 +1,102 @@
 """Parquet files as row groups, of which only the needed columns are read."""
 
-import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from blockband.inputs.column import changed_error
-from blockband.inputs.names import match_name
-from blockband.inputs.selection import Selection
+from blockband.inputs.names import matches
 from blockband.inputs.table import Table
-from blockband.readers.paths import Part
+from blockband.readers.footer import metadata_without_wide_integers
+from blockband.readers.parts import Part, Reading, Stamp
+from blockband.readers.paths import File
+from blockband.readers.typed import TypedColumns
 
 _BATCH = 1 << 17
 _BUFFER = 1 << 20  # bytes of a column read at a time, so that a huge row group is never held
+_NANOSECONDS_REACH = 2**63 // 1000  # in microseconds
 
 
-def parquet_parts(paths: list[Path], selection: Selection) -> list[Part]:
-    files = [
-        _File(path, constants)
-        for path, constants in zip(paths, _folder_columns(paths), strict=True)
-    ]
-    schemas = [file.schema for file in files]
-    names = list(dict.fromkeys(name for schema in schemas for name in schema.names))
-    selection = selection.mapped(lambda _, name: names[match_name(name, names)])
-    for file in files:
-        if lacking := set(selection.names()).difference(file.schema.names):
-            raise ValueError(f"{file.path} has no column {min(lacking)!r}, though other files do")
-    needed = [pa.schema([schema.field(name) for name in selection.names()]) for schema in schemas]
-    if any(schema != needed[0] for schema in needed):
-        needed = [pa.schema(map(_decoded, schema)) for schema in needed]
-    schema = pa.unify_schemas(needed, promote_options="permissive")
-    parts = [
-        Part(rows, partial(file.read, group, selection, schema))
-        for file in files
-        for group in range(file.metadata.num_row_groups)
-        if (rows := file.metadata.row_group(group).num_rows)
-    ]
-    return parts or [Part(0, lambda _: [selection.table(schema.empty_table())])]
-
-
-def _decoded(field: Any) -> Any:
-    return field.with_type(field.type.value_type) if pa.types.is_dictionary(field.type) else field
-
-
-def _folder_columns(paths: list[Path]) -> list[dict[str, Any]]:
-    """For each file, the columns that folders such as year=2024 stand for, as Arrow scalars."""
-    found = [dict(n.split("=", 1) for n in path.parent.parts if "=" in n) for path in paths]
-    constants: list[dict[str, Any]] = [{} for _ in paths]
-    for name in set.intersection(*map(set, found)):
-        texts = [
-            None if f[name] == "__HIVE_DEFAULT_PARTITION__" else unquote(f[name]) for f in found
-        ]
-        whole = all(text is None or re.fullmatch(r"0|-?[1-9]\d{0,17}", text) for text in texts)
-        values = pa.array(texts, pa.string()).cast(pa.int64() if whole else pa.string())
-        for own, value in zip(constants, values, strict=True):
-            own[name] = value
-    return constants
+def read_parts(given: list[File], reading: Reading) -> list[list[Part]]:
+    files = [_File(file.source, reading.selection.names()) for file in given]
+    columns = TypedColumns(files, reading.selection)
+    reading.check(no_rows := columns.no_rows())
+    nothing = [Part(0, lambda _: [no_rows])]
+    return [file.parts(columns, number) or nothing for number, file in enumerate(files)]
 
 
 class _File:
-    def __init__(self, path: Path, constants: dict[str, Any]) -> None:
+    def __init__(self, path: Path, wanted: list[Any]) -> None:
         self.path = path
-        self._stamp = _stamp(path)
+        self._stamp = Stamp(path)
         try:
-            self.metadata = pq.read_metadata(path)
-        except pa.ArrowInvalid as error:
+            self._metadata = _metadata(path)
+        except (pa.ArrowException, OSError) as error:
             raise ValueError(f"cannot read {path}: {error}") from None
-        stored = self.metadata.schema.to_arrow_schema()
-        self._constants = {
-            name: value for name, value in constants.items() if name not in stored.names
-        }
-        self.schema = pa.schema([*stored, *((name, v.type) for name, v in self._constants.items())])
+        self.schema = self._metadata.schema.to_arrow_schema()
+        self.rows: int = self._metadata.num_rows
+        self._old_time_unit = "ns"
+        if self._has_far_old_times(wanted):
+            self._old_time_unit = "us"
+            with self._opened() as file:
+                self.schema = file.schema_arrow
 
-    def read(self, group: int, selection: Selection, schema: Any, x_only: bool) -> Iterator[Table]:
-        if _stamp(self.path) != self._stamp:
-            raise changed_error()
-        selection = Selection(selection.x, by=selection.by) if x_only else selection
-        stored = [name for name in selection.names() if name not in self._constants]
-        options = {"metadata": self.metadata, "buffer_size": _BUFFER, "pre_buffer": False}
+    def _opened(self) -> Any:
+        return pq.ParquetFile(
+            self.path,
+            metadata=self._metadata,
+            buffer_size=_BUFFER,
+            pre_buffer=False,
+            coerce_int96_timestamp_unit=self._old_time_unit,
+        )
+
+    def _has_far_old_times(self, wanted: list[Any]) -> bool:
+        """Spark's INT96 times are read as nanoseconds, in which the year 9999 would wrap."""
+        old = [own.path for own in self._metadata.schema if own.physical_type == "INT96"]
+        names = [old[place] for name in wanted for place in matches(name, old)]
+        if not names:
+            return False
+        options = {"metadata": self._metadata, "coerce_int96_timestamp_unit": "us"}
         with pq.ParquetFile(self.path, **options) as file:
-            for batch in file.iter_batches(_BATCH, [group], stored, use_threads=False):
-                columns = {}
-                for name in selection.names():
-                    column = (
-                        batch[name]
-                        if name in stored
-                        else pa.repeat(self._constants[name], len(batch))
-                    )
-                    wanted = schema.field(name).type
-                    columns[name] = (
-                        column if column.type == wanted else column.cast(wanted, safe=False)
-                    )
-                yield selection.table(columns)
+            batches = file.iter_batches(_BATCH, columns=names, use_threads=False)
+            ticks = (own.cast(pa.int64()).drop_null() for batch in batches for own in batch.columns)
+            return any((abs(own.to_numpy()) >= _NANOSECONDS_REACH).any() for own in ticks)
+
+    def _groups(self) -> Iterator[Any]:
+        return map(self._metadata.row_group, range(self._metadata.num_row_groups))
+
+    def is_all_null(self, name: str) -> bool:
+        chunks = ((g, g.column(j)) for g in self._groups() for j in range(g.num_columns))
+        return all(
+            chunk.is_stats_set and chunk.statistics.null_count == group.num_rows
+            for group, chunk in chunks
+            if chunk.path_in_schema == name and group.num_rows
+        )
+
+    def parts(self, columns: TypedColumns, number: int) -> list[Part]:
+        sizes = [group.num_rows for group in self._groups()]
+        return [
+            Part(rows, partial(self._read, columns, number, group, end - rows))
+            for group, (rows, end) in enumerate(zip(sizes, accumulate(sizes), strict=True))
+            if rows
+        ]
+
+    def _read(
+        self, columns: TypedColumns, number: int, group: int, first_row: int, x_only: bool
+    ) -> Iterator[Table]:
+        names = columns.stored(number, x_only)
+        with self._stamp.unchanged(), self._opened() as file:
+            for batch in file.iter_batches(_BATCH, [group], names, use_threads=False):
+                yield columns.table(number, batch, first_row, x_only)
+                first_row += len(batch)
 
 
-def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+def _metadata(path: Path) -> Any:
+    try:
+        return pq.read_metadata(path)
+    except pa.ArrowNotImplementedError:
+        return metadata_without_wide_integers(path)

@@ -1,217 +1,126 @@
-"""Parsing one piece of whole lines into a Table."""
+"""Parsing one piece of whole records into a Table."""
 
-import csv
-import io
-import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.csv
 
-from blockband.core.errors import Advice, AdvisedError, value_error
-from blockband.inputs.column import Column
-from blockband.inputs.labels import as_labels
-from blockband.inputs.names import match_name
-from blockband.inputs.selection import Role, Selection
+from blockband.core.errors import AdvisedError, value_error
 from blockband.inputs.table import Table
-from blockband.inputs.values import as_column
-from blockband.readers.dates import as_times, looks_like_times
-from blockband.readers.dialect import Header, TextOptions
-from blockband.readers.entries import (
-    IF_MISSING,
-    MISSING,
-    NOT_A_NUMBER,
-    Ambiguous,
-    BadEntry,
-    Conventions,
-    as_label_texts,
-    as_numbers,
-    share_of_numbers,
-    tidied,
-    without_numbers,
-)
+from blockband.readers.columns import Columns
+from blockband.readers.entries import Ambiguous, BadEntry
+from blockband.readers.header import Header
+from blockband.readers.parts import Reading
+from blockband.readers.pieces import Piece
+from blockband.readers.records import Text, needs_tidying, split
+from blockband.readers.rows import Rows, may_be_ending
+from blockband.readers.totals import Tally, ends_in_total
 
-_FOR_X = Advice(
-    f"{IF_MISSING.in_python}; for times give date_format=, for labels by=",
-    f"{IF_MISSING.in_command}; for times give --date-format, for labels --by",
-)
-
-
-@dataclass(frozen=True)
-class Piece:
-    text: bytes | bytearray
-    line: int  # the number of its first line in the file
+_LAST_LINE = 1 << 10  # bytes of it that are looked at
 
 
 class Undecided(AdvisedError):
     """A piece that may yet be read, once later ones have shown the file's conventions."""
 
 
-Wanted = tuple[Role, int]  # what a column is wanted as, and its place in the line
+def at_line(bad: BadEntry, lines: Any) -> ValueError:
+    """`lines` has each row's."""
+    fault = f"line {lines[bad.index]}: {bad.fault}"
+    if isinstance(bad, Ambiguous) and bad.advice:
+        return Undecided(fault, bad.advice)
+    return value_error(fault, bad.advice)
+
+
+class Parsed(NamedTuple):
+    table: Table
+    left_out: dict[str, list[int]]  # line numbers, by kind
 
 
 class PieceParser:
     """Reads each piece in the quickest of three ways that works.
 
-    Arrow converts plain numbers itself. Failing that it splits the entries, whose spelling is then
-    looked at. Failing that Python splits them, which allows untidy lines and can name a bad one.
+    Arrow converts plain numbers itself. Failing that it gives the entries, whose spelling is then
+    looked at. Failing that the records are looked at first, to set some aside or name a bad one.
     """
 
-    def __init__(self, header: Header, selection: Selection, options: TextOptions) -> None:
+    def __init__(self, header: Header, reading: Reading) -> None:
         self._header = header
-        self._options = options
-        self._selection = selection.mapped(lambda _, name: match_name(name, header.names))
-        self._wanted: dict[Wanted, Any] = {}  # each one's Arrow type, once some value has shown it
-        self._selection.mapped(lambda *wanted: self._wanted.setdefault(wanted))
-        self._places = sorted({place for _, place in self._wanted})
-        self._conventions = Conventions(options.decimal, options.dayfirst)
-        self._named = max(place for place, name in enumerate(header.names) if name) + 1
-        self._width = len(header.names)  # beyond the named entries, lines may have empty ones
+        self._reading = reading
+        self.columns = Columns(header.names, reading, point_is_usual=header.dialect.sep != ";")
+        self._width = len(header.names)  # beyond which the lines may all have empty entries
 
-    def parse(self, piece: Piece) -> Table:
-        for numbers in self._arrow_tries(piece.text):
+    def parse(self, piece: Piece, before: Sequence[Tally]) -> Parsed:
+        """`before` tallies the file's other pieces, if this is its last."""
+        for numbers in self._quick_tries(piece.text):
             with suppress(pa.ArrowInvalid, BadEntry):
-                entries = self._split_by_arrow(piece, numbers)
-                table = self._table(entries, numbers)
-                if not self._may_hide_blank_rows(piece, table):
-                    return table
-        lines, entries = self._split_by_python(piece)
+                entries = self._split(piece.text, numbers)
+                table = self.columns.table(entries)
+                self.columns.refuse_wrong_values(table, entries)
+                if not self._may_hold_other_lines(piece, table, before):
+                    return Parsed(table, {})
+                break
+        rows = Rows(piece, self._header, self.columns, self._reading.text)
         try:
-            return self._table(entries, {})
+            return Parsed(self._table_of(rows, piece.is_last, before), rows.left_out)
         except BadEntry as bad:
-            fault = f"line {lines[bad.index]}: {bad.fault}"
-            if isinstance(bad, Ambiguous) and bad.advice:
-                raise Undecided(fault, bad.advice) from None
-            raise value_error(fault, bad.advice) from None
+            raise at_line(bad, rows.lines()) from None
 
-    def _arrow_tries(self, text: bytes | bytearray) -> list[dict[int, Any]]:
+    def _quick_tries(self, text: Text) -> list[dict[int, Any]]:
         """Which columns to let Arrow convert at each try; no try where it would misread."""
-        sep = self._header.sep.encode()
-        numbers = self._plain_numbers()
-        if (b'"' in text and sep + b' "' in text) or (
-            sep == b" " and re.search(rb"(?m)(^| ) ", text)
-        ):
+        if needs_tidying(text, self._header.dialect) or _begins_a_line(text, b"# ", b"//"):
             return []
+        numbers = self.columns.plain_numbers()
         hexadecimal = pa.int64() in numbers.values() and any(
             letter in text and b"0" + letter in text for letter in (b"x", b"X")
         )
         return [numbers, {}] if numbers and not hexadecimal else [{}]
 
-    def _plain_numbers(self) -> dict[int, Any]:
-        """The columns that Arrow may convert, by place."""
-        plain = [pa.int64(), pa.float64()][: 1 + ("decimal" in self._conventions.known)]
-        kinds = {place: kind for (_, place), kind in self._wanted.items() if kind in plain}
-        for (_, place), kind in self._wanted.items():
-            if kinds.get(place) != kind:
-                kinds.pop(place, None)
-        return kinds
+    def _split(self, text: Text, numbers: dict[int, Any]) -> dict[int, Any]:
+        names, width = self._header.names, self._width
+        types = {place: numbers.get(place, pa.string()) for place in self.columns.places}
+        if width > len(names):
+            named = max(place for place, name in enumerate(names) if name) + 1
+            types |= dict.fromkeys(range(named, width), pa.null())
+        return split(text, self._header.dialect, width, types, self.columns.spelling())
 
-    def _may_hide_blank_rows(self, piece: Piece, table: Table) -> bool:
-        separators = self._header.sep.encode() * max(self._width - 1, 1)
-        return bool(table.x.missing().any()) and (
-            piece.text.startswith(separators) or b"\n" + separators in piece.text
+    def _may_hold_other_lines(self, piece: Piece, table: Table, before: Sequence[Tally]) -> bool:
+        """Blank rows and comments can pass for rows with missing values, and a total for a row."""
+        missing = table.x.missing()
+        if missing.any():
+            blank = self._header.dialect.sep.encode() * max(self._width - 1, 1)
+            if _begins_a_line(piece.text, blank, b"#", b'"#', b'""', b" "):
+                return True
+        if not piece.is_last or not len(table):
+            return False
+        last_line = piece.text[-_LAST_LINE:].rstrip().splitlines()[-1:]
+        return (
+            bool(missing[-1])
+            or any(may_be_ending(line.decode(errors="replace")) for line in last_line)
+            or ends_in_total(table, before)
         )
 
-    def _split_by_arrow(self, piece: Piece, numbers: dict[int, Any]) -> dict[int, Any]:
-        width = self._width
-        types = {place: numbers.get(place, pa.string()) for place in self._places}
-        types |= dict.fromkeys(range(self._named, width), pa.null())
-        table = pyarrow.csv.read_csv(
-            pa.py_buffer(piece.text),
-            pyarrow.csv.ReadOptions(
-                use_threads=False,
-                block_size=len(piece.text) + 1,
-                column_names=[*map(str, range(width))],
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=self._header.sep, newlines_in_values=b'"' in piece.text
-            ),
-            pyarrow.csv.ConvertOptions(
-                include_columns=[*map(str, types)],
-                column_types={str(place): kind for place, kind in types.items()},
-                null_values=[*MISSING, *self._options.na_values],
-                decimal_point=self._conventions.known.get("decimal", "."),
-            ),
-        )
-        return {place: table[str(place)].combine_chunks() for place in self._places}
+    def _table_of(self, rows: Rows, is_last: bool, before: Sequence[Tally]) -> Table:
+        entries = rows.entries()
+        table = self.columns.table(entries)
+        if is_last:
+            figures = rows.last_figures()
+            for count in range(figures + 1, 0, -1):
+                if ends_in_total(table[: len(table) + 1 - count], before, count <= figures):
+                    rows.set_aside_totals(count)
+                    table = self.columns.table(entries := rows.entries())
+                    break
+        self.columns.refuse_wrong_values(table, entries)
+        if len(rows.widths):
+            self._width = max(int(np.median(rows.widths)), len(self._header.names))
+        return table
 
-    def _split_by_python(self, piece: Piece) -> tuple[list[int], dict[int, Any]]:
-        lines, rows = [], []
-        for line, entries in self._records(piece):
-            if len(entries) < self._named or any(entries[self._named :]):
-                raise ValueError(
-                    f"line {line} has {len(entries)} cells, but the header has {self._named}"
-                )
-            lines.append(line)
-            rows.append([entries[place] for place in self._places])
-            self._width = len(entries)
-        columns = (
-            pa.array([row[j] for row in rows], pa.string()) for j in range(len(self._places))
-        )
-        return lines, dict(zip(self._places, columns, strict=True))
 
-    def _records(self, piece: Piece) -> Iterator[tuple[int, list[str]]]:
-        """Rows and their line numbers, without blank ones and repeats of the header."""
-        text = io.StringIO(piece.text.decode(), newline="")
-        sep = self._header.sep
-        reader = csv.reader(text, delimiter=sep, skipinitialspace=True)
-        line = piece.line
-        try:
-            for record in reader:
-                entries = [wanted.strip() for wanted in record]
-                if any(entries) and entries != self._header.names:
-                    yield line, entries
-                line = piece.line + reader.line_num
-        except csv.Error as error:
-            raise ValueError(f"line {line}: {error}") from None
-
-    def _table(self, entries: dict[int, Any], numbers: dict[int, Any]) -> Table:
-        columns = {}
-        for wanted in self._wanted:
-            with suppress(Ambiguous):  # until the other columns have had their say
-                columns[wanted] = self._column(wanted, entries[wanted[1]], wanted[1] in numbers)
-        for wanted in [wanted for wanted in self._wanted if wanted not in columns]:
-            columns[wanted] = self._column(wanted, entries[wanted[1]], False)
-        return self._selection.mapped(lambda *wanted: columns[wanted]).table()
-
-    def _column(self, wanted: Wanted, values: Any, converted: bool) -> Column:
-        name = self._header.names[wanted[1]]
-        try:
-            values = values if converted else self._converted(wanted, values)
-        except BadEntry as bad:
-            if wanted[0] == "x" and bad.fault == NOT_A_NUMBER:
-                bad.advice = _FOR_X
-            bad.fault = f"{values[bad.index].as_py().strip()[:60]!r} in column {name!r} {bad.fault}"
-            raise
-        if values.type == pa.string():
-            return as_labels(values, name)
-        values = without_numbers(values, self._options.na_values, self._conventions)
-        return as_column(values, name, times=True)
-
-    def _converted(self, wanted: Wanted, texts: Any) -> Any:
-        role = wanted[0]
-        missing = [*MISSING, *self._options.na_values]
-        labels = as_label_texts(texts, missing) if role in ("label", "control") else None
-        if role == "label" or self._wanted[wanted] == pa.string():
-            return labels
-        values = tidied(texts, [*missing, "None"], any_case=True)
-        known = self._wanted[wanted]
-        if values.null_count == len(values):
-            return values.cast(pa.float64())
-        if known is None and role == "control" and share_of_numbers(values) < 0.5:
-            values = labels
-        elif role == "x" and self._holds_times(known, values):
-            values = as_times(values, self._conventions, self._options.date_format)
-        else:
-            values = as_numbers(values, self._conventions, self._header.sep != ";")
-        if known != pa.float64():
-            self._wanted[wanted] = values.type
-        return values
-
-    def _holds_times(self, known: Any, values: Any) -> bool:
-        if known is not None:
-            return bool(pa.types.is_timestamp(known))
-        return self._options.date_format is not None or looks_like_times(values)
+def _begins_a_line(text: Text, *starts: bytes) -> bool:
+    # One byte is found far sooner than several.
+    return any(
+        text.startswith(start) or b"\n" + start in text or (b"\r" in text and b"\r" + start in text)
+        for start in starts
+        if start[:1] in text
+    )

@@ -1,84 +1,85 @@
-"""Telling what a path holds, and opening the formats that need no reader."""
+"""From paths, folders and patterns to the files that they stand for."""
 
 import errno
 import glob
 import os
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
+from blockband.readers.formats import Format, format_by_name, format_of
+from blockband.readers.notes import Notify, file_left_out
 
-from blockband.inputs.names import match_name
-from blockband.inputs.selection import Selection
-from blockband.inputs.table import Table
-
-_PARQUET = ("parquet", "pq", "parq")
-_CODECS = ("gzip", "gz", "snappy", "zstd", "zst", "lz4", "brotli")
-_UNREADABLE = (
-    ".xlsx",
-    ".xls",
-    ".ods",
-    ".json",
-    ".jsonl",
-    ".zip",
-    ".npz",
-    ".feather",
-    ".arrow",
-    ".bz2",
-    ".xz",
-    ".zst",
-)
+_ABOUT_THE_DATA = ("readme", "license", "licence", "changelog")
 
 
-class Part(NamedTuple):
-    """A stretch of rows. `read(x_only)` gives one or more tables, of x and the groups if so."""
+class File(NamedTuple):
+    source: Any  # a Path, or an open binary stream
+    format: Format
 
-    rows: int
-    read: Callable[[bool], Iterable[Table]]
+    @property
+    def name(self) -> str | None:
+        return str(self.source) if isinstance(self.source, Path) else None
 
 
-def locate(path: Path) -> tuple[str, list[Path]]:
-    """The format, "text", "parquet" or "npy", and the files."""
+def locate(given: Any, notify: Notify) -> list[File]:
+    """`given` is a path, a folder, a pattern or a stream, or a list of them."""
+    single = isinstance(given, str | bytes | os.PathLike) or hasattr(given, "read")
+    files = [file for item in ([given] if single else given) for file in _files_of(item, notify)]
+    if not files:
+        raise ValueError("the list of files is empty")
+    counts = Counter(os.path.normpath(file.name) for file in files if file.name)
+    if twice := [name for name, count in counts.items() if count > 1]:
+        raise ValueError(f"{twice[0]} is given twice, which would double its rows; give it once")
+    return files
+
+
+def _files_of(item: Any, notify: Notify) -> list[File]:
+    if hasattr(item, "read"):
+        return [File(item, "text")]
+    path = Path(os.fsdecode(item))
     if path.exists() and not path.is_dir():
-        suffix = path.suffix.lower()
-        if suffix and _is_parquet(path):
-            return "parquet", [path]
-        if suffix in _UNREADABLE:
-            raise ValueError(f"cannot read {suffix} files; use CSV (also .gz), Parquet or .npy")
-        return "npy" if suffix == ".npy" else "text", [path]
-    root = next(folder for folder in (path, *path.parents) if folder.is_dir())
-    if root == path:
-        found = [file for file in path.rglob("*") if _is_parquet(file)]
-    else:
-        found = [Path(name) for name in glob.glob(str(path), recursive=True)]  # noqa: PTH207
-        if not found:
-            raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(path))
-    # Names that begin with _ or . hold the writers' own records.
-    shown = (file for file in found if all(n[0] not in "_." for n in file.relative_to(root).parts))
-    files = sorted(file for file in shown if file.is_file())
-    if not files or not all(map(_is_parquet, files)):
-        raise ValueError(f"a folder or pattern must hold Parquet files, and {path} does not")
-    return "parquet", files
+        return [File(path, format_of(path))]
+    found = sorted(_walked(path, ()) if path.is_dir() else _matched(path))
+    files = [File(file, format_of(file)) for file in found]
+    kept = _the_data(files, whole_folder=path.is_dir())
+    if not kept:
+        raise ValueError(f"{path} holds no file of a known format; give the files by name")
+    for file in sorted(set(files).difference(kept)):
+        notify(file_left_out(str(file.source), "it is not of the data's kind; name it to read it"))
+    return kept
 
 
-def _is_parquet(path: Path) -> bool:
-    """By its name, as in a.parquet, a.parquet.gzip, or Hive's 000000_0."""
-    endings = path.name.lower().split(".")[1:]
-    if len(endings) > 1 and endings[-1] in _CODECS:
-        endings.pop()
-    return not endings or endings[-1] in _PARQUET
+def _is_hidden(name: str) -> bool:
+    """Such files hold the writers' own records."""
+    return name.startswith(("_", "."))
 
 
-def open_npy(path: Path, selection: Selection) -> Table:
-    """A 2-D array's columns go by position, and a structured array's by name."""
-    array = np.lib.format.open_memmap(path, "r")
-    if array.dtype.names:
-        names = list(array.dtype.names)
-        return selection.mapped(lambda _, name: names[match_name(name, names)]).table(array)
-    if array.ndim != 2:
-        raise ValueError(
-            f"{path} must hold rows × columns or named fields, not shape {array.shape}"
-        )
-    columns = [str(place) for place in range(array.shape[1])]
-    return selection.mapped(lambda _, name: array[:, match_name(str(name), columns)]).table()
+def _walked(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Links are followed, unless they lead back to a folder above."""
+    real = folder.resolve()
+    for path in () if real in above else folder.iterdir():
+        if not _is_hidden(path.name):
+            yield from _walked(path, (*above, real)) if path.is_dir() else [path]
+
+
+def _matched(pattern: Path) -> Iterator[Path]:
+    found = [Path(name) for name in glob.glob(str(pattern), recursive=True)]  # noqa: PTH207
+    if not found:
+        raise FileNotFoundError(errno.ENOENT, os.strerror(errno.ENOENT), str(pattern))
+    depth = len(next(folder for folder in pattern.parents if folder.is_dir()).parts)
+    shown = [path for path in found if not any(map(_is_hidden, path.parts[depth:]))]
+    # A pattern such as year=* stands for all that its folders hold.
+    files = [path for path in shown if path.is_file()]
+    yield from files or {path for folder in shown for path in _walked(folder, ())}
+
+
+def _the_data(files: list[File], whole_folder: bool) -> list[File]:
+    """A folder with Parquet files is one data set. Elsewhere, a name must say that text is data."""
+    if whole_folder and (parquet := [file for file in files if file.format == "parquet"]):
+        return parquet
+    files = [file for file in files if file.source.stem.lower() not in _ABOUT_THE_DATA]
+    if whole_folder:
+        return [file for file in files if file.format != "text" or format_by_name(file.source)]
+    return files

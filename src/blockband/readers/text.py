@@ -1,148 +1,197 @@
-"""Reading delimited text once, piece by piece, into a temporary file of binary columns."""
+"""Reading text files once, piece by piece, into binary columns."""
 
 import codecs
-import gzip
-import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
-import numpy as np
-import pyarrow as pa
+from blockband.core.errors import Advice, AdvisedError, blamed_on
+from blockband.readers.formats import is_json_lines, opened_text
+from blockband.readers.header import TITLE_LINES, Header, find_header
+from blockband.readers.json_lines import JsonParser, field_names
+from blockband.readers.notes import in_percent, lines_left_out
+from blockband.readers.parser import PieceParser, Undecided
+from blockband.readers.parts import Part, Reading
+from blockband.readers.paths import File
+from blockband.readers.pieces import LONGEST_RECORD, Piece, filled, pieces_of
+from blockband.readers.records import Dialect
+from blockband.readers.totals import Tally, tally_of
 
-from blockband.core.errors import Advice, AdvisedError
-from blockband.inputs.selection import Selection
-from blockband.inputs.table import Table
-from blockband.kernels.text import count_lines, last_record_end
-from blockband.readers.dialect import Header, TextOptions, find_header
-from blockband.readers.parser import Piece, PieceParser, Undecided
-from blockband.readers.paths import Part
-from blockband.readers.spool import Spool
-
-_HEAD = 1 << 20  # bytes in which the header must lie
-_FIRST_PIECE, _PIECE = 1 << 16, 1 << 22  # pieces grow, so that threads can share a small file
-_READ = 1 << 18
-_LONGEST_RECORD = 1 << 26
-
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
+_HEAD = 1 << 16  # bytes, which double until they hold every line that may be the header
+_HEAD_LINES = TITLE_LINES + 100
+_TASK = 1 << 18  # bytes that repay handing them to a thread
+_NO_HEADER = Header(Dialect("\n", quotes=False), (), 0, 0, ())
 
 
-@contextmanager
-def text_parts(
-    source: Any,
-    selection: Selection,
-    options: TextOptions,
-    each: Mapper,
-    report: Callable[[str], None],
-) -> Iterator[list[Part]]:
-    """The needed columns, for as long as the context lasts. `each` maps work over threads."""
-    # The file has no name, so it is gone however the process ends.
-    with tempfile.TemporaryFile() as file:
-        try:
-            with _opened(source, options.encoding) as stream:
-                parts = _parse(stream, Spool(file), selection, options, each, report)
-        except UnicodeError:
-            advice = Advice.naming(
-                "name its encoding, such as cp1252 or utf-16, with {}", "encoding"
-            )
-            raise AdvisedError(f"the file is not {options.encoding.upper()} text", advice) from None
-        yield parts
+def read_parts(files: list[File], reading: Reading) -> list[list[Part]]:
+    return _Texts(files, reading).parts()
 
 
-@contextmanager
-def _opened(source: Any, encoding: str) -> Iterator[Any]:
-    """A stream of UTF-8."""
-    try:
-        plain = codecs.lookup(encoding).name == "utf-8"
-    except LookupError:
-        raise ValueError(f"unknown encoding {encoding!r}") from None
-    with ExitStack() as stack:
-        if isinstance(source, Path):
-            opener: Any = gzip.open if source.suffix.lower() == ".gz" else open
-            source = stack.enter_context(opener(source, "rb"))
-        elif not hasattr(source, "readinto"):
-            raise TypeError("a file must be open in binary mode, as by open(path, 'rb')")
-        yield (
-            source
-            if plain
-            else pa.transcoding_input_stream(pa.PythonFile(source, "r"), encoding, "utf-8")
-        )
+class _Done(NamedTuple):
+    part: Part
+    tally: Tally | None
+    left_out: dict[str, list[int]]
 
 
-def _parse(
-    stream: Any,
-    spool: Spool,
-    selection: Selection,
-    options: TextOptions,
-    each: Mapper,
-    report: Callable[[str], None],
-) -> list[Part]:
-    head = _filled(stream, bytearray(), _HEAD)
-    head = (head + b"\n" * (len(head) < _HEAD)).removeprefix(codecs.BOM_UTF8)
-    text = codecs.getincrementaldecoder("utf-8")().decode(head)
-    if "\0" in text[:4]:
-        raise UnicodeError  # UTF-16 without a mark is valid UTF-8, but no text
-    header = find_header(text, selection.names(), options.sep)
-    parser = PieceParser(header, selection, options)
+_Outcome = _Done | Callable[[], Piece]  # a piece may have been put off
 
-    def work(piece: Piece, last_try: bool = False) -> Part | Callable[[], Piece]:
-        try:
-            table = parser.parse(piece)
-        except Undecided as error:
-            if last_try:
+
+@dataclass
+class _Text:
+    """One file, and what has been read of it."""
+
+    file: File
+    blame: str | None  # its name, if errors must say which file they are about
+    parser: Any = None
+    header: Header = _NO_HEADER
+    outcomes: list[_Outcome] = field(default_factory=list)
+
+    def done(self) -> list[_Done]:
+        return [outcome for outcome in self.outcomes if isinstance(outcome, _Done)]
+
+
+class _Texts:
+    """Files that have the same columns share a parser, and so what it learns of conventions."""
+
+    def __init__(self, files: list[File], reading: Reading) -> None:
+        self._reading = reading
+        self._texts = [_Text(file, file.name if len(files) > 1 else None) for file in files]
+        self._parsers: dict[Any, PieceParser | JsonParser] = {}
+        self._bytes = 0
+
+    def parts(self) -> list[list[Part]]:
+        for text in self._texts[1:]:  # so that a missing column is found before the work
+            if text.file.name and text.file.source.is_file():
+                with self._opened(text):
+                    pass
+        pieces = chain.from_iterable(map(self._pieces, self._texts))
+        # The first piece, which is small, shows the columns' kinds before threads need them.
+        outcomes = self._first_tries([next(pieces)])
+        if isinstance(done := outcomes[0][1], _Done):
+            self._reading.check(next(iter(done.part.read(False))))
+        outcomes += chain.from_iterable(self._reading.each(self._first_tries, _batched(pieces)))
+        for text, outcome in outcomes:
+            text.outcomes.append(outcome)
+        self._finish(slice(-1))
+        self._finish(slice(-1, None))
+        self._notify()
+        return [[done.part for done in text.done()] for text in self._texts]
+
+    @contextmanager
+    def _blamed(self, text: _Text) -> Iterator[None]:
+        with blamed_on(text.blame):
+            try:
+                yield
+            except UnicodeError:
+                hint = "name its encoding, such as cp1252 or utf-16, with {}"
+                fault = f"the file is not {self._reading.text.encoding.upper()} text"
+                raise AdvisedError(fault, Advice.naming(hint, "encoding")) from None
+            except OSError as error:
+                if error.errno:
+                    raise
+                raise ValueError(f"the file is damaged: {error}") from None
+
+    @contextmanager
+    def _opened(self, text: _Text) -> Iterator[tuple[Any, bytearray]]:
+        """The stream, and those of the rows' bytes that have been taken from it."""
+        with self._blamed(text), opened_text(text.file.source, self._reading.text) as stream:
+            head = _head_of(stream)
+            if text.parser is None:
+                self._find_columns(text, head)
+            yield stream, head[text.header.size :]
+
+    def _find_columns(self, text: _Text, head: bytearray) -> None:
+        start = codecs.getincrementaldecoder("utf-8")().decode(head)
+        if "\0" in start[:4]:
+            raise UnicodeError  # UTF-16 without a mark is valid UTF-8, but no text
+        if is_json_lines(head):
+            header = replace(_NO_HEADER, names=field_names(head))
+            make: Any = partial(JsonParser, header.names)
+        else:
+            header = find_header(start + "\n", self._reading.selection, self._reading.text)
+            make = partial(PieceParser, header)
+        key = header.dialect, header.names, header.is_written
+        if key not in self._parsers:
+            self._parsers[key] = make(self._reading)
+        text.parser, text.header = self._parsers[key], header
+
+    def _pieces(self, text: _Text) -> Iterator[tuple[_Text, Piece]]:
+        with self._opened(text) as (stream, unread):
+            for piece in pieces_of(stream, unread, text.header):
+                self._bytes += len(piece.text)
+                self._reading.report(f"reading: {self._bytes / 1e6:,.0f} MB")
+                yield text, piece
+
+    def _first_tries(self, pieces: Sequence[tuple[_Text, Piece]]) -> list[tuple[_Text, _Outcome]]:
+        return [(text, self._first_try(text, piece)) for text, piece in pieces]
+
+    def _first_try(self, text: _Text, piece: Piece) -> _Outcome:
+        if piece.is_last and not piece.is_first:
+            # A total shows only beside all the other rows, but conventions may be needed sooner.
+            with suppress(ValueError):
+                text.parser.parse(piece, ())
+        else:
+            with suppress(Undecided):
+                return self._done(text, piece)
+        return self._reading.spool.keep(piece)
+
+    def _finish(self, which: slice) -> None:
+        """Read those among each file's pieces that were put off."""
+
+        def last_try(job: tuple[_Text, int, Callable[[], Piece]]) -> None:
+            text, index, load = job
+            try:
+                text.outcomes[index] = self._done(text, load())
+            except Undecided as error:
                 raise AdvisedError(*error.args) from None
-            return spool.keep(piece)
-        return Part(len(table), partial(_read, spool.keep(table)))
 
-    def finish(result: Any) -> Any:
-        return result if isinstance(result, Part) else work(result(), True)
+        jobs = [
+            (text, index, outcome)
+            for text in self._texts
+            for index, outcome in list(enumerate(text.outcomes))[which]
+            if not isinstance(outcome, _Done)
+        ]
+        self._reading.each(last_try, jobs)
 
-    pieces = _pieces(stream, head[header.size :], header, report)
-    # The first piece, which is small, shows the columns' kinds before threads need them.
-    results: list[Any] = [work(next(pieces)), *each(work, pieces)]
-    if not all(isinstance(result, Part) for result in results):
-        results = each(finish, results)
-    return [part for part in results if part.rows] or results[:1]
+    def _done(self, text: _Text, piece: Piece) -> _Done:
+        before = [done.tally for done in text.done() if done.tally] if piece.is_last else []
+        with self._blamed(text):
+            table, left_out = text.parser.parse(piece, before)
+        tally = None if piece.is_last else tally_of(table)
+        return _Done(self._reading.kept(table), tally, left_out)
+
+    def _notify(self) -> None:
+        for text in self._texts:
+            left_out = defaultdict(list, title=list(text.header.titles))
+            for done in text.done():
+                for kind, lines in done.left_out.items():
+                    left_out[kind] += lines
+            for kind, lines in left_out.items():
+                if lines:
+                    self._reading.notify(lines_left_out(text.file.name, kind, sorted(lines)))
+        for parser, file in {text.parser: text.file for text in reversed(self._texts)}.items():
+            for name in parser.columns.in_percent():
+                self._reading.notify(in_percent(file.name, name))
 
 
-def _read(load: Callable[[], Table], x_only: bool) -> list[Table]:
-    table = load()
-    return [Table(table.x, groups=table.groups) if x_only else table]
+def _head_of(stream: Any) -> bytearray:
+    head, size = bytearray(), _HEAD
+    while len(filled(stream, head, size)) == size < LONGEST_RECORD:
+        if max(head.count(b"\n"), head.count(b"\r")) > _HEAD_LINES:
+            break
+        size *= 2
+    return head.removeprefix(codecs.BOM_UTF8)
 
 
-def _filled(stream: Any, text: bytearray, size: int) -> bytearray:
-    """`text`, extended to `size` bytes unless the stream ends first."""
-    while len(text) < size and (more := stream.read(min(size - len(text), _READ))):
-        text += more
-    return text
-
-
-def _pieces(
-    stream: Any, unread: bytearray, header: Header, report: Callable[[str], None]
-) -> Iterator[Piece]:
-    """Pieces that end where records do; at least one. `unread` comes before the stream."""
-    line = header.lines + 1
-    total = 0
-    size = _FIRST_PIECE
-    ended = False
-    while not ended:
-        text = _filled(stream, unread[:size], size)
-        unread = unread[size:]
-        if ended := len(text) < size:
-            text += b"\n"
-        end, has_strays = last_record_end(np.frombuffer(text, np.uint8), ord(header.sep))
-        if has_strays or (ended and end < len(text)) or len(text) - end > _LONGEST_RECORD:
-            line += count_lines(np.frombuffer(text, np.uint8)[:end])
-            raise ValueError(
-                f"line {line} has a quote that is never closed properly, or exceeds 64 MB"
-            )
-        unread[:0] = text[end:]
-        total = total + end
-        size = len(text) - end + min(_PIECE, max(total // 4, len(text) - end, 4 * _FIRST_PIECE))
-        del text[end:]
-        report(f"reading: {total / 1e6:,.0f} MB")
-        piece = Piece(text, line)
-        line = line + count_lines(np.frombuffer(text, np.uint8))
-        yield piece
+def _batched(pieces: Iterator[tuple[_Text, Piece]]) -> Iterator[list[tuple[_Text, Piece]]]:
+    batch, size = [], 0
+    for text, piece in pieces:
+        batch.append((text, piece))
+        if (size := size + len(piece.text)) >= _TASK:
+            yield batch
+            batch, size = [], 0
+    yield batch

@@ -1,22 +1,17 @@
 """The source for files, whose parts are read and worked on by the same threads."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import chain
-from pathlib import Path
-from typing import Any
 
-from blockband.inputs.selection import Selection
 from blockband.inputs.table import Table, stack
-from blockband.readers.dialect import TextOptions
-from blockband.readers.paths import Part, locate, open_npy
+from blockband.readers.files import parts_of
+from blockband.readers.parts import Part, Reading
+from blockband.readers.paths import File
 from blockband.sources.memory import InMemory
 from blockband.sources.source import Job, S, Source, sample_rows
 from blockband.sources.stream import Stream, Survey, in_sequence
 from blockband.sources.threads import fold_in_order, map_in_order
-
-Progress = Callable[[str], None] | None
 
 MOST_HELD = 25_000_000  # values
 _TASK_ROWS = 1 << 20
@@ -24,46 +19,29 @@ _SAMPLED_PARTS = 16
 _SAMPLED_ROWS = 1 << 12  # from each of them
 
 
-@contextmanager
-def open_source(
-    path: Any, selection: Selection, text: TextOptions, threads: int, progress: Progress
-) -> Iterator[Source]:
-    selection.names()
-    report = progress or (lambda _: None)
-    kind, paths = ("text", [path]) if hasattr(path, "read") else locate(Path(path))
-    if kind != "text" and text != TextOptions():
-        raise ValueError(f"options for reading text do not apply to a .{kind} file")
-    if kind == "npy":
-        yield InMemory(open_npy(paths[0], selection), threads)
-        return
-    try:
-        import pyarrow  # noqa: F401
-    except ModuleNotFoundError:
-        hint = "reading this file needs PyArrow; install blockband with its [files] extra"
-        raise ModuleNotFoundError(hint, name="pyarrow") from None
-    if kind == "parquet":
-        from blockband.readers.parquet import parquet_parts
-
-        parts = parquet_parts(paths, selection)
-        report("reading")
-        whole = _whole_if_small(parts, selection, threads)
-        yield _RowGroups(parts, threads, report) if whole is None else InMemory(whole, threads)
-    else:
+def source_of_files(files: list[File], reading: Reading, threads: int) -> Source:
+    """It can be read for as long as the reading's spool is open."""
+    parts = parts_of(files, reading)
+    formats = {file.format for file in files}
+    reading.report("reading")
+    whole = _whole_if_small(parts, reading, 1 if formats == {"text"} else threads)
+    if "text" in formats:
         from blockband.readers.labels import in_typed_order, with_typed_labels
-        from blockband.readers.text import text_parts
 
-        each = partial(map_in_order, threads=threads)
-        with text_parts(paths[0], selection, text, each, report) as parts:
-            if (whole := _whole_if_small(parts, selection, 1)) is None:
-                yield _Spooled(parts, threads, report)
-            else:
-                yield InMemory(with_typed_labels(in_typed_order(whole)), threads)
+        if whole is None:
+            return _Spooled(parts, threads, reading.report)
+        whole = with_typed_labels(in_typed_order(whole))
+    if whole is not None:
+        return InMemory(whole, threads)
+    of_one_type = len(files) == 1 or formats in ({"parquet"}, {"arrow"})
+    return (_RowGroups if of_one_type else _Parts)(parts, threads, reading.report)
 
 
-def _whole_if_small(parts: Sequence[Part], selection: Selection, threads: int) -> Table | None:
+def _whole_if_small(parts: Sequence[Part], reading: Reading, threads: int) -> Table | None:
     """All the rows, if they are few enough to hold, so that they are read only once."""
     # Labels in memory may take the argsort shortcut, whose copies and indexes need room too.
-    labelled = bool(selection.by) or selection.clusters is not None
+    selection = reading.selection
+    labelled = reading.by_file or bool(selection.by) or selection.clusters is not None
     width = len(selection.arguments()) * (3 if labelled else 1)
     if sum(part.rows for part in parts) * width > MOST_HELD:
         return None

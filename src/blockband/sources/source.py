@@ -6,14 +6,13 @@ from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from blockband.core.errors import Advice
+from blockband.core.errors import IF_OMITTED
 from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array
 
 S = TypeVar("S")
 
 CHUNK = 1 << 17  # rows converted at a time
-_OMIT = Advice('nan_policy="omit" drops it', "without --nan-policy raise it is dropped")
 
 
 class Job(ABC, Generic[S]):
@@ -54,7 +53,7 @@ class RefuseMissing(Job[None]):
 
     def add(self, state: None, chunk: Table) -> None:
         for column in chunk.columns():
-            chunk.forbid(column.missing(), column, "is missing", _OMIT)
+            chunk.forbid(column.missing(), column, "is missing", IF_OMITTED)
 
     def merge(self, state: None, later: None) -> None:
         return None

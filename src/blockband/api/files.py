@@ -1,0 +1,75 @@
+"""A call of `summarize_file`: its files, how they are read, and what the caller is told."""
+
+import warnings
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from blockband.api.call import Call
+from blockband.api.options import TextFileOptions
+from blockband.api.sources import thread_count
+from blockband.core.checks import choice
+from blockband.inputs.edges import as_edges, time_axis_of
+from blockband.inputs.table import Table
+from blockband.readers.files import FILE_COLUMN
+from blockband.readers.notes import FileWarning, Notify
+from blockband.readers.options import TextOptions
+from blockband.readers.parts import Reading
+from blockband.readers.paths import locate
+from blockband.readers.spool import Spool
+from blockband.results.summaries import Summaries
+from blockband.results.summary import Summary
+from blockband.sources.files import source_of_files
+from blockband.sources.threads import map_in_order
+
+_CALLER = 3  # frames up, past `summarize_file`
+
+
+def summarized(path: Any, call: Call) -> Summary | Summaries:
+    notes: list[FileWarning] = []
+    threads = thread_count(call.options["threads"])
+    with closing(Spool()) as spool:
+        reading = _reading(call, threads, spool, call.options["on_warning"] or notes.append)
+        source = source_of_files(locate(path, reading.notify), reading, threads)
+        for note in notes:
+            warnings.warn(note, stacklevel=_CALLER)
+        if reading.by_file:
+            by = [(FILE_COLUMN, FILE_COLUMN), *call.selection.by]
+            call.selection = replace(call.selection, by=by)
+        return call.result(call.prepared(source))
+
+
+def _reading(call: Call, threads: int, spool: Spool, notify: Notify) -> Reading:
+    """Whatever can be checked without the rows is checked here, since reading them takes long."""
+    options = call.options
+    call.selection.names()
+    return Reading(
+        call.selection,
+        _text_options(options),
+        by_file=bool(options["by_file"]),
+        refuses_missing=choice(options["nan_policy"], "nan_policy", ("omit", "raise")) == "raise",
+        each=partial(map_in_order, threads=threads),
+        spool=spool,
+        report=options["progress"] or (lambda _: None),
+        notify=notify,
+        check=partial(_check_edges, options["edges"]),
+    )
+
+
+def _check_edges(edges: Any, first: Table) -> None:
+    # Rows without any x have no type to go by.
+    if edges is not None and (first.x.axis.timed or not first.x.is_blank()):
+        as_edges(edges, first.x.axis)
+    elif edges is not None:
+        as_edges(edges, time_axis_of(edges) or first.x.axis)
+
+
+def _text_options(options: Mapping[str, Any]) -> TextOptions:
+    given = {name: options[name] for name in TextFileOptions.__annotations__}
+    for name in ("na_values", "keep_labels", "keep"):
+        given[name] = tuple(np.atleast_1d(given[name]).astype(str).tolist())
+    return TextOptions(**given)

@@ -1,0 +1,73 @@
+"""What can be refused before any row is read."""
+
+import math
+import os
+from argparse import Namespace
+from pathlib import Path
+
+from blockband.cli.arguments import PICTURES
+from blockband.readers.paths import locate
+from blockband.results.storage.files import holds_result
+
+
+def check_files(options: Namespace) -> None:
+    """A saved result may be replaced by a sum that holds it, but no other input may be lost."""
+    if options.saved:
+        for name in options.files:
+            if name == "-" or (Path(name).exists() and not holds_result(Path(name))):
+                raise ValueError(f"{name} is not a saved result; for rows, give -x and -y")
+    elif holds_result(Path(first := options.files[0])):
+        raise ValueError(f"{first} is a saved result, which has no columns; leave out -x and -y")
+    for path in options.output:
+        if not os.access(path if path.exists() and not path.is_file() else path.parent, os.W_OK):
+            raise ValueError(f"{path} cannot be written there; choose another folder")
+    outputs = [path for path in options.output if path.exists()]
+    for status in _inputs(options) if outputs else ():
+        for path in outputs:
+            if os.path.samestat(status, path.stat()):
+                raise ValueError(f"{path} is the input; write to another file")
+
+
+def _inputs(options: Namespace) -> list[os.stat_result]:
+    names = [name for name in options.files if name != "-"]
+    if not options.saved:
+        names = [file.source for file in locate(names, lambda _: None)] if names else []
+    elif not (options.only or options.compare or options.against):
+        names = []
+    piped = [os.fstat(0)] if "-" in options.files else []
+    return [*piped, *map(os.stat, names + [options.against] * bool(options.against))]
+
+
+def check_options(options: Namespace) -> None:
+    """A saved result is checked once it is open."""
+    _check_comparison(options)
+    if any(path.suffix.lower() in PICTURES for path in options.output) and options.ylim:
+        if not all(map(math.isfinite, options.ylim)) or options.ylim[0] == options.ylim[1]:
+            raise ValueError("--ylim needs two different, finite numbers")
+        if options.logy and min(options.ylim) <= 0:
+            raise ValueError("with --logy, --ylim must be above 0")
+    if options.saved:
+        return
+    groupings = len(options.by or ()) + options.by_file
+    if options.facet and (not groupings or len(options.y) > 1):
+        raise ValueError("--facet needs --by and one -y")
+    if options.only and not groupings:
+        raise ValueError("--only needs --by")
+    if options.compare and not (options.edges and groupings == len(options.y) == 1):
+        raise ValueError("--compare needs --edges, one --by and one -y")
+    if options.against and not options.edges:
+        raise ValueError("--against needs the --edges of the saved result")
+    if options.against and (groupings or len(options.y) > 1) and not options.only:
+        raise ValueError("--against compares one summary; give one -y, and with --by one --only")
+
+
+def _check_comparison(options: Namespace) -> None:
+    compares = options.compare or options.against
+    if options.at_same_x and not compares:
+        raise ValueError("--at-same-x needs --compare or --against")
+    if options.compare and options.against:
+        raise ValueError("give --compare or --against, not both")
+    if compares and (options.quantiles or options.facet or options.slope == "global"):
+        raise ValueError("a comparison cannot be combined with --quantiles, --facet or --slope")
+    if compares and set(options.band or ()) & {"spread", "prediction", "quantile"}:
+        raise ValueError("a comparison has only the bands mean and simultaneous")

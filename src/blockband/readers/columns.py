@@ -1,0 +1,186 @@
+"""Turning the entries of a file's wanted columns into a Table."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from blockband.core.errors import IF_OMITTED, Advice
+from blockband.inputs.column import Column
+from blockband.inputs.labels import as_labels
+from blockband.inputs.names import match_name
+from blockband.inputs.selection import Role
+from blockband.inputs.table import Table
+from blockband.inputs.values import as_column
+from blockband.kernels.arrays import Array
+from blockband.readers.dates import are_times, as_times, looks_like_times
+from blockband.readers.entries import (
+    IF_MISSING,
+    MISSING,
+    NOT_A_NUMBER,
+    Ambiguous,
+    BadEntry,
+    Conventions,
+    are_numbers,
+    as_label_texts,
+    as_numbers,
+    first,
+    share_of_numbers,
+    tidied,
+    without_numbers,
+)
+from blockband.readers.parts import Reading
+from blockband.readers.records import Spelling, marked
+
+_IF_NO_NUMBER = Advice(
+    f"{IF_MISSING.in_python}, or leave such lines out with bad_lines='skip'",
+    f"{IF_MISSING.in_command}, or leave such lines out with --bad-lines skip",
+)
+_FOR_X = Advice(
+    f"{IF_MISSING.in_python}; for times give date_format=, for labels by=",
+    f"{IF_MISSING.in_command}; for times give --date-format, for labels --by",
+)
+
+Wanted = tuple[Role, int]  # what a column is wanted as, and its place in the line
+
+
+class Columns:
+    """Learns each column's type, and the file's conventions, from the entries that it is given."""
+
+    def __init__(self, names: Sequence[str], reading: Reading, point_is_usual: bool) -> None:
+        self.names = list(names)
+        self.selection = reading.selection.mapped(lambda _, name: match_name(name, self.names))
+        self._options = options = reading.text
+        self._refuses_missing = reading.refuses_missing
+        self._point_is_usual = point_is_usual
+        self._types: dict[Wanted, Any] = {}  # each one's Arrow type, once some value has shown it
+        self.selection.mapped(lambda *wanted: self._types.setdefault(wanted))
+        self._conventions = Conventions(options.decimal, options.dayfirst)
+        self._in_percent: dict[int, bool] = {}
+        self._absent = [*MISSING, *options.na_values, "None"]
+        self.places = sorted({place for _, place in self._types})
+        self.labels = [place for role, place in self._types if role == "label"]
+        self.numeric = sorted({place for role, place in self._types if role in ("x", "number")})
+
+    def spelling(self) -> Spelling:
+        """A label in quotes is never missing by its spelling alone, though a number is."""
+        missing = [text for text in MISSING if text not in self._options.keep_labels]
+        no_labels = all(role in ("x", "number") for role, _ in self._types)
+        decimal = self._conventions.known.get("decimal", ".")
+        return Spelling([*missing, *self._options.na_values], no_labels, decimal)
+
+    def plain_numbers(self) -> dict[int, Any]:
+        """The columns that Arrow may convert itself, by place."""
+        plain = [pa.int64(), pa.float64()][: 1 + ("decimal" in self._conventions.known)]
+        kinds = {place: kind for (_, place), kind in self._types.items() if kind in plain}
+        for (_, place), kind in self._types.items():
+            if kinds.get(place) != kind or self._in_percent.get(place):
+                kinds.pop(place, None)
+        return kinds
+
+    def in_percent(self) -> list[str]:
+        return [self.names[place] for place, found in sorted(self._in_percent.items()) if found]
+
+    def judged(self, entries: Any, place: int, strictly: bool) -> tuple[Array, Array]:
+        """Which entries of a numeric column look like values, and which like other text.
+
+        x may hold numbers or times; `strictly`, only the kind that most of it does.
+        """
+        present = tidied(entries, self._absent, any_case=True)
+        values = are_numbers(present)
+        if ("x", place) in self._types:
+            times = are_times(present, self._options.date_format)
+            if not strictly:
+                values = pc.or_(values, times)
+            elif self._holds_times(self._types["x", place], present):
+                values = times
+        return marked(values), marked(pc.invert(values))
+
+    def table(self, entries: dict[int, Any]) -> Table:
+        columns = {}
+        for wanted in self._types:
+            with suppress(Ambiguous):  # until the other columns have had their say
+                columns[wanted] = self._column(wanted, entries[wanted[1]])
+        for wanted in [wanted for wanted in self._types if wanted not in columns]:
+            columns[wanted] = self._column(wanted, entries[wanted[1]])
+        return self.selection.mapped(lambda *wanted: columns[wanted]).table()
+
+    def refuse_wrong_values(self, table: Table, entries: dict[int, Any]) -> None:
+        """The passes would refuse these too, but could not name the line."""
+        for column in table.columns():
+            if self._refuses_missing and (missing := column.missing()).any():
+                raise BadEntry(int(missing.argmax()), f"{column.name} is missing", IF_OMITTED)
+            if column is table.weights:
+                self._refuse(column.floats() < 0, column, entries, "is a negative weight")
+            if column.values.dtype.kind == "f":
+                self._refuse(np.isinf(column.values[:]), column, entries, "is infinite")
+
+    def _refuse(self, wrong: Array, column: Column, entries: dict[int, Any], fault: str) -> None:
+        if wrong.any():
+            place = self.names.index(column.name)
+            bad = BadEntry(int(wrong.argmax()), fault, IF_MISSING)
+            raise self._blamed(bad, entries[place], place)
+
+    def _blamed(self, bad: BadEntry, entries: Any, place: int) -> BadEntry:
+        """With the entry and its column in the message."""
+        shown = repr(str(entries[bad.index].as_py()).strip()[:60])
+        bad.fault = f"{shown} in column {self.names[place]!r} {bad.fault}"
+        return bad
+
+    def _column(self, wanted: Wanted, values: Any) -> Column:
+        role, place = wanted
+        try:
+            values = self._converted(wanted, values) if values.type == pa.string() else values
+        except BadEntry as bad:
+            if bad.fault == NOT_A_NUMBER and role != "control":
+                is_text = role == "x" and share_of_numbers(values[:100]) < 0.5
+                bad.advice = _FOR_X if is_text else _IF_NO_NUMBER
+            raise self._blamed(bad, values, place) from None
+        if values.type == pa.string():
+            return as_labels(values, self.names[place])
+        values = without_numbers(values, self._options.na_values, self._conventions)
+        return as_column(values, self.names[place], times=True)
+
+    def _converted(self, wanted: Wanted, texts: Any) -> Any:
+        role, place = wanted
+        known = self._types[wanted]
+        if role == "label" or known == pa.string():
+            return self._labels(texts)
+        values = tidied(texts, self._absent, any_case=True)
+        if values.null_count == len(values):
+            return values.cast(pa.float64())
+        if known is None and role == "control" and share_of_numbers(values) < 0.5:
+            values = self._labels(texts)
+        elif role == "x" and self._holds_times(known, values):
+            values = as_times(values, self._conventions, self._options.date_format)
+        else:
+            values = self._numbers(values, place)
+        if known != pa.float64():
+            self._types[wanted] = values.type
+        return values
+
+    def _labels(self, texts: Any) -> Any:
+        return as_label_texts(texts, self.spelling().missing, ["", *self._options.na_values])
+
+    def _holds_times(self, known: Any, values: Any) -> bool:
+        if known is not None:
+            return bool(pa.types.is_timestamp(known))
+        return self._options.date_format is not None or looks_like_times(values)
+
+    def _numbers(self, values: Any, place: int) -> Any:
+        """A column has a percent sign throughout or nowhere: beside 5%, 0.3 reads two ways."""
+        signed = pc.ends_with(values, "%")
+        has_signs = first(signed) >= 0
+        bare = pc.utf8_rtrim_whitespace(pc.utf8_rtrim(values, "%")) if has_signs else values
+        numbers = as_numbers(bare, self._conventions, self._point_is_usual)
+        if has_signs or self._in_percent.setdefault(place, False):
+            signed = pc.if_else(pc.or_(signed, pc.not_equal(numbers, 0)), signed, None)
+            share = pc.mean(signed.cast(pa.int8())).as_py() or 0
+            usual = self._in_percent.setdefault(place, share > 0.5)
+            if (index := first(signed, not usual)) >= 0:
+                fault = f"has {'no' if usual else 'a'} percent sign, unlike other cells there"
+                raise BadEntry(index, fault, Advice.plain("write them all one way"))
+        return numbers

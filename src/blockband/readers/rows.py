@@ -1,0 +1,205 @@
+"""Telling a piece's rows from the other lines that people put among them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from blockband.core.errors import Advice, AdvisedError
+from blockband.kernels.arrays import Array
+from blockband.readers.columns import Columns
+from blockband.readers.header import Header
+from blockband.readers.options import TextOptions
+from blockband.readers.pieces import IF_STRAY, STRAY_QUOTE, Piece
+from blockband.readers.records import Records, entries_of, marked
+
+_MOST_UNITS = 5  # lines
+_MOST_ENDING = 200
+_TOTAL = (
+    r"(?:grand|overall|sub)?[ -]?totals?|sums?|(?:gesamt)?summe|(?:ins)?gesamt|somme|suma|soma|"
+    r"tota(?:le|al|ux|lt)|total général|итого|всего|[合总總][计計]|합계|σ"
+)
+# These are ordinary labels too, so they need more evidence.
+_FIGURE = (
+    rf"(?:{_TOTAL}) .*|.* (?:total|sum)|all|overall|mean|average|avg|median|count|n|sd|std\w*|"
+    r"m(?:in|ax)(?:imum)?|mittelwert|moyenne"
+)
+_IS_TOTAL, _IS_FIGURE = (
+    re.compile(rf"\W*(?:{words})\W*(?:[(\[].*)?", re.IGNORECASE) for words in (_TOTAL, _FIGURE)
+)
+_MENTIONS_TOTAL = re.compile(rf"(?<!\w)(?:{_TOTAL}|all|overall|mean|average|avg)(?!\w)|: ", re.I)
+_COMMENT = r'^\s*"?(?:#|//)'
+_SPREADSHEET_ERROR = r'^\s*"?#(?:N/A|[A-Z/0]+[!?])'
+_IF_RAGGED = Advice(
+    "bad_lines='fit' pads or cuts such lines at their end, and bad_lines='skip' leaves them out",
+    "--bad-lines fit pads or cuts such lines at their end, and --bad-lines skip leaves them out",
+)
+
+
+def may_be_ending(last_line: str) -> bool:
+    """Whether a line that reads as a row might yet be a total or a footer."""
+    return bool(_MENTIONS_TOTAL.search(last_line))
+
+
+class Rows:
+    """A piece's records and their wanted entries, from which other lines are set aside."""
+
+    def __init__(
+        self, piece: Piece, header: Header, columns: Columns, options: TextOptions
+    ) -> None:
+        self._header = header
+        self._columns = columns
+        self._options = options
+        self._records = Records.of(piece.text, piece.line, header.dialect)
+        self.widths = self._records.widths(len(header.names))
+        spelling = columns.spelling()._replace(even_in_quotes=False)
+        self._entries = self._records.entries(columns.places, self.widths, spelling)
+        self._left = np.ones(len(self._records), bool)
+        self.left_out: dict[str, list[int]] = defaultdict(list)
+        self._set_aside("comment", self._comments())
+        self._set_aside("header", self._headers())
+        if piece.is_first:
+            self._set_aside("units", self._units())
+        if piece.is_last:
+            self._set_aside_ending(piece.is_first)
+        self._settle_misfits()
+
+    def entries(self) -> dict[int, Any]:
+        return {place: own.filter(self._left) for place, own in self._entries.items()}
+
+    def lines(self) -> Array:
+        return self._records.lines[self._left]
+
+    def last_figures(self) -> int:
+        """How many of the last rows have a label such as "mean"."""
+        rows = np.flatnonzero(self._left)[::-1][:_MOST_ENDING]
+        return next(
+            (n for n, row in enumerate(rows) if not self._label(row, _IS_FIGURE)), len(rows)
+        )
+
+    def set_aside_totals(self, count: int) -> None:
+        self._set_aside("total", np.flatnonzero(self._left)[-count:])
+
+    def _set_aside(self, kind: str, rows: Array) -> None:
+        rows = rows[self._left[rows]]
+        if len(rows) and kind not in self._options.keep:
+            self._left[rows] = False
+            self.left_out[kind] += self._records.lines[rows].tolist()
+
+    def _judged(self, rows: Array, strictly: bool = False) -> tuple[Array, Array]:
+        """Whether each has some value in a numeric column, and whether some other text."""
+        judged, places = self._columns.judged, self._columns.numeric
+        found = [judged(self._entries[place].take(rows), place, strictly) for place in places]
+        has_value, has_text = np.any(found, axis=0)
+        return has_value, has_text
+
+    @cached_property
+    def _misfits(self) -> Array:
+        """Records whose entries cannot be matched to the columns."""
+        names, widths = self._header.names, self.widths
+        short = widths <= self._columns.places[-1]
+        if self._header.dialect.sep == " ":  # an empty entry leaves no mark among spaces
+            short |= (widths < len(names)) & self._records.padded
+        long = widths > len(names)
+        if long.any():
+            named = max(place for place, name in enumerate(names) if name) + 1
+            long &= widths - self._records.empty_ends() > named
+        return np.asarray(short | long)
+
+    def _comments(self) -> Array:
+        """A line that merely begins with a marker is a row if it reads as one: #1 may be a name."""
+        marked_ones = self._records.holding(_COMMENT)
+        if not marked_ones.any():
+            return np.flatnonzero(marked_ones)
+        rows = np.flatnonzero(marked_ones & ~self._records.holding(_SPREADSHEET_ERROR))
+        has_value, has_text = self._judged(rows)
+        is_prose = self._records.holding(r"^\s*(?:#+ |//)")[rows]
+        is_alone = (self.widths - self._records.empty_ends())[rows] <= 1
+        is_alone |= is_prose & (self._header.dialect.sep == " ")
+        return np.asarray(
+            rows[is_alone | (has_text | self._misfits[rows]) & (is_prose | ~has_value)]
+        )
+
+    def _headers(self) -> Array:
+        same = np.full(len(self._left), self._header.is_written)
+        for place in self._columns.numeric:
+            entries = pc.utf8_trim_whitespace(self._entries[place])
+            same &= marked(pc.equal(entries, self._header.names[place]))
+        rows = np.flatnonzero(same)
+        if not (len(rows) and self._judged(rows)[0].any()):
+            return rows
+        # Names that are numbers may be a row's values too.
+        return rows[[self._cells(row) == self._header.names for row in rows.tolist()]]
+
+    def _units(self) -> Array:
+        """Lines of text alone between the header and the first values."""
+        rows = np.flatnonzero(self._left)[: _MOST_UNITS + 1]
+        has_value, has_text = self._judged(rows)
+        is_text = ~has_value & (has_text | self._misfits[rows])
+        return rows[: is_text.argmin()] if len(rows) else rows
+
+    def _set_aside_ending(self, is_whole_file: bool) -> None:
+        """From the first line that is surely no row, if none after it is surely one."""
+        rows = np.flatnonzero(self._left)[-_MOST_ENDING:]
+        ending = list(self._ending(rows))[::-1]
+        if is_whole_file and len(ending) == self._left.sum():
+            ending = ending[1:]
+        while ending and not ending[0][2]:
+            ending.pop(0)
+        for row, kind, _ in ending:
+            self._set_aside(kind, np.array([row]))
+
+    def _ending(self, rows: Array) -> Iterator[tuple[int, str, bool]]:
+        """The last lines that may be no rows, from the end, and whether each surely is none."""
+        blanks = self._records.after_blank
+        for row, has_value, has_text in zip(
+            *(a[::-1] for a in (rows, *self._judged(rows))), strict=True
+        ):
+            cells = [cell for cell in self._cells(row) if cell] or [""]
+            unreadable = has_text or self._misfits[row]
+            apart = blanks[row] and not blanks[row - 1 : row].any()
+            is_words = bool(re.match(r"\W*[^\W\d]", cells[0]))
+            is_note = is_words and (": " in cells[0] or cells[0].endswith(":"))
+            if label := self._label(row, _IS_TOTAL):
+                yield row, "total", unreadable or not self._recurs(label, row)
+            elif self._label(row, _IS_FIGURE):
+                yield row, "total", unreadable or apart
+            elif unreadable and not has_value:
+                yield row, "footer", True
+            elif is_words and (unreadable or (len(cells) == 1 and not has_value)):
+                yield row, "footer", apart or is_note
+            else:
+                return
+
+    def _cells(self, row: int) -> tuple[str, ...]:
+        return entries_of(self._records.texts[row].as_py(), self._header.dialect)
+
+    def _label(self, row: int, pattern: re.Pattern[str]) -> str | None:
+        return next((c for c in self._cells(row) if len(c) < 99 and pattern.fullmatch(c)), None)
+
+    def _recurs(self, label: str, row: int) -> bool:
+        """Whether earlier rows have it too, which makes it a category."""
+        place = self._cells(row).index(label)
+        earlier = marked(pc.match_substring(self._records.texts, label)) & self._left
+        others = np.flatnonzero(earlier[:row])[-_MOST_UNITS:]
+        return any(self._cells(other)[place : place + 1] == (label,) for other in others)
+
+    def _settle_misfits(self) -> None:
+        if self._options.bad_lines == "skip":
+            has_text = self._judged(rows := np.flatnonzero(self._left), strictly=True)[1]
+            self._set_aside("bad", rows[self._misfits[rows] | has_text])
+        refused = self._left & (
+            self.widths == 0 if self._options.bad_lines == "fit" else self._misfits
+        )
+        if refused.any():
+            line, width = self._records.lines[refused][0], self.widths[refused][0]
+            if not width:
+                raise AdvisedError(f"line {line} {STRAY_QUOTE}", IF_STRAY)
+            model = "the header" if self._header.is_written else "the first row"
+            cells = f"{width} cell{'s' * int(width > 1)}"
+            fault = f"line {line} has {cells}, but {model} has {len(self._header.names)}"
+            raise AdvisedError(fault, _IF_RAGGED)
