@@ -63,6 +63,29 @@ def test_command(race, ending, rows, goal, tmp_path):
     path.unlink()
 
 
+SCRIPTS_FOR_MANY_FILES = {
+    "a query for each file": "for path in paths: show(peers.polars_query(scan(path), 31))",
+    "one query for all": "show(scan(paths, include_file_paths='file').group_by("
+    "'file', peers.polars_blocks(31).over('file')).agg(peers.polars_moments()))",
+}
+
+
+@pytest.mark.parametrize("script", SCRIPTS_FOR_MANY_FILES)
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+@pytest.mark.parametrize("count", [200, 2000])
+def test_many_small_files(race, count, ending, script, tmp_path):
+    rows = pl.from_arrow(pa.concat_tables(tables(1000 * count)))
+    for number, part in enumerate(rows.iter_slices(1000)):
+        getattr(part, f"write_{ending}")(tmp_path / f"{number}.{ending}")
+    ours = "-m", "blockband", tmp_path, "-x", "x", "-y", "y", "-k", 31, "--by-file"
+    theirs = (
+        f"import glob, peers, polars as pl; paths = glob.glob({str(tmp_path / '*')!r})\n"
+        f"scan, show = pl.scan_{ending}, lambda query: print(query.collect().write_csv())\n"
+    )
+    peer = {f"Polars, {script}": python("-c", theirs + SCRIPTS_FOR_MANY_FILES[script])}
+    race(f"command, --by-file, {count} .{ending} files of 1e3 rows", python(*ours), peer)
+
+
 def test_dask(race):
     column = "da.random.default_rng(seed).normal(size=10**8, chunks=4 * 10**6)"
     rows = f"x, y = ({column}.persist() for seed in (0, 1))"

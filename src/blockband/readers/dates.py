@@ -83,7 +83,7 @@ def _as_iso(entries: Any, conventions: Conventions) -> Any:
     minute, second = _two(fields["minute"]), _two(fields["second"])
     # Zeros at the end would call for nanoseconds, which reach only from 1678 to 2261.
     part = pc.ascii_rtrim(pc.utf8_slice_codeunits(fields["part"], 0, 9), "0")
-    part = pc.replace_substring_regex(part, r"^(\d)", r".\1")
+    part = pc.ascii_rtrim(pc.utf8_replace_slice(part, 0, 0, "."), ".")
     zone = pc.replace_substring_regex(fields["zone"], "^[a-z]+$", "Z")
     date = pc.binary_join_element_wise(year, _two(month), _two(day), "-")
     clock = pc.binary_join_element_wise(_two(_hour(fields)), minute, second, ":")
@@ -92,7 +92,10 @@ def _as_iso(entries: Any, conventions: Conventions) -> Any:
 
 def _punctuated(entries: Any) -> Any:
     """In lower case, and with the marks that ISO 8601's basic form leaves out."""
-    entries = pc.replace_substring_regex(pc.utf8_lower(entries), _COMPACT, r"\1-\2-\3t\4:\5:\6")
+    entries = pc.utf8_lower(entries)
+    if first(pc.match_substring_regex(entries, r"^(?:\d{8}|.{10}[t _]\d{4})")) < 0:
+        return entries
+    entries = pc.replace_substring_regex(entries, _COMPACT, r"\1-\2-\3t\4:\5:\6")
     entries = pc.replace_substring_regex(entries, r"^(\d{4})(\d\d)(\d\d)[t _]", r"\1-\2-\3t")
     return pc.replace_substring_regex(entries, r":(\D|$)", r"\1")
 

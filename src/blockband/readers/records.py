@@ -14,7 +14,7 @@ from blockband.kernels.arrays import Array
 from blockband.kernels.text import unmark_quoted
 
 Text = bytes | bytearray
-_NEWLINE, _RETURN = b"\n\r"
+_NEWLINE, _RETURN, _SPACE = b"\n\r "
 _IN_QUOTES = r'"(?:[^"]|"")*"'
 
 
@@ -96,10 +96,15 @@ def _whole(column: Any) -> Any:
 def needs_tidying(text: Text, dialect: Dialect) -> bool:
     """Whether Arrow would take padding for entries, or miss the quotes that follow it."""
     if dialect.sep == " ":
-        gaps = (b"  ", b"\t", b"\n ", b"\r ", b" \n", b" \r")
-        return text.startswith(b" ") or any(gap in text for gap in gaps)
-    padded = (dialect.sep.encode() + b' "', b'  "', b'\n "')
-    return dialect.quotes_in(text) and any(start in text for start in padded)
+        codes = np.frombuffer(text, np.uint8)
+        space, gap = codes == _SPACE, codes <= _SPACE
+        beside_gap = (space[1:] & gap[:-1]).any() or (space[:-1] & gap[1:]).any()
+        return bool(beside_gap) or text.startswith(b" ") or b"\t" in text
+    if not (dialect.quotes_in(text) and b" " in text and b' "' in text):
+        return False
+    return any(
+        start + b' "' in text for start in (dialect.sep.encode(), b" ", b"\n", b"\r")
+    ) or text.startswith(b" ")
 
 
 def _tidied(texts: Any, dialect: Dialect, quoted: bool) -> Any:

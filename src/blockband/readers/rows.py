@@ -3,13 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 
 from blockband.core.errors import Advice, AdvisedError
+from blockband.core.lazy import cached_property
 from blockband.kernels.arrays import Array
 from blockband.readers.columns import Columns
 from blockband.readers.header import Header

@@ -1,9 +1,9 @@
 """The source for files, whose parts are read and worked on by the same threads."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
 from itertools import chain
 
+from blockband.core.lazy import cached_property
 from blockband.inputs.table import Table, stack
 from blockband.readers.files import parts_of
 from blockband.readers.parts import Part, Reading
@@ -24,7 +24,9 @@ def source_of_files(files: list[File], reading: Reading, threads: int) -> Source
     parts = parts_of(files, reading)
     formats = {file.format for file in files}
     reading.report("reading")
-    whole = _whole_if_small(parts, reading, 1 if formats == {"text"} else threads)
+    # An array is read again in less time than it takes to find room for it.
+    room = MOST_HELD // 16 if formats == {"npy"} else MOST_HELD
+    whole = _whole_if_small(parts, reading, room, 1 if formats == {"text"} else threads)
     if "text" in formats:
         from blockband.readers.labels import in_typed_order, with_typed_labels
 
@@ -37,13 +39,15 @@ def source_of_files(files: list[File], reading: Reading, threads: int) -> Source
     return (_RowGroups if of_one_type else _Parts)(parts, threads, reading.report)
 
 
-def _whole_if_small(parts: Sequence[Part], reading: Reading, threads: int) -> Table | None:
+def _whole_if_small(
+    parts: Sequence[Part], reading: Reading, room: int, threads: int
+) -> Table | None:
     """All the rows, if they are few enough to hold, so that they are read only once."""
     # Labels in memory may take the argsort shortcut, whose copies and indexes need room too.
     selection = reading.selection
     labelled = reading.by_file or bool(selection.by) or selection.clusters is not None
     width = len(selection.arguments()) * (3 if labelled else 1)
-    if sum(part.rows for part in parts) * width > MOST_HELD:
+    if sum(part.rows for part in parts) * width > room:
         return None
     tables = map_in_order(lambda part: list(part.read(False)), parts, threads)
     return stack(list(chain.from_iterable(tables)), copy=False)
