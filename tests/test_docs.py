@@ -53,6 +53,11 @@ def embedding(page):
     assert page.steepest(page.x, page.x**2) == approx(1.9, abs=0.01)
 
 
+def files(page):
+    assert [own.count.sum() for own in page.runs.values()] == [3, 3]
+    assert [(note.kind, note.lines) for note in page.notes] == [("total", (5,))] * 2
+
+
 def getting_started(page):
     assert_same(page.summary, bb.reference.summarize(page.sales.price, page.sales.units))
     assert_array_equal(page.total.count, page.summary.count)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from checks import assert_same
-from texts import ignore, read
+from texts import ignore, read, read_noting
 
 import blockband as bb
 
@@ -55,6 +55,7 @@ SAVED = {
     "a remark with the names": "# y against x by g\n"
     + CLEAN.replace(",,", ",NA,").replace(",", " "),
     "a word before the names": "Data: " + CLEAN.replace(",,", ",NA,").replace(",", " "),
+    "full-width digits": CLEAN.replace("1.5", "１．５"),
     "end of file mark": CLEAN + "\x1a",
     "signs": CLEAN.replace("-8", "−8").replace("0.5", "+.5"),
     **{na: CLEAN.replace(",,", f",{na},") for na in ("NA", " n/a ", "#N/A", "NULL", "None", "NAN")},
@@ -107,6 +108,12 @@ def test_labels_are_numbers_only_if_all_are():
     assert labels("10.50", "9.25") == ["9.25", "10.50"]
     assert labels("2", "0.00001") == [0.00001, 2]
     assert labels("New York", "New\u00a0York", "New York\u200b") == ["New York"]
+
+
+def test_labels_that_look_alike_stay_apart_and_are_noted():
+    for other in ("SOUTH", "south.", "ｓｏｕｔｈ"):
+        found, notes = read_noting(f"g,x,y\nsouth,1,2\n{other},2,4\n", by="g")
+        assert (len(found), notes) == (2, {"labels": []})
 
 
 def test_a_label_in_quotes_is_not_missing():
@@ -195,6 +202,7 @@ def test_ambiguity_is_settled_by_options_or_by_later_rows():
         ("x,y\n1,2\n2,73.40K\n", "line 3: '73.40K'.* suffix for its magnitude.*73400"),
         ("x,y\n1,2\n2,(1.62)\n", "line 3.*parentheses.*-1.62"),
         ("x,y\n1,2\n2,1.62-\n", "line 3.*trailing minus"),
+        ("x,y\n1,2\n2,4\n3K,5K\n", "line 4.*suffix"),
         ("x,y\n1,$2\n2,$3\n", "line 2.*currency sign"),
         ("x,y\n1,2 kg\n2,3 kg\n", "line 2.*a unit"),
         ("x,y\n1,2\n2,<0.5\n", "line 3.*a limit"),

@@ -18,6 +18,10 @@ LEFT_OUT = {
     "id,x,y/a,1,2/b,2,4/Total sales,3,6": (2, {"total": [4]}),
     "id,x,y/a,1,2/b,2,4/Average,1.5,3": (2, {"total": [4]}),
     "id,x,y/a,1,2/b,2,4/Sum,3,6/Max,2,4//Source: lab,,": (2, {"total": [4, 5], "footer": [7]}),
+    "id,x,y/Total,3,6/a,1,2/b,2,4": (2, {"total": [2]}),
+    "id,x,y/a,1,2/Subtotal A,1,2/b,2,4/SUB-TOTAL,2,4/Total,3,6": (2, {"total": [3, 5, 6]}),
+    "x,y/1,2/2,4/Exported 5 May 2020": (2, {"footer": [4]}),
+    "x y/1 2/2 4//2 rows selected": (2, {"footer": [5]}),
     "x,y/1,2/2,4//Source: lab": (2, {"footer": [5]}),
     "x,y/1,2/2,4/(2 rows)/Source: lab, 2024, all rights": (2, {"footer": [4, 5]}),
     "x,y/1,2/2,4//Rows exported,2": (2, {"footer": [5]}),
@@ -28,10 +32,11 @@ LEFT_OUT = {
     "id x y/a 1 2/# 7 7/b 2 4": (2, {"comment": [3]}),
     "x,y/s,V/1,2/2,4": (2, {"units": [2]}),
     "x,y/s,V/[UTC],/1,2/2,4": (2, {"units": [2, 3]}),
-    "Run 5//# by hand/x,y/1,2/x,y/2,4": (2, {"title": [1, 3], "header": [6]}),
+    "Run 5//# by hand/x,y/1,2/X,Y/2,4": (2, {"title": [1, 3], "header": [6]}),
     # These are all rows.
     "id,x,y/#1,1,2/#FF0000,2,4/# of cars,3,6": (3, {}),
     "id,x,y/Ann,1,2/Bo,2,4/Max,3,5": (3, {}),
+    "id,x,y/sum,1,2/Bo,2,4/Suma,7,5": (3, {}),
     "id,x,y/Up,1,2/Heat,2,4/Total Recall,7,5": (3, {}),
     "id,x,y/men,1,2/Total,2,4/men,3,5/Total,4,9": (4, {}),
     "x,y/1,2/2,4/3,6/6,12": (4, {}),
@@ -72,6 +77,7 @@ def test_a_total_without_a_label(centre, decimals):
 
 def test_a_total_beside_a_mean_or_no_date():
     assert read_noting(as_lines([(3, 5), (4, 6)] * 9 + [(63, 5.5)]))[1] == {"total": [20]}
+    assert read_noting(as_lines([(3, 5.125), (4, 6)] * 9 + [(4, 100.125)]))[1] == {"total": [20]}
     days = [(f"2024-01-{day}", 2) for day in range(10, 30)]
     found, left_out = read_noting(as_lines([*days, ("", 40)]), nan_policy="raise")
     assert (found.dropped, left_out) == (0, {"total": [22]})
@@ -135,6 +141,7 @@ ADVICE = [
     ("0 1/2 4/3 6/4 8", POSITIONS, "line 1 may be a header", {"header": True}, [4, 6, 8]),
     ("x y/1 10 2/2 20 4", {}, "line 2 has 3 cells", {"row_names": True}, [2, 4]),
     ("x y/1 10 2/2 20 4", {}, "line 2 has 3 cells", {"bad_lines": "fit"}, [10, 20]),
+    ("# x y/1 10 2/2 20 4", {}, "line 2 has 3 cells", {"row_names": True}, [2, 4]),
     ("x,y/1,2/2/3,6", {}, "line 3 has 1 cell,", {"bad_lines": "skip"}, [2, 6]),
     ("x,y/1,2/2,4/3", {}, "line 4 has 1 cell,", {"bad_lines": "fit"}, [2, 4]),
     ("x,y/1,2/2,4,4/3,6", {}, "line 3 has 3 cells", {"bad_lines": "fit"}, [2, 4, 6]),

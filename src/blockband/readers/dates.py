@@ -26,7 +26,7 @@ _ZONED = r"T.*[-+Z]"
 _COMPACT = r"^(\d{4})-?(\d\d)-?(\d\d)[t _](\d\d)(\d\d)(\d\d)?"
 _TIME_LIKE = (
     r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d\d?(?:\d\d)?(?:[ t,].*)?|\d{4}-\d\d|\d{8}[t _]\d\d:?\d\d.*|"
-    rf"(?:{_WEEKDAY}|.*\d\S* ?){_MONTH}\b.*\d.*"
+    rf"{_WEEKDAY}(?:\d+[a-z]{{0,2}}[-/. ]*)?{_MONTH}(?:\b.*)?\d.*"
 )
 
 

@@ -133,6 +133,8 @@ def _number_pattern(decimal: str) -> str:
 def _spelled_plainly(entries: Any) -> Any:
     entries = pc.replace_substring(pc.utf8_lower(entries), "−", "-")
     entries = pc.replace_substring_regex(entries, "[\u00a0\u202f\u2009]", " ")
+    if first(wide := pc.match_substring_regex(entries, "^[＋-９]+$")) >= 0:
+        entries = pc.if_else(wide, pc.utf8_normalize(entries, "NFKC"), entries)
     entries = pc.replace_substring_regex(entries, r"(\.\d*)d([-+]\d+)$", r"\1e\2")  # Fortran's
     for word, digit in _WORDS.items():
         entries = pc.if_else(pc.equal(entries, word), digit, entries)

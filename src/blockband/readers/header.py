@@ -22,6 +22,7 @@ _SEPARATORS = ",;\t| "
 _BETWEEN_VALUES = "\t;|, "  # commas late, since they may be decimal marks
 _HEADER_LINES = 5
 _SAMPLED_LINES = 20
+_SHOWN = 200  # characters of a name
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n)")
 _MARKER = re.compile(r"\s*(?:#+|//|%(?= ))\s*")
 _FILLED = re.compile(r'[^\s,;|"]')
@@ -174,9 +175,8 @@ class _Search:
         self, dialect: Dialect, names: tuple[str, ...], line: _Line, row: str
     ) -> tuple[Dialect, tuple[str, ...]]:
         """numpy.savetxt writes any text after a #, so that only the rows show the separator."""
-        whole = entries_of(line.text, dialect)  # whose first name may be "#", or a mere "Data:"
-        readings = [names, whole] if len(whole) > len(names) else [names]
-        readings += [names[1:]] * (names[0].endswith(":") and dialect.sep == " ")
+        has_lead = names[0].endswith(":") and dialect.sep == " "  # as in "Data: y x"
+        readings = [names, names[1:]] if has_lead else [names]
         others = self._dialects(_BETWEEN_VALUES, row) if _MARKER.match(line.text) else []
         for own in sorted([dialect, *others], key=lambda own: own.sep == " "):
             for reading in readings:
@@ -212,7 +212,7 @@ class _Search:
             raise ValueError(f"no line has values in columns {listed}, counting from 0")
         names = max(self._guesses(), key=self._likelihood, default=(Dialect(","), ()))[1]
         lacking = [name for name in self._wanted if not matches(name, list(names))]
-        error = unknown_name((lacking or self._wanted)[0], names)
+        error = unknown_name((lacking or self._wanted)[0], [name[:_SHOWN] for name in names])
         if names and not self.has_positions and self._are_values(names):
             error = ValueError(f"{error}; if the file has no header, give positions: 0, 1, …")
         raise error

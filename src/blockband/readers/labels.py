@@ -11,9 +11,12 @@ import pyarrow as pa
 
 from blockband.core.errors import AdvisedError
 from blockband.inputs.column import Column, Vocabulary
+from blockband.inputs.names import plain_name
 from blockband.inputs.table import Table
 from blockband.readers.entries import IF_MISSING, NOT_A_NUMBER, are_numbers, first, share_of_numbers
+from blockband.readers.notes import Notify, alike_labels
 
+_MOST_COMPARED = 10_000
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,99})(?:\.\d+)?", re.ASCII)
 
 
@@ -31,6 +34,18 @@ def with_typed_labels(table: Table) -> Table:
 def with_written_labels(table: Table) -> Table:
     """For rows of another format that are read together with text."""
     return table.mapped(partial(_relabelled, lambda labels: list(map(as_written, labels))))
+
+
+def note_alike_labels(groups: Column | None, notify: Notify) -> None:
+    """Labels that differ only in case, spacing or a last full stop are likely a slip in typing."""
+    labels = groups.vocabulary.labels if groups is not None and groups.vocabulary else ()
+    rows = (label if isinstance(label, tuple) else (label,) for label in labels[:_MOST_COMPARED])
+    for part in zip(*rows, strict=True):
+        seen: dict[str, str] = {}
+        for label in dict.fromkeys(label for label in part if isinstance(label, str)):
+            if (other := seen.setdefault(plain_name(label).rstrip("."), label)) != label:
+                notify(alike_labels(other, label))
+                break
 
 
 def _typed(labels: Sequence[Any]) -> list[Any]:

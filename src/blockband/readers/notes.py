@@ -22,9 +22,10 @@ class FileWarning(UserWarning):
     """Something that was left out of a file, or taken for granted about it.
 
     Attributes:
-        file: Its path, or None for a stream.
+        file: Its path, or None for a stream or for all the files.
         kind: For lines, "title", "comment", "units", "header", "total", "footer" or "bad";
-            "percent" for a column with that sign; "file" for a whole file.
+            "percent" for a column with that sign; "labels" for two that look alike; "file" for a
+            whole file.
         lines: The number of every line that was left out, counting from 1.
     """
 
@@ -65,3 +66,8 @@ def file_left_out(file: str | None, reason: str) -> FileWarning:
 def in_percent(file: str | None, column: str) -> FileWarning:
     words = Advice.plain(f"column {column!r} is in percent: 1.5% is read as 1.5")
     return FileWarning(file, "percent", words)
+
+
+def alike_labels(first: str, second: str) -> FileWarning:
+    fact = f"{first!r} and {second!r} are separate groups; if they are one, spell them one way"
+    return FileWarning(None, "labels", Advice.plain(fact))

@@ -15,10 +15,10 @@ from blockband.readers.header import Header
 from blockband.readers.parts import Reading
 from blockband.readers.pieces import Piece
 from blockband.readers.records import Text, needs_tidying, split
-from blockband.readers.rows import Rows, may_be_ending
+from blockband.readers.rows import Rows, may_be_no_row, may_hold_subtotals
 from blockband.readers.totals import Tally, ends_in_total
 
-_LAST_LINE = 1 << 10  # bytes of it that are looked at
+_OUTER_LINE = 1 << 12  # bytes of the first or last one that are looked at
 
 
 class Undecided(AdvisedError):
@@ -92,14 +92,14 @@ class PieceParser:
             blank = self._header.dialect.sep.encode() * max(self._width - 1, 1)
             if _begins_a_line(piece.text, blank, b"#", b'"#', b'""', b" "):
                 return True
-        if not piece.is_last or not len(table):
+        if not len(table):
             return False
-        last_line = piece.text[-_LAST_LINE:].rstrip().splitlines()[-1:]
-        return (
-            bool(missing[-1])
-            or any(may_be_ending(line.decode(errors="replace")) for line in last_line)
-            or ends_in_total(table, before)
-        )
+        first = bytes(piece.text[:_OUTER_LINE]).lstrip().splitlines()[:1]
+        last = bytes(piece.text[-_OUTER_LINE:]).rstrip().splitlines()[-1:]
+        outer = first * piece.is_first + last * piece.is_last
+        if any(map(may_be_no_row, outer)) or may_hold_subtotals(piece.text):
+            return True
+        return piece.is_last and (bool(missing[-1]) or ends_in_total(table, before))
 
     def _table_of(self, rows: Rows, is_last: bool, before: Sequence[Tally]) -> Table:
         entries = rows.entries()

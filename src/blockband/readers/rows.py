@@ -15,23 +15,27 @@ from blockband.readers.columns import Columns
 from blockband.readers.header import Header
 from blockband.readers.options import TextOptions
 from blockband.readers.pieces import IF_STRAY, STRAY_QUOTE, Piece
-from blockband.readers.records import Records, entries_of, marked
+from blockband.readers.records import Records, Text, entries_of, marked
 
 _MOST_UNITS = 5  # lines
 _MOST_ENDING = 200
 _TOTAL = (
-    r"(?:grand|overall|sub)?[ -]?totals?|sums?|(?:gesamt)?summe|(?:ins)?gesamt|somme|suma|soma|"
-    r"tota(?:le|al|ux|lt)|total général|итого|всего|[合总總][计計]|합계|σ"
+    r"(?:grand |overall )?totals?|tota(?:le|al|ux|lt)|total général|(?:ins)?gesamt|"
+    r"(?:gesamt)?summe|итого|всего|[合总總][计計]|합계"
 )
 # These are ordinary labels too, so they need more evidence.
 _FIGURE = (
-    rf"(?:{_TOTAL}) .*|.* (?:total|sum)|all|overall|mean|average|avg|median|count|n|sd|std\w*|"
+    r"sums?|somme|suma|soma|σ|all|overall|mean|average|avg|median|count|n|sd|std\w*|"
     r"m(?:in|ax)(?:imum)?|mittelwert|moyenne"
 )
-_IS_TOTAL, _IS_FIGURE = (
-    re.compile(rf"\W*(?:{words})\W*(?:[(\[].*)?", re.IGNORECASE) for words in (_TOTAL, _FIGURE)
+_IS_TOTAL, _IS_SUM, _IS_FIGURE = (
+    re.compile(rf"\W*(?:{words})\W*(?:[(\[].*)?", re.IGNORECASE)
+    for words in (_TOTAL, f"{_TOTAL}|sum", f"{_FIGURE}|(?:{_TOTAL}|sum) .*|.* (?:total|sum)")
 )
-_MENTIONS_TOTAL = re.compile(rf"(?<!\w)(?:{_TOTAL}|all|overall|mean|average|avg)(?!\w)|: ", re.I)
+_MENTIONS_TOTAL = re.compile(rf"(?<!\w)(?:{_TOTAL}|{_FIGURE})(?!\w)|: ", re.IGNORECASE)
+_SUBTOTAL = "sub[ -]?total"
+_IS_SUBTOTAL = re.compile(rf"\W*{_SUBTOTAL}s?(?:\W.*)?", re.IGNORECASE)
+_NEARLY_A_NUMBER = r"^\W{0,3}\d[\d.,]* ?\w{0,2}\W{0,2}$"
 _COMMENT = r'^\s*"?(?:#|//)'
 _SPREADSHEET_ERROR = r'^\s*"?#(?:N/A|[A-Z/0]+[!?])'
 _IF_RAGGED = Advice(
@@ -40,9 +44,15 @@ _IF_RAGGED = Advice(
 )
 
 
-def may_be_ending(last_line: str) -> bool:
-    """Whether a line that reads as a row might yet be a total or a footer."""
-    return bool(_MENTIONS_TOTAL.search(last_line))
+def may_be_no_row(line: Text) -> bool:
+    """Whether a first or last line that reads as a row might yet be a total or a footer."""
+    return bool(_MENTIONS_TOTAL.search(line.decode(errors="replace")))
+
+
+def may_hold_subtotals(text: Text) -> bool:
+    # One byte is found far sooner than a word, and a word than a pattern.
+    has_word = any(word[:1] in text and word in text for word in (b"otal", b"OTAL"))
+    return has_word and bool(re.search(_SUBTOTAL.encode(), text, re.IGNORECASE))
 
 
 class Rows:
@@ -62,8 +72,11 @@ class Rows:
         self.left_out: dict[str, list[int]] = defaultdict(list)
         self._set_aside("comment", self._comments())
         self._set_aside("header", self._headers())
+        if may_hold_subtotals(piece.text):
+            self._set_aside("total", self._subtotals())
         if piece.is_first:
             self._set_aside("units", self._units())
+            self._set_aside("total", self._leading_total())
         if piece.is_last:
             self._set_aside_ending(piece.is_first)
         self._settle_misfits()
@@ -127,8 +140,8 @@ class Rows:
     def _headers(self) -> Array:
         same = np.full(len(self._left), self._header.is_written)
         for place in self._columns.numeric:
-            entries = pc.utf8_trim_whitespace(self._entries[place])
-            same &= marked(pc.equal(entries, self._header.names[place]))
+            entries = pc.utf8_lower(pc.utf8_trim_whitespace(self._entries[place]))
+            same &= marked(pc.equal(entries, self._header.names[place].lower()))
         rows = np.flatnonzero(same)
         if not (len(rows) and self._judged(rows)[0].any()):
             return rows
@@ -141,6 +154,16 @@ class Rows:
         has_value, has_text = self._judged(rows)
         is_text = ~has_value & (has_text | self._misfits[rows])
         return rows[: is_text.argmin()] if len(rows) else rows
+
+    def _subtotals(self) -> Array:
+        rows = np.flatnonzero(self._records.holding(f"(?i){_SUBTOTAL}"))
+        return rows[[bool(self._label(row, _IS_SUBTOTAL)) for row in rows.tolist()]]
+
+    def _leading_total(self) -> Array:
+        """Some exports begin with it."""
+        rows = np.flatnonzero(self._left)[:1]
+        label = self._label(int(rows[0]), _IS_TOTAL) if len(rows) else None
+        return rows if label and not self._recurs(label, int(rows[0])) else rows[:0]
 
     def _set_aside_ending(self, is_whole_file: bool) -> None:
         """From the first line that is surely no row, if none after it is surely one."""
@@ -155,25 +178,30 @@ class Rows:
 
     def _ending(self, rows: Array) -> Iterator[tuple[int, str, bool]]:
         """The last lines that may be no rows, from the end, and whether each surely is none."""
-        blanks = self._records.after_blank
-        for row, has_value, has_text in zip(
-            *(a[::-1] for a in (rows, *self._judged(rows))), strict=True
-        ):
-            cells = [cell for cell in self._cells(row) if cell] or [""]
-            unreadable = has_text or self._misfits[row]
-            apart = blanks[row] and not blanks[row - 1 : row].any()
-            is_words = bool(re.match(r"\W*[^\W\d]", cells[0]))
-            is_note = is_words and (": " in cells[0] or cells[0].endswith(":"))
-            if label := self._label(row, _IS_TOTAL):
-                yield row, "total", unreadable or not self._recurs(label, row)
-            elif self._label(row, _IS_FIGURE):
-                yield row, "total", unreadable or apart
-            elif unreadable and not has_value:
-                yield row, "footer", True
-            elif is_words and (unreadable or (len(cells) == 1 and not has_value)):
-                yield row, "footer", apart or is_note
-            else:
+        has_value, has_text = self._judged(rows)
+        for place in self._columns.numeric:  # 3K is a bad cell, not prose
+            entries = self._entries[place].take(rows)
+            has_value |= marked(pc.match_substring_regex(entries, _NEARLY_A_NUMBER))
+        unreadable = has_text | self._misfits[rows]
+        for index, row in reversed(list(enumerate(rows.tolist()))):
+            if not (verdict := self._as_ending(row, has_value[index], unreadable[index])):
                 return
+            yield row, *verdict
+
+    def _as_ending(self, row: int, has_value: bool, unreadable: bool) -> tuple[str, bool] | None:
+        blanks = self._records.after_blank
+        apart = blanks[row] and not blanks[row - 1 : row].any()
+        if label := self._label(row, _IS_SUM):
+            return "total", unreadable or not self._recurs(label, row)
+        if self._label(row, _IS_FIGURE):
+            return "total", unreadable or apart
+        if unreadable and not has_value:
+            return "footer", True
+        first, *others = [cell for cell in self._cells(row) if cell] or [""]
+        prose = " ".join([first, *others]) if self._misfits[row] else first
+        if re.search(r"[^\W\d]{3}", prose) and (unreadable or not (others or has_value)):
+            return "footer", apart or ": " in f"{first} "
+        return None
 
     def _cells(self, row: int) -> tuple[str, ...]:
         return entries_of(self._records.texts[row].as_py(), self._header.dialect)
@@ -182,10 +210,11 @@ class Rows:
         return next((c for c in self._cells(row) if len(c) < 99 and pattern.fullmatch(c)), None)
 
     def _recurs(self, label: str, row: int) -> bool:
-        """Whether earlier rows have it too, which makes it a category."""
+        """Whether other rows have it too, which makes it a category."""
         place = self._cells(row).index(label)
-        earlier = marked(pc.match_substring(self._records.texts, label)) & self._left
-        others = np.flatnonzero(earlier[:row])[-_MOST_UNITS:]
+        alike = marked(pc.match_substring(self._records.texts, label)) & self._left
+        alike[row] = False
+        others = np.flatnonzero(alike)[-_MOST_UNITS:]
         return any(self._cells(other)[place : place + 1] == (label,) for other in others)
 
     def _settle_misfits(self) -> None:
@@ -202,4 +231,7 @@ class Rows:
             model = "the header" if self._header.is_written else "the first row"
             cells = f"{width} cell{'s' * int(width > 1)}"
             fault = f"line {line} has {cells}, but {model} has {len(self._header.names)}"
-            raise AdvisedError(fault, _IF_RAGGED)
+            hint = "; quote any cell that holds the separator" * int(
+                width > len(self._header.names)
+            )
+            raise AdvisedError(fault + hint, _IF_RAGGED)

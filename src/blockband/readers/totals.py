@@ -1,6 +1,8 @@
 """Telling a row of totals by its values."""
 
+import math
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
@@ -39,40 +41,51 @@ def _count_and_sum(column: Column) -> tuple[int, float]:
 
 
 def ends_in_total(table: Table, before: Sequence[Tally], labelled: bool = False) -> bool:
-    """Whether each value in the last row is its column's sum or mean, and not by chance.
+    """Whether the last row holds its columns' sums, or some their means, and not by chance.
 
-    `before` tallies the file's rows that precede the table.
+    `before` tallies the file's rows that precede the table. A row that is `labelled` as some
+    figure needs less evidence.
     """
-    if not len(table) or (table.x.axis.timed and not table.x[-1:].missing()[0]):
-        return False
-    telling = False
-    for j, column in enumerate((table.x, *table.ys)):
-        if column.axis.timed or np.isnan(last := column[-1:].floats()[0]):
-            continue
-        count, total = _count_and_sum(column[:-1])
-        count += sum(tally.counts[j] for tally in before)
-        total += sum(tally.sums[j] for tally in before)
-        others = column[:-1].floats()
-        rounding = _unit([last]) / 2 + _unit(others[-_SAMPLED_VALUES:].tolist()) * count**0.5
-        is_sum = abs(last - total) <= rounding + 1e-9 * abs(last)
-        if not (is_sum or (count and abs(last - total / count) <= _unit([last]))):
-            return False
-        if labelled:
-            telling |= abs(last - total) < abs(last) / 8 or (bool(count) and not is_sum)
-        elif is_sum and count >= _MANY_ROWS:
-            telling |= _is_no_chance(last, others[~np.isnan(others)], rounding)
-    return telling
+    columns = [(j, c) for j, c in enumerate((table.x, *table.ys)) if not c[-1:].missing().all()]
+    found = [_evidence(j, column, before) for j, column in columns]
+    needed = _Evidence.AGREES if labelled else _Evidence.TELLING
+    fits = min(found, default=_Evidence.AGAINST) > _Evidence.AGAINST
+    return _Evidence.CERTAIN in found or (fits and max(found) >= needed)
+
+
+class _Evidence(IntEnum):
+    AGAINST = 0
+    ROUGHLY = 1
+    AGREES = 2
+    TELLING = 3
+    CERTAIN = 4  # whatever the other columns hold
+
+
+def _evidence(j: int, column: Column, before: Sequence[Tally]) -> _Evidence:
+    if column.axis.timed:
+        return _Evidence.AGAINST
+    last, others = float(column[-1:].floats()[0]), column[:-1].floats()
+    count, total = _count_and_sum(column[:-1])
+    count += sum(int(tally.counts[j]) for tally in before)
+    total += sum(float(tally.sums[j]) for tally in before)
+    if not (count and math.isfinite(last + total)):
+        return _Evidence.AGAINST
+    unit = _unit([last])
+    rounding = unit / 2 + _unit(others[-_SAMPLED_VALUES:].tolist()) * count**0.5 + 1e-9 * abs(last)
+    is_sum = abs(last - total) <= rounding
+    if is_sum and count >= _MANY_ROWS:
+        low, high = np.nanmin(np.append(others, 0)), np.nanmax(np.append(others, 0))
+        reach = float(max(-low, high))
+        if abs(last) > max(_FAR_ABOVE * reach, 2 * rounding):
+            return _Evidence.CERTAIN if rounding < _MANY_DIGITS * abs(last) else _Evidence.TELLING
+        if low < 0 < high and rounding < _MANY_DIGITS * reach:  # terms that cancel
+            return _Evidence.TELLING
+    if abs(last - total / count) <= unit / 2 or (is_sum and abs(last - total) < abs(last) / 8):
+        return _Evidence.AGREES
+    return _Evidence.ROUGHLY if is_sum else _Evidence.AGAINST
 
 
 def _unit(values: Sequence[float]) -> float:
     """That of the last decimal place which any of them shows."""
     shown = (np.format_float_positional(value, trim="-") for value in values)
     return 10.0 ** -max((len(text.partition(".")[2]) for text in shown), default=0)
-
-
-def _is_no_chance(last: float, others: Floats, rounding: float) -> bool:
-    """A sum dwarfs its terms; if they differ in sign, it must agree to many digits instead."""
-    low, high = others.min(initial=0), others.max(initial=0)
-    reach = max(-low, high)
-    stands_out = abs(last) > max(_FAR_ABOVE * reach, 2 * rounding)
-    return bool(stands_out or (low < 0 < high and rounding < _MANY_DIGITS * reach))

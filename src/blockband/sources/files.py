@@ -28,11 +28,15 @@ def source_of_files(files: list[File], reading: Reading, threads: int) -> Source
     room = MOST_HELD // 16 if formats == {"npy"} else MOST_HELD
     whole = _whole_if_small(parts, reading, room, 1 if formats == {"text"} else threads)
     if "text" in formats:
-        from blockband.readers.labels import in_typed_order, with_typed_labels
+        from blockband.readers.labels import in_typed_order, note_alike_labels, with_typed_labels
 
-        if whole is None:
-            return _Spooled(parts, threads, reading.report)
-        whole = with_typed_labels(in_typed_order(whole))
+        source: Source = (
+            _Spooled(parts, threads, reading.report)
+            if whole is None
+            else InMemory(with_typed_labels(in_typed_order(whole)), threads)
+        )
+        note_alike_labels(source.head().groups, reading.notify)
+        return source
     if whole is not None:
         return InMemory(whole, threads)
     of_one_type = len(files) == 1 or formats in ({"parquet"}, {"arrow"})
