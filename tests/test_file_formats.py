@@ -116,7 +116,7 @@ def test_json_lines():
     content = (
         '{"x": "2024-01-01T00:00Z", "y": 1, "g": "NA", "other": 1}\n\n'
         '{"x": "2024-01-02T00:00Z", "y": 2.5, "g": "NA", "other": {"a": []}}\n'
-        '{"x": "2024-01-03T00:00Z", "g": "NA"}\n'
+        '{"x": "2024-01-03T00:00Z", "y": NaN, "g": "NA"}\n'
     )
     found = read(content, by="g")["NA"]
     assert (found.y_mean.tolist(), found.dropped, found.tz) == ([1, 2.5], 1, "UTC")

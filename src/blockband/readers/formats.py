@@ -83,7 +83,7 @@ def _codec_of(head: bytes) -> str | None:
 
 
 def is_json_lines(head: bytes | bytearray) -> bool:
-    return bool(re.match(rb'\s*\{\s*"(?:[^"\\]|\\.)*"\s*:', head))
+    return bool(re.match(rb'(?:(?:#|//|```).*\n)*\s*\{\s*"(?:[^"\\]|\\.)*"\s*:', head))
 
 
 @contextmanager

@@ -21,6 +21,7 @@ from blockband.readers.pieces import Piece
 from blockband.readers.records import Text
 from blockband.readers.totals import Tally
 
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|NaN')
 _TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 
 
@@ -45,6 +46,8 @@ class JsonParser:
         return Parsed(table, {})
 
     def _entries(self, text: Text) -> dict[int, Any]:
+        if b"N" in text and b"NaN" in text:  # which is no JSON, though Python writes it
+            text = _STRING_OR_NAN.sub(lambda found: found[1] or b"null", text)
         # Arrow would guess a type for every field, and fail on one that is unused and mixed.
         names = {place: self.columns.names[place] for place in self.columns.places}
         types = {name: _first_type(text, name) for name in names.values()}

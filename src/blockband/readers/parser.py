@@ -104,13 +104,9 @@ class PieceParser:
     def _table_of(self, rows: Rows, is_last: bool, before: Sequence[Tally]) -> Table:
         entries = rows.entries()
         table = self.columns.table(entries)
-        if is_last:
-            figures = rows.last_figures()
-            for count in range(figures + 1, 0, -1):
-                if ends_in_total(table[: len(table) + 1 - count], before, count <= figures):
-                    rows.set_aside_totals(count)
-                    table = self.columns.table(entries := rows.entries())
-                    break
+        if is_last and ends_in_total(table, before, rows.ends_in_sum_or_mean()):
+            rows.set_aside_total()
+            table = self.columns.table(entries := rows.entries())
         self.columns.refuse_wrong_values(table, entries)
         if len(rows.widths):
             self._width = max(int(np.median(rows.widths)), len(self._header.names))

@@ -24,13 +24,12 @@ _TOTAL = (
     r"(?:gesamt)?summe|итого|всего|[合总總][计計]|합계"
 )
 # These are ordinary labels too, so they need more evidence.
-_FIGURE = (
-    r"sums?|somme|suma|soma|σ|all|overall|mean|average|avg|median|count|n|sd|std\w*|"
-    r"m(?:in|ax)(?:imum)?|mittelwert|moyenne"
-)
-_IS_TOTAL, _IS_SUM, _IS_FIGURE = (
+_SUM_OR_MEAN = r"sums?|somme|suma|soma|σ|all|overall|mean|average|avg|mittelwert|moyenne"
+_FIGURE = rf"{_SUM_OR_MEAN}|median|count|n|sd|std\w*|m(?:in|ax)(?:imum)?"
+_TOTAL_OF = rf"(?:{_TOTAL}|sum) .*|.* (?:total|sum)"
+_IS_TOTAL, _IS_SUM, _IS_SUM_OR_MEAN, _IS_FIGURE = (
     re.compile(rf"\W*(?:{words})\W*(?:[(\[].*)?", re.IGNORECASE)
-    for words in (_TOTAL, f"{_TOTAL}|sum", f"{_FIGURE}|(?:{_TOTAL}|sum) .*|.* (?:total|sum)")
+    for words in (_TOTAL, f"{_TOTAL}|sum", f"{_SUM_OR_MEAN}|{_TOTAL_OF}", f"{_FIGURE}|{_TOTAL_OF}")
 )
 _MENTIONS_TOTAL = re.compile(rf"(?<!\w)(?:{_TOTAL}|{_FIGURE})(?!\w)|: ", re.IGNORECASE)
 _SUBTOTAL = "sub[ -]?total"
@@ -87,15 +86,15 @@ class Rows:
     def lines(self) -> Array:
         return self._records.lines[self._left]
 
-    def last_figures(self) -> int:
-        """How many of the last rows have a label such as "mean"."""
-        rows = np.flatnonzero(self._left)[::-1][:_MOST_ENDING]
-        return next(
-            (n for n, row in enumerate(rows) if not self._label(row, _IS_FIGURE)), len(rows)
-        )
+    def ends_in_sum_or_mean(self) -> bool:
+        """By the last row's label."""
+        return any(self._label(row, _IS_SUM_OR_MEAN) for row in self._last().tolist())
 
-    def set_aside_totals(self, count: int) -> None:
-        self._set_aside("total", np.flatnonzero(self._left)[-count:])
+    def set_aside_total(self) -> None:
+        self._set_aside("total", self._last())
+
+    def _last(self) -> Array:
+        return np.flatnonzero(self._left)[-1:]
 
     def _set_aside(self, kind: str, rows: Array) -> None:
         rows = rows[self._left[rows]]
@@ -170,7 +169,7 @@ class Rows:
         rows = np.flatnonzero(self._left)[-_MOST_ENDING:]
         ending = list(self._ending(rows))[::-1]
         if is_whole_file and len(ending) == self._left.sum():
-            ending = ending[1:]
+            ending = ending[-1:] * (len(ending) > 1)  # for want of rows to set them apart from
         while ending and not ending[0][2]:
             ending.pop(0)
         for row, kind, _ in ending:
@@ -193,8 +192,12 @@ class Rows:
         apart = blanks[row] and not blanks[row - 1 : row].any()
         if label := self._label(row, _IS_SUM):
             return "total", unreadable or not self._recurs(label, row)
-        if self._label(row, _IS_FIGURE):
-            return "total", unreadable or apart
+        if label := self._label(row, _IS_FIGURE):
+            following = range(len(self._left))[row + 1 : row + 2]
+            in_a_run = any(
+                self._label(own, _IS_FIGURE) or self._label(own, _IS_SUM) for own in following
+            )
+            return "total", unreadable or apart or (in_a_run and not self._recurs(label, row))
         if unreadable and not has_value:
             return "footer", True
         first, *others = [cell for cell in self._cells(row) if cell] or [""]

@@ -43,14 +43,15 @@ def _count_and_sum(column: Column) -> tuple[int, float]:
 def ends_in_total(table: Table, before: Sequence[Tally], labelled: bool = False) -> bool:
     """Whether the last row holds its columns' sums, or some their means, and not by chance.
 
-    `before` tallies the file's rows that precede the table. A row that is `labelled` as some
-    figure needs less evidence.
+    `before` tallies the file's rows that precede the table. A row that is `labelled` as a sum or
+    mean needs less evidence.
     """
     columns = [(j, c) for j, c in enumerate((table.x, *table.ys)) if not c[-1:].missing().all()]
     found = [_evidence(j, column, before) for j, column in columns]
-    needed = _Evidence.AGREES if labelled else _Evidence.TELLING
-    fits = min(found, default=_Evidence.AGAINST) > _Evidence.AGAINST
-    return _Evidence.CERTAIN in found or (fits and max(found) >= needed)
+    weakest = min(found, default=_Evidence.AGAINST)
+    if _Evidence.CERTAIN in found or (labelled and weakest >= _Evidence.AGREES):
+        return True
+    return _Evidence.TELLING in found and weakest > _Evidence.AGAINST
 
 
 class _Evidence(IntEnum):
