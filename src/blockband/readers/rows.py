@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from blockband.readers.columns import Columns
 from blockband.readers.header import Header
 from blockband.readers.options import TextOptions
 from blockband.readers.pieces import IF_STRAY, STRAY_QUOTE, Piece
-from blockband.readers.records import Records, Text, entries_of, marked
+from blockband.readers.records import Records, Spelling, Text, entries_of, marked
 
 _MOST_UNITS = 5  # lines
 _MOST_ENDING = 200
@@ -29,14 +30,17 @@ _FIGURE = rf"{_SUM_OR_MEAN}|median|count|n|sd|std\w*|m(?:in|ax)(?:imum)?"
 _TOTAL_OF = rf"(?:{_TOTAL}|sum) .*|.* (?:total|sum)"
 _IS_TOTAL, _IS_SUM, _IS_SUM_OR_MEAN, _IS_FIGURE = (
     re.compile(rf"\W*(?:{words})\W*(?:[(\[].*)?", re.IGNORECASE)
-    for words in (_TOTAL, f"{_TOTAL}|sum", f"{_SUM_OR_MEAN}|{_TOTAL_OF}", f"{_FIGURE}|{_TOTAL_OF}")
+    for words in (_TOTAL, f"{_TOTAL}|sum", f"{_SUM_OR_MEAN}|{_TOTAL_OF}", _FIGURE)
 )
 _MENTIONS_TOTAL = re.compile(rf"(?<!\w)(?:{_TOTAL}|{_FIGURE})(?!\w)|: ", re.IGNORECASE)
 _SUBTOTAL = "sub[ -]?total"
-_IS_SUBTOTAL = re.compile(rf"\W*{_SUBTOTAL}s?(?:\W.*)?", re.IGNORECASE)
 _NEARLY_A_NUMBER = r"^\W{0,3}\d[\d.,]* ?\w{0,2}\W{0,2}$"
 _COMMENT = r'^\s*"?(?:#|//)'
 _SPREADSHEET_ERROR = r'^\s*"?#(?:N/A|[A-Z/0]+[!?])'
+_IF_SUBTOTAL = Advice(
+    "bad_lines='skip' leaves such lines out, and keep='total' reads them as rows",
+    "--bad-lines skip leaves such lines out, and --keep total reads them as rows",
+)
 _IF_RAGGED = Advice(
     "bad_lines='fit' pads or cuts such lines at their end, and bad_lines='skip' leaves them out",
     "--bad-lines fit pads or cuts such lines at their end, and --bad-lines skip leaves them out",
@@ -71,13 +75,13 @@ class Rows:
         self.left_out: dict[str, list[int]] = defaultdict(list)
         self._set_aside("comment", self._comments())
         self._set_aside("header", self._headers())
-        if may_hold_subtotals(piece.text):
-            self._set_aside("total", self._subtotals())
         if piece.is_first:
             self._set_aside("units", self._units())
             self._set_aside("total", self._leading_total())
         if piece.is_last:
             self._set_aside_ending(piece.is_first)
+        if may_hold_subtotals(piece.text) and "total" not in options.keep:
+            self._settle_subtotals()
         self._settle_misfits()
 
     def entries(self) -> dict[int, Any]:
@@ -88,7 +92,7 @@ class Rows:
 
     def ends_in_sum_or_mean(self) -> bool:
         """By the last row's label."""
-        return any(self._label(row, _IS_SUM_OR_MEAN) for row in self._last().tolist())
+        return any(self._is_labelled(row, _IS_SUM_OR_MEAN) for row in self._last().tolist())
 
     def set_aside_total(self) -> None:
         self._set_aside("total", self._last())
@@ -132,9 +136,8 @@ class Rows:
         is_prose = self._records.holding(r"^\s*(?:#+ |//)")[rows]
         is_alone = (self.widths - self._records.empty_ends())[rows] <= 1
         is_alone |= is_prose & (self._header.dialect.sep == " ")
-        return np.asarray(
-            rows[is_alone | (has_text | self._misfits[rows]) & (is_prose | ~has_value)]
-        )
+        unreadable = has_text | self._misfits[rows]
+        return rows[np.flatnonzero(is_alone | (unreadable & (is_prose | ~has_value)))]
 
     def _headers(self) -> Array:
         same = np.full(len(self._left), self._header.is_written)
@@ -154,15 +157,10 @@ class Rows:
         is_text = ~has_value & (has_text | self._misfits[rows])
         return rows[: is_text.argmin()] if len(rows) else rows
 
-    def _subtotals(self) -> Array:
-        rows = np.flatnonzero(self._records.holding(f"(?i){_SUBTOTAL}"))
-        return rows[[bool(self._label(row, _IS_SUBTOTAL)) for row in rows.tolist()]]
-
     def _leading_total(self) -> Array:
         """Some exports begin with it."""
         rows = np.flatnonzero(self._left)[:1]
-        label = self._label(int(rows[0]), _IS_TOTAL) if len(rows) else None
-        return rows if label and not self._recurs(label, int(rows[0])) else rows[:0]
+        return rows[[self._is_labelled(row, _IS_TOTAL) for row in rows.tolist()]]
 
     def _set_aside_ending(self, is_whole_file: bool) -> None:
         """From the first line that is surely no row, if none after it is surely one."""
@@ -190,14 +188,14 @@ class Rows:
     def _as_ending(self, row: int, has_value: bool, unreadable: bool) -> tuple[str, bool] | None:
         blanks = self._records.after_blank
         apart = blanks[row] and not blanks[row - 1 : row].any()
-        if label := self._label(row, _IS_SUM):
-            return "total", unreadable or not self._recurs(label, row)
-        if label := self._label(row, _IS_FIGURE):
+        if self._is_labelled(row, _IS_SUM):
+            return "total", True
+        if self._is_labelled(row, _IS_FIGURE):
             following = range(len(self._left))[row + 1 : row + 2]
-            in_a_run = any(
-                self._label(own, _IS_FIGURE) or self._label(own, _IS_SUM) for own in following
-            )
-            return "total", unreadable or apart or (in_a_run and not self._recurs(label, row))
+            in_a_run = any(self._is_labelled(own, _IS_FIGURE) for own in following)
+            return "total", unreadable or apart or in_a_run
+        if (unreadable or apart) and self._is_labelled(row, _IS_SUM_OR_MEAN):
+            return "total", True
         if unreadable and not has_value:
             return "footer", True
         first, *others = [cell for cell in self._cells(row) if cell] or [""]
@@ -209,32 +207,40 @@ class Rows:
     def _cells(self, row: int) -> tuple[str, ...]:
         return entries_of(self._records.texts[row].as_py(), self._header.dialect)
 
-    def _label(self, row: int, pattern: re.Pattern[str]) -> str | None:
-        return next((c for c in self._cells(row) if len(c) < 99 and pattern.fullmatch(c)), None)
+    def _is_labelled(self, row: int, pattern: re.Pattern[str]) -> bool:
+        """A label that other rows have too is a category, whatever it says."""
+        cells = self._cells(row)
+        places = (j for j, cell in enumerate(cells) if len(cell) < 99 and pattern.fullmatch(cell))
+        return any(not self._recurs(cells[place], place, row) for place in islice(places, 3))
 
-    def _recurs(self, label: str, row: int) -> bool:
-        """Whether other rows have it too, which makes it a category."""
-        place = self._cells(row).index(label)
-        alike = marked(pc.match_substring(self._records.texts, label)) & self._left
+    def _recurs(self, label: str, place: int, row: int) -> bool:
+        column = self._records.entries([place], self.widths, Spelling())[place]
+        alike = marked(pc.equal(pc.utf8_trim_whitespace(column), label))
         alike[row] = False
-        others = np.flatnonzero(alike)[-_MOST_UNITS:]
-        return any(self._cells(other)[place : place + 1] == (label,) for other in others)
+        return bool(alike.any())
+
+    def _settle_subtotals(self) -> None:
+        """The word may be a category too, and no sum can show which."""
+        begins = rf"(?i)^[^\pL\d]*{_SUBTOTAL}s?\b"
+        rows = np.flatnonzero(self._left & self._records.holding(begins))
+        if len(rows) and self._options.bad_lines != "skip":
+            line = self._records.lines[rows[0]]
+            raise AdvisedError(f"line {line} is labelled as a subtotal", _IF_SUBTOTAL)
+        self._set_aside("total", rows)
 
     def _settle_misfits(self) -> None:
         if self._options.bad_lines == "skip":
             has_text = self._judged(rows := np.flatnonzero(self._left), strictly=True)[1]
             self._set_aside("bad", rows[self._misfits[rows] | has_text])
-        refused = self._left & (
-            self.widths == 0 if self._options.bad_lines == "fit" else self._misfits
-        )
-        if refused.any():
-            line, width = self._records.lines[refused][0], self.widths[refused][0]
-            if not width:
-                raise AdvisedError(f"line {line} {STRAY_QUOTE}", IF_STRAY)
-            model = "the header" if self._header.is_written else "the first row"
-            cells = f"{width} cell{'s' * int(width > 1)}"
-            fault = f"line {line} has {cells}, but {model} has {len(self._header.names)}"
-            hint = "; quote any cell that holds the separator" * int(
-                width > len(self._header.names)
-            )
-            raise AdvisedError(fault + hint, _IF_RAGGED)
+        refused = self.widths == 0 if self._options.bad_lines == "fit" else self._misfits
+        for row in np.flatnonzero(refused & self._left)[:1]:
+            raise self._misfit_error(int(self._records.lines[row]), int(self.widths[row]))
+
+    def _misfit_error(self, line: int, width: int) -> AdvisedError:
+        if not width:
+            return AdvisedError(f"line {line} {STRAY_QUOTE}", IF_STRAY)
+        usual = len(self._header.names)
+        model = "the header" if self._header.is_written else "the first row"
+        fault = f"line {line} has {width} cell{'s' * (width > 1)}, but {model} has {usual}"
+        hint = "; quote any cell that holds the separator" * (width > usual)
+        return AdvisedError(fault + hint, _IF_RAGGED)
