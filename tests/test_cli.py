@@ -280,7 +280,7 @@ def test_labels_stay_text_in_tables_and_pictures(run):
         ("--by absent", "no column is named"),
         ("-y g", "in column 'g'"),
         ("--edges 3,1", "must not decrease"),
-        ("--edges 2024-01-01,", "edges must hold numbers"),
+        ("--edges 2024-01-01,", "edges cannot be"),
         ("--quantiles 2", "quantile"),
         ("--threads 0", "at least 1"),
         ("-k 0", "at least 1"),

@@ -11,10 +11,9 @@ import numpy as np
 
 from blockband.api.call import Call
 from blockband.api.options import TextFileOptions
-from blockband.api.sources import thread_count
-from blockband.core.checks import choice
-from blockband.inputs.edges import as_edges, time_axis_of
+from blockband.api.sources import refuses_missing, thread_count
 from blockband.inputs.table import Table
+from blockband.passes.driver import Rule
 from blockband.readers.files import FILE_COLUMN
 from blockband.readers.notes import FileWarning, Notify
 from blockband.readers.options import TextOptions
@@ -23,6 +22,7 @@ from blockband.readers.paths import locate
 from blockband.readers.spool import Spool
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
+from blockband.rules.edges import OnEdges
 from blockband.sources.files import source_of_files
 from blockband.sources.threads import map_in_order
 
@@ -44,28 +44,25 @@ def summarized(path: Any, call: Call) -> Summary | Summaries:
 
 
 def _reading(call: Call, threads: int, spool: Spool, notify: Notify) -> Reading:
-    """Whatever can be checked without the rows is checked here, since reading them takes long."""
     options = call.options
     call.selection.names()
     return Reading(
         call.selection,
         _text_options(options),
         by_file=bool(options["by_file"]),
-        refuses_missing=choice(options["nan_policy"], "nan_policy", ("omit", "raise")) == "raise",
+        refuses_missing=refuses_missing(options["nan_policy"]),
         each=partial(map_in_order, threads=threads),
         spool=spool,
         report=options["progress"] or (lambda _: None),
         notify=notify,
-        check=partial(_check_edges, options["edges"]),
+        check=partial(_check_edges, call.request.rule),
     )
 
 
-def _check_edges(edges: Any, first: Table) -> None:
+def _check_edges(rule: Rule, first: Table) -> None:
     # Rows without any x have no type to go by.
-    if edges is not None and (first.x.axis.timed or not first.x.is_blank()):
-        as_edges(edges, first.x.axis)
-    elif edges is not None:
-        as_edges(edges, time_axis_of(edges) or first.x.axis)
+    if isinstance(rule, OnEdges) and (first.x.axis.timed or not first.x.is_blank()):
+        rule.edges.for_x(first.x)
 
 
 def _text_options(options: Mapping[str, Any]) -> TextOptions:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import IO, TypeAlias, Unpack
 
+import numpy as np
+
 from blockband.api.call import Call, column_labels
 from blockband.api.options import (
     BlockCount,

@@ -34,9 +34,9 @@ def parts_of(files: list[File], reading: Reading) -> list[Part]:
 
         parts |= {f: _changed(parts[f], with_written_labels) for f in files if f.format != "text"}
     if reading.by_file:
-        parts = {
-            file: _changed(parts[file], partial(_labelled, file.name or "-")) for file in files
-        }
+        for number, file in enumerate(files, 1):
+            label = file.name or f"stream {number}"
+            parts[file] = _changed(parts[file], partial(_labelled, label))
     filled = [part for file in files for part in parts[file] if part.rows]
     if not filled and (reading.by_file or reading.selection.by):
         raise ValueError("there are no rows to put in groups")

@@ -55,9 +55,7 @@ class TypedColumns:
         return [name for name in self._wanted(x_only).names() if name in self._stored[file]]
 
     def no_rows(self) -> Table:
-        return self._table(
-            {name: pa.nulls(0, _decoded(own)) for name, own in self._types.items()}, False
-        )
+        return self._table({name: _no_values(own) for name, own in self._types.items()}, False)
 
     def table(self, file: int, batch: Any, first_row: int, x_only: bool) -> Table:
         columns = {}
@@ -126,7 +124,7 @@ class TypedColumns:
         if values.null_count == len(values):
             return pa.nulls(len(values), wanted)
         if pa.types.is_dictionary(values.type):
-            values = values.dictionary.cast(_decoded(values.type)).take(values.indices)
+            values = values.dictionary.cast(_comparable(values.type, None)).take(values.indices)
         try:
             # Integers may round as they become floats, but nothing may wrap.
             return values.cast(wanted, safe=not pa.types.is_floating(wanted))
@@ -137,8 +135,9 @@ class TypedColumns:
             ) from None
 
 
-def _decoded(kind: Any) -> Any:
-    return _comparable(kind, None) if pa.types.is_dictionary(kind) else kind
+def _no_values(kind: Any) -> Any:
+    """Text is given its plainest type, since PyArrow 18 cannot encode an empty array of others."""
+    return pa.nulls(0, pa.string() if _comparable(kind, None) == pa.large_string() else kind)
 
 
 def _comparable(kind: Any, zone: str | None) -> Any:
