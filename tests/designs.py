@@ -1,4 +1,4 @@
-"""Seeded designs in which every null is true, and the rates at which tests and bands hold on them."""
+"""Seeded designs whose nulls are all true, and the rates at which tests and bands hold on them."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -88,7 +88,7 @@ class Design:
 
 def ranks(x):
     """From 0 to 1."""
-    distinct, places, counts = np.unique(x, return_inverse=True, return_counts=True)
+    _, places, counts = np.unique(x, return_inverse=True, return_counts=True)
     return (counts.cumsum() - counts / 2)[places] / len(x)
 
 

@@ -175,13 +175,13 @@ def test_nist_anova(public_data, name):
     within = sum(exact(g, g)["y_var"] * (len(g) - 1) for g in groups)
     between = exact(y, y)["y_var"] * (len(y) - 1) - within
     truth = between / (len(groups) - 1) / (within / (len(y) - len(groups)))
-    assert digits(bb.anova(y, by).statistic, truth) >= 12
-    assert digits(bb.anova(groups).statistic, truth) >= 12
+    assert digits(bb.anova(y, by, equal_var=True).statistic, truth) >= 12
+    assert digits(bb.anova(groups, equal_var=True).statistic, truth) >= 12
 
 
 def test_nist_norris(public_data):
     y, x = nist_rows(public_data / "nist" / "Norris.dat").T
-    fit = bb.regress(x, y)
+    fit = bb.regress(x, y, errors="classical")
     certified = {
         "intercept": -0.262323073774029,
         "slope": 1.00211681802045,

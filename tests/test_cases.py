@@ -129,9 +129,9 @@ def test_proportions_get_wilson_and_clopper_pearson():
 def test_one_value_beyond_0_and_1_makes_the_band_ordinary():
     x, y = np.arange(30_000) % 10, (np.arange(30_000) % 7 == 0) * 1.0
     y[-1] = 0.5
-    summary = bb.summarize(x, y, 10)
-    band = summary.band("mean")
+    band = bb.summarize(x, y, 10, errors="classical").band("mean")
     assert_allclose(band.upper - band.center, band.center - band.lower)
+    assert bb.summarize(x, y, 10).band("auto").kind == "sd"
 
 
 def test_merging():

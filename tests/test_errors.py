@@ -98,7 +98,7 @@ def test_the_first_infinite_row_of_many_is_named():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["wide"], "must be 'spread'"),
+        (["wide"], "must be 'auto', 'spread'"),
         (["mean", 95], "between 0 and 1"),
         (["spread", 0.9, "own"], "'local' or 'global'"),
         (["quantile", 0.9], r"quantiles=\[0.05, 0.5, 0.95\]"),

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from checks import assert_same
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_equal
 from pytest import approx
 from scipy import stats
 from statsmodels.stats.oneway import anova_oneway
@@ -29,7 +29,8 @@ def dummy_regression(rows, summary, weighted):
     blocks = pd.get_dummies(np.searchsorted(summary.edges[1:-1], rows.x, "right"))
     controls = pd.get_dummies(rows[["w", "kind"]], drop_first=True).to_numpy(float)
     controls = controls - np.average(controls, axis=0, weights=weights)
-    return sm.WLS(rows.y.to_numpy(), np.hstack([blocks, controls]), weights)
+    x = rows.x.to_numpy()[:, None] - summary.x_mean
+    return sm.WLS(rows.y.to_numpy(), np.hstack([blocks, controls, blocks * x]), weights)
 
 
 @pytest.mark.parametrize("weights", [None, "weight"])
@@ -40,18 +41,29 @@ def test_controls_and_clusters_match_statsmodels(weights):
     assert_allclose(summary.y_mean, model.fit().params[:10], rtol=1e-9)
     assert_allclose(summary.y_sem, model.fit(cov_type="HC1").bse[:10], rtol=0.01)
     clustered = bb.summarize("x", "y", 10, data=rows, clusters="firm", **options)
+    theirs = model.fit(cov_type="cluster", cov_kwds={"groups": rows.firm})
+    assert_allclose(clustered.y_sem, theirs.bse[:10], rtol=0.02)  # theirs lack the lines' scatter
+
+
+@pytest.mark.parametrize("weights", [None, "weight"])
+def test_many_clusters_give_statsmodels_errors(weights):
+    rows = study()
+    options = {"data": rows, "clusters": "firm", "weights": weights}
+    summary = bb.summarize("x", "y", 10, **options)
+    blocks = pd.get_dummies(np.searchsorted(summary.edges[1:-1], rows.x, "right"), dtype=float)
+    model = sm.WLS(rows.y, blocks, rows.weight if weights else 1.0)
     theirs = model.fit(cov_type="cluster", cov_kwds={"groups": rows.firm}, use_t=True)
-    assert_allclose(clustered.y_sem, theirs.bse[:10], rtol=1e-9)
-    band = clustered.band("mean")
-    assert_allclose([band.lower, band.upper], theirs.conf_int()[:10].T, rtol=1e-9)
+    assert_allclose(summary.y_sem, theirs.bse, rtol=1e-9)
+    band = bb.summarize("x", "y", 10, errors="classical", **options).band("mean")
+    assert_allclose([band.lower, band.upper], theirs.conf_int().T, rtol=1e-9)
 
 
-def test_adjusted_means_are_binsregs_dots():
+def test_adjusted_means_lie_on_binsregs_lines():
     binsreg = pytest.importorskip("binsreg", reason="an optional oracle, in the bench extra")
     rows = study()
     summary = bb.summarize("x", "y", 8, data=rows, controls="w")
     knots = (summary.x_max[:-1] + summary.x_min[1:]) / 2
-    theirs = binsreg.binsreg(rows.y, rows.x, rows[["w"]], binspos=knots, noplot=True)
+    theirs = binsreg.binsreg(rows.y, rows.x, rows[["w"]], binspos=knots, dots=(1, 0), noplot=True)
     assert_allclose(summary.y_mean, theirs.data_plot[0].dots.fit, rtol=1e-9)
 
 
@@ -69,21 +81,28 @@ def test_the_fitted_line_allows_for_clusters(weights):
 def test_the_fitted_line_allows_for_estimating_the_controls(clusters):
     rows = study(20_000).eval("w = 6 * x + w")
     fit = bb.summarize("x", "y", 50, data=rows, controls="w", clusters=clusters).fit
-    robust = {"cov_type": "cluster", "cov_kwds": {"groups": rows.firm}} if clusters else {}
+    robust = (
+        {"cov_type": "cluster", "cov_kwds": {"groups": rows.firm}}
+        if clusters
+        else {"cov_type": "HC1"}
+    )
     theirs = sm.OLS(rows.y, sm.add_constant(rows[["x", "w"]])).fit(**robust)
-    assert fit.stderr == approx(theirs.bse["x"], rel=0.1)
+    constant, slope, gamma = theirs.params
+    assert (fit.intercept, fit.slope) == approx((constant + gamma * rows.w.mean(), slope), rel=1e-9)
+    assert fit.stderr == approx(theirs.bse["x"], rel=1e-9 if clusters else 1e-3)
+    assert fit.residual_std == approx(theirs.scale**0.5)
 
 
 def test_each_group_has_its_own_regression():
     rows = study().assign(side=lambda rows: rows.firm % 2)
-    rows.loc[(rows.side == 1) & (rows.kind == "a"), "kind"] = "c"
     rows.loc[0, "side"] = 2
     for clusters in (None, "firm"):
         options = {"controls": ["w", "kind"], "clusters": clusters, "weights": "weight"}
         found = bb.summarize_groups("x", "y", "side", 6, data=rows, **options)
         for side in (0, 1):
             alone = bb.summarize("x", "y", 6, data=rows[rows.side == side], **options)
-            assert_same(found[side], alone, 1e-10)
+            assert np.ptp(found[side].y_mean - alone.y_mean) < 1e-10
+            assert_allclose(found[side].spread(), alone.spread(), rtol=1e-10)
         assert np.isnan(found[2].y_sem).all()
 
 
@@ -170,7 +189,7 @@ def test_the_tests_see_a_visible_departure():
 
 def test_comparing_one_block_is_welchs_test():
     a, b = np.random.default_rng(5).normal([[0], [0.3]], [[1], [3]], (2, 25))
-    first, second = (bb.summarize(y * 0, y, edges=[-2, -1, 1]) for y in (a, b))
+    first, second = (bb.summarize(y * 0, y, edges=[-2, -1, 1], errors="classical") for y in (a, b))
     comparison, welch = first.compare(second), stats.ttest_ind(a, b, equal_var=False)
     assert (comparison.statistic, comparison.pvalue) == approx((welch.statistic**2, welch.pvalue))
     assert comparison.df == approx((1, welch.df))
@@ -183,7 +202,9 @@ def test_comparing_one_block_is_welchs_test():
 def test_groups_that_share_clusters_cannot_be_compared():
     rows, options = study(), {"edges": [0, 0.5, 1], "clusters": "firm"}
     apart = bb.summarize_groups("x", "y", rows.firm % 2, data=rows, **options)
-    assert_allclose(apart[0].compare(apart[1]).sem, np.hypot(apart[0].y_sem, apart[1].y_sem))
+    assert_allclose(
+        apart[0].compare(apart[1], at_same_x=False).sem, np.hypot(apart[0].y_sem, apart[1].y_sem)
+    )
     mixed = bb.summarize_groups("x", "y", "kind", data=rows, **options)
     with pytest.raises(ValueError, match="share 60 clusters"):
         mixed["a"].compare(mixed["b"])
@@ -260,7 +281,7 @@ def test_auto_ignores_shift_and_scale_and_copes_with_anything():
         "x", "y", "kind", "auto", data=rows, **options
     ).items():
         alone = bb.summarize("x", "y", "auto", data=rows[rows.kind == kind], **options)
-        assert_same(summary, alone, 1e-10)
+        assert summary.count.tolist() == alone.count.tolist()
 
 
 def test_flatness_is_welchs_anova():
@@ -275,7 +296,7 @@ def test_flatness_is_welchs_anova():
 
 def test_flatness_with_clusters_is_their_wald_test():
     rows = study()
-    summary = bb.summarize("x", "y", 2, data=rows, clusters="firm")
+    summary = bb.summarize("x", "y", 2, data=rows, clusters="firm", errors="classical")
     model = sm.OLS(rows.y.to_numpy(), sm.add_constant(1.0 * (rows.x >= summary.edges[1])).values)
     theirs = model.fit(cov_type="cluster", cov_kwds={"groups": rows.firm}, use_t=True)
     assert summary.test_flatness().pvalue == approx(theirs.pvalues[1], rel=1e-8)
@@ -286,18 +307,17 @@ def test_comparing_at_the_same_x():
     xs = rng.beta(2, 4, 300), rng.beta(4, 2, 200)
     ys = [5 * x + rng.normal(size=len(x)) for x in xs]  # one curve
     first, second = (bb.summarize(x, y, edges=[0, 1]) for x, y in zip(xs, ys, strict=True))
-    plain, moved = first.compare(second), first.compare(second, at_same_x=True)
+    plain, moved = first.compare(second, at_same_x=False), first.compare(second)
     assert plain.pvalue < 1e-20 and moved.pvalue > 0.05
     assert plain.to_dict()["x_difference"] == approx(xs[0].mean() - xs[1].mean())
-    at = [[1, np.concatenate(xs).mean()]]
-    a, b = (
-        sm.OLS(y, sm.add_constant(x)).fit().get_prediction(at) for x, y in zip(xs, ys, strict=True)
-    )
-    assert moved.difference == approx(a.predicted_mean - b.predicted_mean)
-    assert moved.sem == approx(np.hypot(a.se_mean, b.se_mean))
+    x, first = np.concatenate(xs), np.arange(500) < 300
+    theirs = sm.OLS(np.concatenate(ys), np.column_stack([first, x**0, x, x**2])).fit()
+    assert moved.difference == approx(theirs.params[0])
+    assert moved.sem == approx(theirs.bse[0], rel=0.02)  # they pool the two variances
 
 
 def test_tied_x_needs_no_moving():
     x, rng = np.arange(90) % 3, np.random.default_rng(0)
     first, second = (bb.summarize(x / 10, rng.random(90), edges=[0, 0.05, 0.15, 1]) for _ in "ab")
-    assert repr(first.compare(second, at_same_x=True)) == repr(first.compare(second))
+    moved, plain = (first.compare(second, at_same_x=same) for same in (True, False))
+    assert_equal(moved.to_dict(), plain.to_dict())

@@ -30,7 +30,7 @@ def test_imports_point_down():
         own = path.relative_to(SOURCE).parts[0].removesuffix(".py")
         others = imported(ast.parse(path.read_text("utf-8")))
         assert all(depth[other] >= depth[own] for other in others), path
-        assert own != "reference" or not others
+        assert own != "reference" or others <= {own}
 
 
 def test_one_module_outside_the_kernels_knows_the_states_fields():

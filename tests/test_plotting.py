@@ -30,7 +30,7 @@ def shown(ax):
 def test_the_line_and_band_are_the_summarys():
     ax, band = (
         bb.plot("a", "b", data={"a": X, "b": Y}, level=0.9),
-        bb.summarize(X, Y).band(level=0.9),
+        bb.summarize(X, Y).band("auto", level=0.9),
     )
     assert_array_equal(ax.lines[0].get_data(), [band.x, band.center])
     heights = ax.collections[0].get_paths()[0].vertices[:, 1]
@@ -70,7 +70,7 @@ def test_dots_show_each_blocks_extent():
 
 
 def test_a_lone_block_still_shows_its_band():
-    band = bb.summarize(X, Y, 1).band()
+    band = bb.summarize(X, Y, 1).band("auto")
     (bar,) = bb.plot(X, Y, 1).collections[1].get_segments()
     assert_array_equal(bar[:, 1], [*band.lower, *band.upper])
 

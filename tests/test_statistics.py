@@ -15,7 +15,7 @@ SIDES = ["two-sided", "less", "greater"]
 
 
 def assert_fits_as_scipy(x, y, at):
-    fit, line = bb.regress(x, y), stats.linregress(x, y)
+    fit, line = bb.regress(x, y, errors="classical"), stats.linregress(x, y)
     for name in ("slope", "intercept", "rvalue", "stderr", "intercept_stderr", "pvalue"):
         assert getattr(fit, name) == approx(getattr(line, name), rel=1e-9, abs=0), name
     assert_allclose(fit.predict(at), line.intercept + line.slope * np.array(at))
@@ -88,7 +88,7 @@ def test_regression_matches_scipy_and_statsmodels(n):
     y, at = x / n**0.5 + rng.normal(size=n), np.array([-3, 10.5])
     assert_fits_as_scipy(x, y, at)
     fit, model = (
-        bb.regress(np.append(x, np.nan), np.append(y, 0)),
+        bb.regress(np.append(x, np.nan), np.append(y, 0), errors="classical"),
         sm.OLS(y, sm.add_constant(x)).fit(),
     )
     assert fit.dropped == 1
@@ -97,7 +97,7 @@ def test_regression_matches_scipy_and_statsmodels(n):
         band, theirs = fit.band(at, kind, 0.9), model.get_prediction(sm.add_constant(at))
         assert_allclose([band.lower, band.upper], theirs.conf_int(kind != "mean", 0.1).T)
     assert type(bb.summarize(x, y).fit) is type(fit)
-    assert bb.summarize(x, y).fit.stderr == approx(fit.stderr, rel=1e-12)
+    assert bb.summarize(x, y).fit.stderr == approx(bb.regress(x, y).stderr, rel=1e-12)
     weights = rng.random(n)
     theirs = sm.WLS(y, sm.add_constant(x), weights).fit().params
     assert bb.regress(x, y, weights=weights).slope == approx(theirs[1])
@@ -134,15 +134,19 @@ def test_anova_matches_scipy():
     groups = [rng.normal(mean, 1, n) for mean, n in [(0, 20), (0.5, 30), (0.1, 1)]]
     values, by = np.concatenate([*groups, [np.nan, 4]]), ["a"] * 20 + ["b"] * 30 + ["c", "d", None]
     mixed = [bb.describe(groups[0]), *groups[1:]]
-    for ours in (bb.anova(values, by), bb.anova(groups), bb.anova(mixed)):
+    for given in ((values, by), (groups,), (mixed,)):
+        assert "equal_var=True" in repr(bb.anova(*given)) and np.isnan(bb.anova(*given).pvalue)
+        ours = bb.anova(*given, equal_var=True)
         assert (ours.statistic, ours.pvalue) == approx(tuple(stats.f_oneway(*groups)))
         assert ours.df == (2, 48)
 
 
-def test_anova_of_two_weighted_groups_is_their_pooled_t():
+def test_anova_of_two_weighted_groups_is_their_t():
     rng = np.random.default_rng(6)
     a, b = (bb.describe(rng.normal(mean, 1, 6), weights=rng.random(6)) for mean in (0, 3))
-    assert bb.anova([a, b]).statistic == approx(bb.ttest(a, b, equal_var=True).statistic ** 2)
+    for pooled in (True, False):
+        t = bb.ttest(a, b, equal_var=pooled).statistic
+        assert bb.anova([a, b], equal_var=pooled).statistic == approx(t**2)
 
 
 def test_tables_pair_up_by_name():
@@ -161,18 +165,19 @@ def test_intervals_cover_and_tests_hold_their_size():
     rng, hits = np.random.default_rng(4), []
     x, by = np.arange(12.0), np.arange(12) % 3
     for a, b, c in rng.normal(size=(5000, 3, 12)):
-        fit = bb.regress(x, 2 * x + a)
+        fit = bb.regress(x, 2 * x + a, errors="classical")
         bands = fit.band([15], "mean"), fit.band([15], "prediction")
         tests = [
             *(bb.ttest(a), bb.ttest(a, 3 * b[:7]), bb.ttest(a, b, equal_var=True)),
             *(bb.ttest(a + c, b + c, paired=True), bb.ztest(a, mean=0, sigma=1)),
         ]
+        fitted = bb.regress(x, a, errors="classical"), bb.anova(a, by, equal_var=True)
         intervals = [(fit.confidence_interval(), 2), *((t.confidence_interval(), 0) for t in tests)]
         intervals += [
             ((u.lower[0], u.upper[0]), v) for u, v in zip(bands, [30, 30 + b[0]], strict=True)
         ]
         misses = [not low < truth < high for (low, high), truth in intervals]
-        hits.append(misses + [t.pvalue < 0.05 for t in (*tests, bb.regress(x, a), bb.anova(a, by))])
+        hits.append(misses + [t.pvalue < 0.05 for t in (*tests, *fitted)])
     assert_allclose(np.mean(hits, axis=0), 0.05, atol=0.01)
 
 
@@ -256,7 +261,7 @@ def test_describe_takes_a_table_whose_only_column_is_x():
 
 def test_anova_drops_rows_without_a_value_or_label():
     values = np.ma.masked_equal([1, 2, 4, 8, 0, 16, 32, 64], 0) + 2**60
-    found = bb.anova(values, ["a", "a", "b", "b", "b", None, "c", "c"])
+    found = bb.anova(values, ["a", "a", "b", "b", "b", None, "c", "c"], equal_var=True)
     assert found.statistic == approx(stats.f_oneway([1, 2], [4, 8], [32, 64]).statistic)
     with pytest.raises(ValueError, match="infinite at row 2"):
         bb.anova([1, 2, np.inf, 3, 4], ["a", "a", None, "b", "b"])

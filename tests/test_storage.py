@@ -228,8 +228,8 @@ def test_old_pickles_merge_and_compare_with_new_results(old, results):
         for name in ("count", "y_mean", "y_var", "slope"):
             assert_allclose(total.to_dict()[name], expected.to_dict()[name], rtol=1e-12)
     assert (old["moments"][0] + results["moments"]).count == 2 * results["moments"].count
-    difference = old["groups"][0]["a"].compare(results["groups"]["b"]).difference
-    assert_allclose(difference, results["comparison"].difference, rtol=1e-9)
+    difference = old["groups"][0]["a"].compare(results["groups"]["b"], at_same_x=False).difference
+    assert_allclose(difference, old["comparison"][0].difference, rtol=1e-9)
 
 
 def test_old_pickles_open_in_a_process_that_has_not_imported_blockband():

@@ -67,7 +67,7 @@ def test_select():
 
 def test_rows_outside_the_edges_are_shown():
     groups = bb.summarize_groups(range(40), range(40), ["a"] * 40, edges=[0, 2])
-    assert repr(groups).split()[-6:] == ["outside", "a", "3", "1", "0", "37"]
+    assert repr(groups).split()[-8:-2] == ["outside", "a", "3", "1", "0", "37"]
 
 
 @pytest.mark.usefixtures("both_paths")
@@ -77,7 +77,7 @@ def test_errors_name_the_column_or_group():
         with pytest.raises(ValueError, match="for void: at least two rows"):
             bb.summarize_columns(x, y, data=data)
     with pytest.raises(ValueError, match=r'for k: y is too skewed.*"mean" band'):
-        bb.plot(data["a"], 9.0 * data["rare"], 5, by=["k"] * 900, band="simultaneous")
+        bb.plot(data["a"], data["a"] * data["rare"], 5, by=["k"] * 900, band="simultaneous")
 
 
 def test_results_do_not_lend_out_their_own_arrays():

@@ -105,6 +105,9 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
     add("--weights", metavar="COL", action=_Once, help="relative weights")
     add("--quantiles", type=_numbers, metavar="Q,...", help="exact quantiles of y in each block")
     add("--controls", metavar="COL", action="append", help="adjust y for this; repeatable")
+    add("--absorb", metavar="COL", action="append", help="labels, each with an effect; repeatable")
+    add("--errors", choices=["auto", "robust", "classical"], default="auto",
+        help="auto is robust, and allows for serial dependence where x is a time")  # fmt: skip
     add("--clusters", metavar="COL", action=_Once, help="labels of rows whose errors are dependent")
     add(
         "--nan-policy",
@@ -120,12 +123,16 @@ def _add_selection(group: argparse._ArgumentGroup) -> None:
     add("--only", metavar="LABEL", action="append", help="keep only this group; repeatable")
     add("--compare", nargs=2, metavar=("A", "B"), help="group A's means less B's, on shared edges")
     add("--against", metavar="SAVED", help="this result's means less those of a saved one")
-    add("--at-same-x", action="store_true", help="compare the blocks' lines at their joint mean x")
+    add(
+        "--at-same-x",
+        action=argparse.BooleanOptionalAction,
+        help="whether to compare at the same x (default: yes)",
+    )
 
 
 def _add_picture(group: argparse._ArgumentGroup) -> None:
     add = group.add_argument
-    kinds = ["spread", "prediction", "mean", "simultaneous", "quantile"]
+    kinds = ["auto", "spread", "prediction", "mean", "simultaneous", "quantile"]
     add(
         "--band",
         choices=kinds,

@@ -63,7 +63,7 @@ def check_options(options: Namespace) -> None:
 
 def _check_comparison(options: Namespace) -> None:
     compares = options.compare or options.against
-    if options.at_same_x and not compares:
+    if options.at_same_x is not None and not compares:
         raise ValueError("--at-same-x needs --compare or --against")
     if options.compare and options.against:
         raise ValueError("give --compare or --against, not both")

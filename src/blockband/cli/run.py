@@ -30,18 +30,22 @@ from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.stats.bounds import Slope, band_pairs
 
+_PLAIN = {"auto": "spread"}
+
 
 def run(options: Namespace) -> None:
     check_options(options)
     check_files(options)
     compares = options.compare or options.against
-    bands = band_pairs(options.band or ("mean" if compares else "spread"), options.level or 0.95)
+    bands = band_pairs(options.band or ("mean" if compares else "auto"), options.level or 0.95)
     baseline = opened(options.against) if options.against else None
     notes: list[FileWarning] = []
-    found = sum_of(options.files) if options.saved else _summarize(options, bands, notes)
+    asked = bool(options.band or options.level)
+    drawn = any(path.suffix.lower() in PICTURES for path in options.output)
+    needed = bands if options.band or drawn else []
+    found = sum_of(options.files) if options.saved else _summarize(options, needed, notes)
     found = _selected(found, options)
     result = _compared(found, baseline, options) if compares else found
-    asked = bool(options.band or options.level)
     if isinstance(result, Comparison) and not options.band:
         bands = band_pairs("mean" if asked else result.usual_bands(), options.level or 0.95)
 
@@ -53,7 +57,9 @@ def run(options: Namespace) -> None:
             return file.getvalue()
         if options.overview:
             return render_table(_overview(found), suffix, None)
-        return render_table(_table(result, bands * asked, options.slope), suffix, _zone(result))
+        # A level alone asks for the spread band's bounds, since a table has no legend.
+        tabled = bands if options.band else [(_PLAIN.get(k, k), p) for k, p in bands * asked]
+        return render_table(_table(result, tabled, options.slope), suffix, _zone(result))
 
     if options.stats:
         printed = _stats(result, options).encode()
@@ -141,7 +147,7 @@ def _compared(result: Result, baseline: Result | None, options: Namespace) -> Co
     else:
         first = _one_summary(result)
         second = _one_summary(_selected(baseline, options))
-    comparison = first.compare(second, at_same_x=options.at_same_x)
+    comparison = first.compare(second, at_same_x=options.at_same_x is not False)
     return replace(comparison, y_name=f"{comparison.y_name}, {_sides(options)}")
 
 

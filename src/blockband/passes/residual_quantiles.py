@@ -1,4 +1,4 @@
-"""Quantiles of the residuals about each block's line, for plots of y whose scatter is not normal."""
+"""Quantiles of the residuals about each block's line, for plots of scatter that is not normal."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -188,7 +188,7 @@ def _crossed(values: tuple[Floats, ...], weights: Floats) -> Crossed:
 def measure_columns(
     source: Source, paired: bool = False
 ) -> tuple[Crossed, list[str], int, Crossed | None]:
-    """The columns' joint state, their names, the rows dropped, and any state under squared weights."""
+    """The columns' state, their names, the rows dropped, and any state under squared weights."""
     head = source.head()
     columns = [head.x] if paired else [head.x, *head.ys]
     head.x.require_untimed()

@@ -20,7 +20,8 @@ from blockband.results.storage.tables import require, table_content, table_from
 from blockband.stats.bounds import around
 from blockband.stats.distributions import t_limit, t_tail
 from blockband.stats.line import errors_of_line
-from blockband.stats.serial import TOO_FEW_PERIODS, long_run
+from blockband.stats.long_run import long_run
+from blockband.stats.serial import TOO_FEW_PERIODS
 from blockband.stats.significance import ratio
 
 
@@ -186,10 +187,12 @@ class Regression(Result):
         """
         distances = self._distances(x)
         error = self._error_at(distances)
+        df = self.df
         if choice(kind, "kind", ("mean", "prediction")) == "prediction":
             error = np.hypot(error, self.residual_std)
+            df = self._residual_df
         center = self._at(distances)
-        width = t_limit((1 - probability(level)) / 2, self.df) * error
+        width = t_limit((1 - probability(level)) / 2, df) * error
         return Band(np.atleast_1d(np.asarray(x)), center, *around(center, width), kind, level)
 
     def _from_mean(self, x: Any) -> Any:

@@ -48,10 +48,8 @@ def block_band(
 def _mean_band(blocks: Blocks, kind: str, level: float) -> Bounds:
     means = block_means(blocks)
     outcomes = blocks.outcomes()
-    if blocks.classical and (outcomes != (0, 1) or blocks.weighted or blocks.errors):
-        means = means if kind == "simultaneous" else means._replace(skew=0 * means.skew)
-        return mean_bounds(means, kind, level)
-    if outcomes is None:
+    plain = outcomes == (0, 1) and not (blocks.weighted or blocks.errors)
+    if outcomes is None or (blocks.classical and not plain):
         return mean_bounds(means, kind, level)
     low, span = outcomes[0], outcomes[1] - outcomes[0]
     share = ((means.value - low) / span).clip(0, 1)
@@ -139,7 +137,7 @@ def _residual_quantile(blocks: Blocks, wanted: float) -> Floats:
 
 
 def reaches_every_row(blocks: Blocks, level: float) -> bool:
-    """Whether the blocks are too small for residual quantiles at this level to leave any row out."""
+    """Whether the blocks are too small for these residual quantiles to leave any row out."""
     found = blocks.figures[RESIDUALS]
     return found.settings[list(found.headings).index(str(quantile_levels(level)[0]))] == 0
 

@@ -112,6 +112,7 @@ def _difference(value: Floats, a: Means, b: Means) -> Means:
         a.matrix() + b.matrix() if tied else None,
         _clusters(a, b),
         _overall_df(a, a.serial_df, b, b.serial_df),
+        a.textbook and b.textbook,
     )
 
 

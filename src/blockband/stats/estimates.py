@@ -26,6 +26,7 @@ class Means(NamedTuple):
     covariance: Floats | None = None  # unless they are independent
     clusters: float = 0  # as many as would give as sound a covariance if each reached every block
     serial_df: float = np.inf  # of a factor that all the variances have in common
+    textbook: bool = False  # whether single intervals are left as plain t
     source: States | None = None  # whose rows' skew this is, if it is that simple
 
     def matrix(self) -> Floats:
@@ -60,7 +61,8 @@ class Means(NamedTuple):
         return self._replace(variance=variance, skew=skew, covariance=covariance, serial_df=df)
 
     def pointwise(self, level: float) -> tuple[Floats, Floats]:
-        return self._bounds((1 - level) / 2)
+        means = self._replace(skew=0 * self.skew) if self.textbook else self
+        return means._bounds((1 - level) / 2)
 
     def _bounds(self, tail: float) -> tuple[Floats, Floats]:
         limit = t_limit(tail, np.minimum(self.df, self.serial_df))
@@ -138,12 +140,8 @@ def block_means(blocks: Blocks) -> Means:
 
 
 def independent_means(blocks: Blocks, variance: Floats) -> Means:
-    return Means(
-        blocks.mean("y"),
-        variance,
-        blocks.df if blocks.classical else blocks.error_df,
-        skew_of_means(blocks),
-    )
+    df = blocks.df if blocks.classical else blocks.error_df
+    return Means(blocks.mean("y"), variance, df, skew_of_means(blocks), textbook=blocks.classical)
 
 
 def tied_together(means: Means, blocks: Blocks, errors: Errors | None) -> Means:
@@ -168,7 +166,7 @@ def with_serial(means: Means, blocks: Blocks) -> Means:
     if not (blocks.serial and len(blocks)):
         return means
     dependence = dependence_in(blocks)
-    return means.with_dependence(dependence.by_block(blocks), dependence.df[0])
+    return means.with_dependence(dependence.by_block(blocks), dependence.process.df[0])
 
 
 def for_few_clusters(covariance: Floats, spans: Floats, clusters: int) -> Floats:

@@ -57,7 +57,7 @@ class _Pools:
         self.dependence = dependence_in(blocks).take(self.usable) if blocks.serial else None
 
     def most_significant(self) -> FRatio:
-        if self.dependence and np.isnan(self.dependence.gain).any():
+        if self.dependence and np.isnan(self.dependence.process.variance).any():
             return FRatio(np.nan, np.nan, np.nan, cause=TOO_FEW_PERIODS)
         poolings = {len(starts): starts for starts in map(self._starts, self._counts())}
         found = [self._test(starts) for starts in poolings.values()]
@@ -91,7 +91,7 @@ class _Pools:
         if self.dependence:
             scatter = _pooling(self.states.weight, starts) @ self.dependence.scatter
             own = self.dependence.take(starts)._replace(scatter=scatter)
-            means = means.with_dependence(own.excess(pooled), own.df[0])
+            means = means.with_dependence(own.excess(pooled), own.process.df[0])
         design = [np.ones(len(x)), (x - x.mean()) / (np.ptp(x) or 1)]
         return joint_test(means, np.column_stack(design[: 1 + self.sloped]))
 

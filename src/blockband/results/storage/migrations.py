@@ -141,7 +141,7 @@ class Summaries(_ByAttributes):
 class Comparison(_ByAttributes):
     def _upgraded(self, old: dict[str, Any]) -> Any:
         names = old["x_name"], old["y_name"], old["tz"]
-        means = estimates.Means(*old["_means"][:-1])
+        means = estimates.Means(*old["_means"][:-1])._replace(textbook=True)
         if 2 * np.nanmedian(means.df) < means.clusters - 1:  # tested as if they were independent
             means = means._replace(clusters=0)
         context = old.get("_context") or {}

@@ -5,12 +5,15 @@ The tests hold the kernels to it. It checks little of its input.
 
 import math
 from collections.abc import Hashable, Sequence
+from functools import partial
 from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from blockband.reference import regressions, serial
 
 FIELDS = (
     *("count", "x_mean", "y_mean", "x_var", "y_var"),
@@ -23,6 +26,10 @@ class Reference(SimpleNamespace):
 
     def __len__(self) -> int:
         return len(self.count)
+
+    @property
+    def fit(self) -> Any:
+        return self.fitted()
 
     def spread(self, slope: str = "local") -> Any:
         return {"local": self.local_spread, "global": self.global_spread}[slope]
@@ -39,6 +46,8 @@ def summarize(
     quantiles: ArrayLike | None = None,
     controls: ArrayLike | None = None,
     clusters: ArrayLike | None = None,
+    errors: Literal["auto", "robust", "classical"] = "auto",
+    at: ArrayLike | None = None,
 ) -> Reference:
     """As `blockband.summarize`, for arrays.
 
@@ -52,9 +61,11 @@ def summarize(
         quantiles: Levels of y.
         controls: Numbers, as rows × controls.
         clusters: Labels.
+        errors: Their kind.
+        at: The controls' values that y is adjusted to; by default their means.
 
     Returns:
-        The per-block fields.
+        The per-block fields, and the `slope` and `stderr` of `fit` before any serial dependence.
 
     Examples:
         >>> np.allclose(bb.reference.summarize(x, y).y_mean, bb.summarize(x, y).y_mean)
@@ -73,13 +84,25 @@ def summarize(
         bounds = _between_edges(x[rows], edges, x_type)
     members = [rows[start:stop] for start, stop in pairwise(bounds)]
     inside = rows[bounds[0] : bounds[-1]]
-    errors = None
+    steps = np.zeros(len(x))
+    steps[rows] = _from_first(x[rows])
+    classical = errors == "classical"
+    labels = None if clusters is None else np.asarray(clusters)[inside]
+    fit = partial(
+        regressions.line, steps[inside], y[inside], w[inside], z[inside], labels, classical
+    )
+    means = w[inside] @ z[inside] / (w[inside].sum() or 1)
+    variances = None
     if controls is not None or clusters is not None:
-        y, errors = _regress(y, w, z, members, clusters)
+        centre = means if at is None else at
+        y, variances = regressions.adjusted(steps, y, w, z, centre, members, clusters, classical)
     overall = _block(x[inside], y[inside], w[inside], math.nan)["slope"]
     figures = [_block(x[m], y[m], w[m], overall) for m in members]
     result = Reference(**{name: np.array([f[name] for f in figures]) for name in figures[0]})
-    result.y_sem = result.y_sem if errors is None else errors
+    result.y_sem = result.y_sem if variances is None else np.sqrt(variances)
+    if x.dtype.kind in "mM" and errors == "auto" and clusters is None:
+        result.y_sem = np.sqrt(result.y_sem**2 + serial.excess_variances(steps, y, w, members))
+    result.fitted, result.controls, result.weight = fit, means, w[inside].sum()
     result.dropped, result.outside = len(x) - len(rows), len(rows) - len(inside)
     result.edges = np.append(result.x_min, result.x_max[-1]) if edges is None else np.array(edges)
     if quantiles is not None:
@@ -101,6 +124,7 @@ def summarize_groups(
     quantiles: ArrayLike | None = None,
     controls: ArrayLike | None = None,
     clusters: ArrayLike | None = None,
+    errors: Literal["auto", "robust", "classical"] = "auto",
 ) -> dict[Hashable, Reference]:
     """`summarize` on each label's rows.
 
@@ -115,6 +139,7 @@ def summarize_groups(
         quantiles: Levels of y.
         controls: Numbers, as rows × controls.
         clusters: Labels.
+        errors: Their kind.
 
     Returns:
         Each label's per-block fields.
@@ -124,7 +149,7 @@ def summarize_groups(
         array([250, 250])
     """
     columns = {"x": x, "y": y, "weights": weights, "controls": controls, "clusters": clusters}
-    results = {}
+    calls = {}
     for label in np.unique(by).tolist():
         rows = np.asarray(by) == label
         own: dict[str, Any] = {"edges": edges, "ties": ties, "quantiles": quantiles}
@@ -132,8 +157,20 @@ def summarize_groups(
         count = blocks
         if isinstance(blocks, int):
             count = max(1, min(blocks, summarize(blocks=1, **own).count[0] // 2))
-        results[label] = summarize(blocks=count, **own)
-    return results
+        calls[label] = partial(summarize, blocks=count, errors=errors, **own)
+    alone = {label: call() for label, call in calls.items()}
+    if controls is None:
+        return alone
+    at = np.average([r.controls for r in alone.values()], 0, [r.weight for r in alone.values()])
+    return {label: call(at=at) for label, call in calls.items()}
+
+
+def _from_first(x: Any) -> Any:
+    """How far each of these sorted x lies from the first; for times, in seconds."""
+    if x.dtype.kind in "mM":
+        return (x - x[:1]) / np.timedelta64(1, "s")
+    # A difference of sorted integers fits an unsigned one.
+    return x - x[:1] if x.dtype.kind == "f" else (x.astype("u8") - x[:1].astype("u8")).astype(float)
 
 
 def _equal_counts(x: Any, blocks: int | str | None, ties: str) -> Any:
@@ -169,12 +206,7 @@ def _block(x: Any, y: Any, w: Any, global_slope: float) -> dict[str, Any]:
     if not len(x):
         return figures
     share = w / w.sum()
-    if timed:
-        dx = (x - x[0]) / np.timedelta64(1, "s")
-    else:  # x is sorted, so a difference of integers fits an unsigned one
-        dx = (
-            x - x[0] if x.dtype.kind == "f" else (x.astype("u8") - x[:1].astype("u8")).astype(float)
-        )
+    dx = _from_first(x)
     dy = y - np.median(y)
     x_step, y_step = share @ dx, share @ dy
     x_mean = x[0] + (np.timedelta64(round(x_step * 1e9), "ns") if timed else x_step)
@@ -211,31 +243,3 @@ def _quantiles(y: Any, weights: Any, levels: Any) -> Any:
     if weights is None:
         return np.quantile(y, levels)
     return np.quantile(y, levels, weights=weights, method="inverted_cdf")
-
-
-def _regress(y: Any, w: Any, z: Any, members: list[Any], clusters: Any) -> tuple[Any, Any]:
-    """Adjusted y and the blocks' sandwich errors, from a dense dummy-variable regression."""
-    rows = np.concatenate(members)
-    filled = [m for m in members if len(m)]
-    z = z - np.average(z[rows], axis=0, weights=w[rows])
-    dummies = np.repeat(np.eye(len(filled)), [len(m) for m in filled], axis=0)
-    design = np.hstack([dummies, z[rows]])
-    influence = np.linalg.solve(design.T * w[rows] @ design, design.T * w[rows])
-    coefficients = influence @ y[rows]
-    scores = influence * (y[rows] - design @ coefficients)
-    if clusters is None:
-        size = np.array([w[m].sum() ** 2 / (w[m] @ w[m]) for m in filled])
-        known = np.array([len(m) > 1 for m in filled])
-        variance = scores**2 @ dummies @ (size / np.where(known, size - 1, np.inf))
-    else:
-        ids = np.unique(np.asarray(clusters)[rows], return_inverse=True)[1]
-        n = len(rows)
-        groups = ids.max() + 1
-        known = np.array([len(set(np.asarray(clusters)[m])) > 1 for m in filled])
-        factor = groups / (groups - 1) * (n - 1) / (n - design.shape[1])
-        variance = factor * np.array([np.sum(np.bincount(ids, row) ** 2) for row in scores])
-    errors = np.full(len(members), math.nan)
-    errors[[len(m) > 0 for m in members]] = (
-        np.where(known, variance[: len(filled)], math.nan) ** 0.5
-    )
-    return y - z @ coefficients[len(filled) :], errors
