@@ -44,6 +44,7 @@ class Design:
     unequal: bool = False  # the deviation triples along x, and doubles in the second sample
     weights: bool = False  # lognormal, with σ = 0.7
     clusters: int = 0  # of lognormal sizes, holding a third of the variance
+    following: bool = False  # whether they are instead equal stretches of x
     control: bool = False  # which follows x
     phi: float = 0  # from one time to the next
     larger: int = 1  # how many times as many rows the second sample has
@@ -53,6 +54,7 @@ class Design:
             "unequal variances": self.unequal,
             "weights": self.weights,
             f"{self.clusters} clusters": self.clusters,
+            "that follow x": self.following,
             "a control": self.control,
             f"φ = {self.phi}": self.phi,
             f"against {self.larger}× the rows": self.larger > 1,
@@ -73,6 +75,8 @@ class Design:
         if self.clusters:
             sizes = np.random.default_rng(0).lognormal(size=self.clusters)
             options["clusters"] = rng.choice(self.clusters, n, p=sizes / sizes.sum())
+            if self.following:
+                options["clusters"] = (ranks(x) * self.clusters).astype(int)
             error = (
                 sd * rng.normal(size=self.clusters)[options["clusters"]] + 2**0.5 * error
             ) / 3**0.5

@@ -73,6 +73,8 @@ def test_stats_and_comparisons(run, rows):
     assert run("--stats --by g").out.count("lie on one line") == 2
     groups = bb.summarize_groups("x", "y", "firm", data=rows, edges=[None, 0.5, None])
     found = table(run("--by firm --compare 3 4 --edges ,0.5,"))
+    assert_allclose(found["difference"], groups[3].compare(groups[4]).difference)
+    found = table(run("--by firm --compare 3 4 --edges ,0.5, --no-at-same-x"))
     assert_allclose(found["difference"], groups[3].y_mean - groups[4].y_mean)
     assert "differences are 0" in run("--by firm --compare 3 4 --edges ,0.5, --stats -o c.png").out
 

@@ -24,25 +24,26 @@ def study(n=3000, seed=0):
     return pd.DataFrame(columns)
 
 
-def dummy_regression(rows, summary, weighted):
+def dummy_regression(rows, summary, weighted, lines):
     weights = rows.weight if weighted else np.ones(len(rows))
     blocks = pd.get_dummies(np.searchsorted(summary.edges[1:-1], rows.x, "right"))
     controls = pd.get_dummies(rows[["w", "kind"]], drop_first=True).to_numpy(float)
     controls = controls - np.average(controls, axis=0, weights=weights)
     x = rows.x.to_numpy()[:, None] - summary.x_mean
-    return sm.WLS(rows.y.to_numpy(), np.hstack([blocks, controls, blocks * x]), weights)
+    return sm.WLS(rows.y.to_numpy(), np.hstack([blocks, controls, *[blocks * x] * lines]), weights)
 
 
 @pytest.mark.parametrize("weights", [None, "weight"])
 def test_controls_and_clusters_match_statsmodels(weights):
     rows, options = study(), {"controls": ["w", "kind"], "weights": weights}
     summary = bb.summarize("x", "y", 10, data=rows, **options)
-    model = dummy_regression(rows, summary, weights)
+    model = dummy_regression(rows, summary, weights, lines=True)
     assert_allclose(summary.y_mean, model.fit().params[:10], rtol=1e-9)
+    model = dummy_regression(rows, summary, weights, lines=False)  # a mean's error has its trend
     assert_allclose(summary.y_sem, model.fit(cov_type="HC1").bse[:10], rtol=0.01)
     clustered = bb.summarize("x", "y", 10, data=rows, clusters="firm", **options)
     theirs = model.fit(cov_type="cluster", cov_kwds={"groups": rows.firm})
-    assert_allclose(clustered.y_sem, theirs.bse[:10], rtol=0.02)  # theirs lack the lines' scatter
+    assert_allclose(clustered.y_sem, theirs.bse[:10], rtol=0.01)
 
 
 @pytest.mark.parametrize("weights", [None, "weight"])

@@ -238,7 +238,11 @@ def _fitted(
         if len(blocks):
             own = Crossed(*(part[slots[blocks]] for part in within))
             fit = fit_controls(own, terms, repr(labels[g]) if labels else None, target)
-            groups[g] = Group(blocks, slots[blocks], fit, fit_line(own, fit))
+            groups[g] = Group(blocks, slots[blocks], fit, line := fit_line(own, fit))
+            if not (labels or line.line.xx) and own.covariance[:, X, X].any():
+                raise ValueError(
+                    "controls: x is collinear with them; leave out the one that repeats it"
+                )
     return groups
 
 

@@ -51,17 +51,14 @@ def fit_controls(
 ) -> Fit:
     """Solve γ = (Σ Sww)⁻¹ Σ Swy over blocks that hold rows, and adjust to `target` if possible."""
     share = within.weight / within.weight.sum()
-    with_x = within.covariance[:, X]
-    sloped = (within.count >= _LEAST_FOR_A_LINE) & (with_x[:, X] > 0)
-    slopes = with_x / np.where(sloped, with_x[:, X], np.inf)[:, None]
-    pooled = np.tensordot(share, within.covariance, 1)
     apart = _centred_means(within, share)[:, TERMS]
-    total = np.diag(pooled)[TERMS] + share @ apart**2
-    pooled -= (slopes.T * share) @ with_x
+    total = np.diag(np.tensordot(share, within.covariance, 1))[TERMS] + share @ apart**2
     own = share @ within.origin[:, TERMS]
     present = np.array([not term.indicator for term in terms], bool) | (own > 0)
     used = _without_bases(terms, present)
     used = used[total[used] > 0] if group else used  # a group may not vary in all
+    sloped = _sloped_blocks(within, share, 1 + used, total[used])
+    slopes, pooled = _off_lines(within, share, sloped)
     spare = within.count.sum() - len(share) - sloped.sum() - len(used)
     inverse = np.zeros((len(terms), len(terms)))
     known = np.array([term.indicator for term in terms], bool) & present
@@ -87,6 +84,26 @@ def fit_controls(
     return Fit(
         share, sloped, slopes, own, centre, known, unmoved, used, gamma, inverse, apart, means
     )
+
+
+def _off_lines(within: Crossed, share: Floats, sloped: Array) -> tuple[Floats, Floats]:
+    """The columns' slopes in these blocks, and their covariance about those lines."""
+    with_x = within.covariance[:, X]
+    slopes = with_x / np.where(sloped, with_x[:, X], np.inf)[:, None]
+    return slopes, np.tensordot(share, within.covariance, 1) - (slopes.T * share) @ with_x
+
+
+def _sloped_blocks(within: Crossed, share: Floats, columns: Array, totals: Floats) -> Array:
+    """Those with rows enough for a line, unless it would take all that shows some term's effect."""
+    sloped = (within.count >= _LEAST_FOR_A_LINE) & (within.covariance[:, X, X] > 0)
+    roots = np.sqrt(np.where(totals > 0, totals, 1))
+    products = _off_lines(within, share, sloped)[1][np.ix_(columns, columns)]
+    values, vectors = np.linalg.eigh(
+        np.nan_to_num(products / np.outer(roots, roots), posinf=0, neginf=0)
+    )
+    lost = vectors[:, values < _COLLINEAR] / roots[:, None]
+    in_blocks = ((within.covariance[:, columns][:, :, columns] @ lost) * lost).sum(axis=(1, 2))
+    return np.asarray(sloped & ~(in_blocks * share > _COLLINEAR))
 
 
 def stuck(controls: Sequence[object], start: Floats, target: Floats, known: Array) -> Array:
@@ -121,7 +138,7 @@ def _inverted(products: Floats, totals: Floats, names: list[str], group: str | N
     if (values < _COLLINEAR).any():
         involved = np.abs(vectors[:, values < _COLLINEAR]).max(axis=1) > 1e-4
         listed = ", ".join(name for name, bad in zip(names, involved, strict=True) if bad)
-        fault = "are collinear" if involved.sum() > 1 else "is constant or a line in x"
+        fault = "are collinear" if involved.sum() > 1 else "is constant, so collinear with them,"
         where = f" of group {group}" if group else ""
         raise ValueError(f"controls: {listed} {fault} within the blocks{where}; leave one out")
     return np.asarray(np.linalg.inv(products / scales) / scales)
