@@ -228,12 +228,16 @@ class States:
             squares = self.records["squares"][:, 2] / self.yy
             return np.where(squares > 0, self.records["cubes"][:, 3] / squares**1.5, np.nan)
 
-    def mean_variance_about(self, slope: Floats | float) -> Floats:
-        """`mean_variance`, once a line of this slope is taken out."""
+    def mean_variance_about(self, slope: Floats | float, bend: Floats | float = 0) -> Floats:
+        """`mean_variance`, once slope·dx and bend·(u² − 1) are taken out of y."""
         turn = np.nan_to_num(self.slope - slope) * np.sqrt(self.xx)
         root = np.sqrt(self.residual.clip(0))
-        square = turn * (turn * self.shape(2, 0) + 2 * root * self.shape(1, 1))
-        return np.asarray((square + root * root * self.shape(0, 2)).clip(0) / self.df)
+        m = self.shape
+        square = turn * (turn * m(2, 0) + 2 * root * m(1, 1)) + root * root * m(0, 2)
+        if np.any(bend):
+            with_bend = turn * (m(3, 0) - m(1, 0)) + root * (m(2, 1) - m(0, 1))
+            square += bend * (bend * (m(4, 0) - 2 * m(2, 0) + 1) - 2 * with_bend)
+        return np.asarray(square.clip(0) / self.df)
 
     @property
     def variance_rows(self) -> Floats:

@@ -83,7 +83,7 @@ def _factor(s: dict[str, Any], three: Any, around: Any) -> Any:
         return lambda rows: math.nan
     counted = usable & (around > 0)
     ratio = np.sum((squares / around)[counted]) / np.sum((s["scatter"] / around)[counted])
-    if not ratio > 1 + (df >= 3) * 0.7 * math.sqrt(2 / df):
+    if not ratio > 1 + (df >= 3) * min(math.sqrt(2 / df), 0.3):
         return lambda rows: 1.0
     known = roughness[np.isfinite(roughness)]
     rough = known[known <= 14.6 * np.median(known)].mean() / 0.925 if len(known) else 1

@@ -126,6 +126,6 @@ class FTest(Result):
 
 
 def f_test(method: str, found: FRatio, notes: str = "") -> FTest:
-    tries = f"the best of {found.tries} poolings" * (found.tries > 1)
+    tries = "the most significant of several poolings" * (found.tries > 1)
     notes = "; ".join(filter(None, (tries, notes, found.cause and f"NaN: {found.cause}")))
     return FTest(method, float(found.statistic), (found.df, found.error_df), found.pvalue, notes)

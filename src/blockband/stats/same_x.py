@@ -18,7 +18,7 @@ _BENDS = 1e-6  # the least variance of z² about its line that is more than roun
 
 class Move(NamedTuple):
     step: Floats  # what is added to each mean
-    variance: Floats  # of the mean, once the slope is taken out
+    variance: Floats  # of the mean, once the parabola is taken out
     df: Floats
     reach: Floats  # the factor by which the parabola's own error raises that
 
@@ -55,16 +55,14 @@ def moves_to_same_x(first: States, second: States) -> tuple[Move, Move]:
     # Two sets that each lie at one x, but not the same one, show nothing of the way between.
     step = np.where((inverse[:, 0, 0] == 0) & (both.xx > 0), np.nan, (parabola * gap).sum(axis=1))
     lever = _applied(inverse, gap)
-    linear = (a.products + b.products)[:, 0, 0]
-    linear = np.where(linear > 0, linear, np.inf)
-    slope = (a.with_y + b.with_y)[:, 0] / linear / np.sqrt(np.where(both.xx > 0, both.xx, 1))
+    unit = np.sqrt(np.where(both.xx > 0, both.xx, np.inf))
 
     def move(own: States, side: _Side, step: Floats) -> Move:
-        df = own.error_df - side.products[:, 0, 0] / linear
+        df = own.error_df - (inverse * side.products).sum(axis=(1, 2))
         df = np.where(df > 0.25, df, np.nan)
-        variance = np.where(
-            (own.xx > 0) & (own.yy > 0), own.mean_variance_about(slope), own.mean_variance
-        )
+        slope = (parabola[:, 0] + 2 * parabola[:, 1] * side.means[:, 0]) / unit
+        variance = own.mean_variance_about(slope, parabola[:, 1] * own.xx / unit**2)
+        variance = np.where((own.xx > 0) & (own.yy > 0), variance, own.mean_variance)
         reach = 1 + own.size * (lever * _applied(side.products, lever)).sum(axis=1)
         return Move(step, variance * (own.error_df / df), df, reach)
 

@@ -19,7 +19,7 @@ TOO_FEW_PERIODS = 'too few periods to judge serial dependence; errors="robust" a
 
 _LEAST_ROWS = 6  # for a bend to say anything
 LEAST_DF = 3  # for a ratio near 1 to show that there is no dependence
-_CHANCE = 0.7  # standard deviations of the ratio, up to which it is taken as 1
+_NEGLIGIBLE = 0.3  # the most that a ratio may exceed 1 by chance and still be taken as 1
 _NOISIEST_TREND = 0.25  # the variance that the neighbours may add to a bend's
 
 
@@ -44,8 +44,8 @@ class Dependence(NamedTuple):
 
 
 def is_significant(ratio: Floats | float, df: Floats | float) -> Array:
-    """Whether a ratio of variances lies far enough above 1 to be acted on."""
-    return np.asarray((ratio > 1 + _CHANCE * np.sqrt(2 / df)) | (df < LEAST_DF))
+    """Whether a ratio of variances lies over one standard deviation above 1."""
+    return np.asarray((ratio > 1 + np.minimum(np.sqrt(2 / df), _NEGLIGIBLE)) | (df < LEAST_DF))
 
 
 def dependence_in(blocks: Blocks) -> Dependence:

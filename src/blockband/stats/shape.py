@@ -5,6 +5,7 @@ poolings are tried, and the p-value allows for that.
 """
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -60,9 +61,11 @@ class _Pools:
         if self.dependence and np.isnan(self.dependence.process.variance).any():
             return FRatio(np.nan, np.nan, np.nan, cause=TOO_FEW_PERIODS)
         poolings = {len(starts): starts for starts in map(self._starts, self._counts())}
-        found = [self._test(starts) for starts in poolings.values()]
+        found = [self._test(starts) for _, starts in sorted(poolings.items())]
         best = min(found, key=lambda test: np.nan_to_num(test.pvalue, nan=2))
-        return best._replace(tries=len(found))
+        # A finer pooling is a new try only so far as its df are not those of the last.
+        fresh = [1 - coarser.df / finer.df for coarser, finer in pairwise(found)]
+        return best._replace(tries=1 + sum(fresh))
 
     def _starts(self, pools: int) -> Array:
         return _pool_starts(self.states.count, pools)

@@ -30,7 +30,7 @@ class FRatio(NamedTuple):
     statistic: float
     df: float
     error_df: float
-    tries: int = 1  # of which this was the most significant
+    tries: float = 1  # in effect, of which this was the most significant
     cause: str = ""  # of its being NaN
 
     @property

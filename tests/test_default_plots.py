@@ -1,0 +1,111 @@
+"""The band that plots draw by default suits y, and nothing is drawn where x has no rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+
+import blockband as bb
+from blockband.cli import main
+
+
+def legend(ax):
+    own = ax.get_legend()
+    return " ".join(text.get_text() for text in [own.get_title(), *own.get_texts()])
+
+
+def drawn_band(ax):
+    """The lower and upper bound at each block."""
+    corners = np.concatenate([path.vertices for path in ax.collections[0].get_paths()])
+    heights = pd.Series(corners[:, 1]).groupby(corners[:, 0])
+    return heights.min().to_numpy(), heights.max().to_numpy()
+
+
+def beyond(x, y):
+    """The shares of rows below and above their block's band, which lies within y's range."""
+    lower, upper = drawn_band(bb.plot(x, y))
+    assert y.min() <= lower.min() and upper.max() <= y.max()
+    block = np.searchsorted(bb.summarize(x, y).x_max, x)
+    return np.mean(y < lower[block]), np.mean(y > upper[block])
+
+
+def test_prices_and_counts_stay_in_range(public_data):
+    rows = pd.read_csv(public_data / "tables/diamonds.csv")
+    assert_allclose(beyond(rows.depth, rows.price), 0.025, atol=0.005)
+    rng = np.random.default_rng(0)
+    x = rng.random(20_000)
+    assert max(beyond(x, rng.poisson(0.5 + x))) < 0.04
+
+
+@pytest.mark.usefixtures("both_paths")
+@pytest.mark.parametrize("weighted", [False, True])
+def test_skewed_scatter_gets_the_quantiles_of_its_residuals(weighted):
+    rng = np.random.default_rng(1)
+    x = rng.random(4000)
+    y, w = 30 * x + rng.exponential(size=4000), 0 * x + 3 if weighted else None
+    ax = bb.plot(x, y, 4, weights=w)
+    expected = []
+    for rows in np.argsort(x).reshape(4, -1):
+        residuals = y[rows] - np.polyval(np.polyfit(x[rows], y[rows], 1), x[rows])
+        expected.append(y[rows].mean() + np.quantile(residuals, [0.025, 0.975], method="weibull"))
+    assert_allclose(np.transpose(drawn_band(ax)), expected, rtol=5e-3 if weighted else 1e-9)
+    assert "95% band of residual quantiles" in legend(ax)
+
+
+def test_the_legend_claims_only_what_holds():
+    rng = np.random.default_rng(2)
+    x, w, e = rng.normal(size=(3, 3000))
+    skewed = np.exp(e)
+    assert "95% spread band" in legend(bb.plot(x, x + e))
+    assert "mean ± 1.96 sd" in legend(bb.summarize(x, skewed).plot())
+    assert "mean ± 1.96 sd" in legend(bb.plot(x, skewed, controls=[w]))
+    assert "range of the rows" in legend(bb.plot(x, skewed, 100))
+    assert "residual quantiles" in legend(bb.plot(x, np.where(w > 0, e, skewed), 20, by=w > 0))
+    panels = bb.plot(x, {"normal": e, "skewed": skewed, "either": e > 0}, 20)
+    for ax, words in zip(panels, ["spread band", "residual quantiles", "of the mean"], strict=True):
+        assert words in legend(ax)
+    assert bb.summarize(x, skewed).band().lower.min() == skewed.min()
+
+
+def test_two_values_get_the_mean_band():
+    x, chance = np.random.default_rng(3).random((2, 2000))
+    band = bb.summarize(x, chance < x).band("mean")
+    assert_allclose(drawn_band(bb.plot(x, chance < x)), [band.lower, band.upper])
+
+
+def test_a_small_normal_sample_holds_new_rows():
+    from scipy.stats import norm
+
+    rng = np.random.default_rng(4)
+    bands = [bb.summarize(*rng.normal(size=(2, 100))).band("auto") for _ in range(300)]
+    assert 0.93 <= np.mean([norm.cdf(band.upper) - norm.cdf(band.lower) for band in bands]) <= 0.97
+
+
+def test_the_command_draws_it_and_its_saved_result_still_merges(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x, y = np.random.default_rng(5).exponential(size=(2, 2000))
+    pd.DataFrame({"x": x, "y": y}).to_csv("rows.csv")
+    assert main("rows.csv -x x -y y --edges 0,1,20 -o a.svg -o a.bb -o a.csv".split()) == 0
+    assert "band of residual quantiles" in (tmp_path / "a.svg").read_text("utf-8")
+    assert list(pd.read_csv("a.csv"))[-1] == "spread"
+    assert (bb.load("a.bb") + bb.load("a.bb")).count.sum() == 4000
+
+
+@pytest.mark.parametrize(("first", "blocks"), [(1982, None), (2005, None), (2005, 40)])
+def test_the_line_and_band_break_at_missing_years(public_data, first, blocks):
+    rows = pd.read_csv(public_data / "tables/seaice.csv", parse_dates=["Date"])
+    ax = bb.plot("Date", "Extent", blocks, data=rows[~rows.Date.dt.year.between(first, first + 2)])
+    middle = ax.convert_xunits(np.datetime64(f"{first + 1}-07-01"))
+    x, y = ax.lines[0].get_xydata().T
+    assert not (np.isfinite(y[:-1] + y[1:]) & (x[:-1] < middle) & (middle < x[1:])).any()
+    for path in ax.collections[0].get_paths():
+        assert not path.vertices[:, 0].min() < middle < path.vertices[:, 0].max()
+    assert 1 <= np.isnan(y).sum() <= 2
+
+
+@pytest.mark.parametrize("n", [100, 20_000])
+def test_smooth_tails_never_break(n):
+    rng = np.random.default_rng(n)
+    tails = rng.pareto(0.7, n), rng.standard_cauchy(n), rng.lognormal(0, 3, n), rng.zipf(2, n)
+    for x in (*tails, rng.normal(size=n), rng.poisson(2, n)):
+        assert np.isfinite(bb.plot(x, rng.normal(size=n)).lines[0].get_ydata()).all()
