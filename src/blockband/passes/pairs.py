@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from blockband.kernels.arrays import Array, Floats
 from blockband.passes.indexes import run_bounds
 
 Part = tuple[Array, Floats]  # pairs in order, and a row of totals for each
+_LEAST_BACKLOG = 1 << 21  # rows, before any are added up
 
 
 class PairTotals:
@@ -86,3 +88,35 @@ def _added_up(parts: list[Part]) -> Part:
     for own, more in parts:
         totals[pairs.searchsorted(own)] += more
     return pairs, totals
+
+
+class SparseTotals:
+    """One total for each pair that occurs, as a sparse matrix."""
+
+    def __init__(self, firsts: int, seconds: int) -> None:
+        from scipy.sparse import csr_array
+
+        self._matrix = csr_array((firsts, seconds))
+        self._waiting: list[tuple[Floats, Array, Array]] = []
+
+    def add(self, first: Array, second: Array, values: Floats) -> None:
+        self._waiting.append((values, first, second))
+        self._catch_up()
+
+    def merge(self, later: "SparseTotals") -> None:
+        self._waiting += later._waiting
+        if later._matrix.nnz:
+            self._matrix = self._matrix + later._matrix
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        if sum(len(part[0]) for part in self._waiting) > max(self._matrix.nnz, _LEAST_BACKLOG):
+            self.matrix()
+
+    def matrix(self) -> Any:
+        if self._waiting:
+            values, *places = map(np.concatenate, zip(*self._waiting, strict=True))
+            self._waiting = []
+            more = type(self._matrix)((values, places), self._matrix.shape)
+            self._matrix = self._matrix + more if self._matrix.nnz else more
+        return self._matrix

@@ -11,13 +11,14 @@ import numpy as np
 from blockband.core.states import States
 from blockband.core.uncertainty import Errors, LineErrors
 from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.pieces import MOST_LEVERAGE
 from blockband.kernels.residuals import LEAN, LINE_TOTALS, OFF_MEAN, SHARE
 from blockband.stats.controls import Fit, LineFit, Products, sandwich
 from blockband.stats.line import UNKNOWN, line_errors
 
 MANY_CLUSTERS = 40  # in effect
 _DENSE_ENOUGH = 50  # blocks × clusters to each pair that occurs, up to which zeros cost little
-_MOST_LEVERAGE = 0.99
+
 
 
 class Pairs(NamedTuple):
@@ -67,7 +68,7 @@ def cluster_errors(
     few = (effective < MANY_CLUSTERS) & (not classical)
     n = int(blocks.count.sum())
     rank = len(fit.used) if classical else _unnested_rank(pairs, len(fit.used))
-    usual = _usual_factor(pairs.clusters, n, len(blocks) + rank)
+    usual = usual_factor(pairs.clusters, n, len(blocks) + rank)
     terms = pairs.by_cluster[LINE_TOTALS:] * np.sqrt(usual)
     jackknife = np.sqrt((1 - 1 / pairs.counts) * _for_controls(n, rank))
     # Residuals add up to 0 in a block, so one cluster alone says nothing of its error.
@@ -76,7 +77,7 @@ def cluster_errors(
     def products(score: Floats, leverage: Floats) -> Products:
         if not few.any():
             return pairs.products(score * np.sqrt(usual), terms)
-        left_out = pairs.each(jackknife) / (1 - np.minimum(leverage, _MOST_LEVERAGE))
+        left_out = pairs.each(jackknife) / (1 - np.minimum(leverage, MOST_LEVERAGE))
         return pairs.products(score * np.where(pairs.each(few), left_out, np.sqrt(usual)), terms)
 
     plain = products(e, share)
@@ -98,7 +99,7 @@ def cluster_errors(
     return errors, plain
 
 
-def _usual_factor(clusters: int, rows: int, parameters: int) -> float:
+def usual_factor(clusters: int, rows: int, parameters: int) -> float:
     spare = (clusters - 1) * (rows - parameters)
     return clusters * (rows - 1) / spare if spare > 0 else np.nan
 
@@ -122,7 +123,7 @@ def _skew(pairs: Pairs, e: Floats) -> Floats:
 def _line_errors(pairs: Pairs, line: LineFit, rows: int, rank: int, classical: bool) -> LineErrors:
     share, t, tt, r, tr, hr = pairs.by_cluster[:LINE_TOTALS]
     clusters = pairs.clusters
-    factor = _usual_factor(clusters, rows, 2 + rank)
+    factor = usual_factor(clusters, rows, 2 + rank)
     if not (line.line.xx > 0 and factor > 0):
         return UNKNOWN
     effective = 1 / max(share @ share, tt @ tt)

@@ -1,0 +1,234 @@
+"""Block means with fixed effects or two-way clusters, and the coefficients of controls.
+
+The regressions are those of `passes.adjustment`, whose sums by block and by term would not fit so
+many levels.
+"""
+
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import numpy as np
+
+from blockband.core.blocks import Blocks
+from blockband.core.errors import blamed_on
+from blockband.core.states import States, taken
+from blockband.core.uncertainty import Coefficients, Errors, Footing, LineErrors, PartialLine
+from blockband.inputs.column import Column, frozen
+from blockband.inputs.table import NO_FLOATS, Table
+from blockband.kernels.arrays import Array, Floats
+from blockband.passes.adjustment import padded_errors
+from blockband.passes.design import Design, effects_of
+from blockband.passes.levers import Asked, sandwiches
+from blockband.passes.moments import Accumulate, Blocked, Totals
+from blockband.passes.products import Equations, equations_of
+from blockband.sources.source import CHUNK, Job, Source
+from blockband.stats.controls import LEAST_FOR_A_LINE, X_IS_COLLINEAR
+from blockband.stats.least_squares import Form, Normal, Solution
+from blockband.stats.line import UNKNOWN, line_errors
+from blockband.stats.sandwich import Sandwich
+
+_LINE = 2  # powers of x
+
+
+class _Figures(NamedTuple):
+    """Some heights or slopes, and then the terms' coefficients."""
+
+    asked: Asked
+    values: Floats
+    known: Array
+
+
+def _figures(equations: Equations, solution: Solution, ones: Floats) -> _Figures:
+    """The first coefficients of the basis, of which these hold the constant."""
+    heights, values = solution.heights(np.eye(len(ones), solution.size), ones)
+    contrasts, known = solution.contrasts()
+    levers = solution.levers(np.vstack([heights, contrasts]), np.pad(ones, (0, len(known))))
+    return _Figures(
+        Asked(solution, *levers, equations.shared_pairs),
+        np.append(values, contrasts @ solution.coefficients),
+        np.append(solution.knows(heights), known),
+    )
+
+
+def _beside_blocks(equations: Equations, states: States) -> _Figures:
+    """Beside a line in each block, unless the lines would take all that fixes the means."""
+    count = len(states)
+    sloped = ((states.count >= LEAST_FOR_A_LINE) & (states.xx > 0)).nonzero()[0]
+    for lines in (sloped, sloped[:0]):
+        basis = np.eye(_LINE * count)[:, np.append(_LINE * np.arange(count), _LINE * lines + 1)]
+        found = _figures(equations, Solution(equations.normal, basis), np.ones(count))
+        if found.known[:count].all():
+            return found
+    raise ValueError(
+        "the blocks of x cannot be told from the effects and controls, as when x does not vary "
+        "within an effect's levels; leave that effect out, or use fewer blocks"
+    )
+
+
+def _beside_x(equations: Equations, states: States, scales: Floats) -> _Figures:
+    """The height at the mean x, and the slope on a standard x."""
+    unit = np.sqrt(states.whole().xx) or np.inf
+    basis = np.zeros((len(states), _LINE, 2))
+    basis[:, 0, 0] = 1
+    basis[:, 0, 1] = states.centred("x") / unit
+    basis[:, 1, 1] = scales / unit
+    solution = Solution(equations.normal, basis.reshape(-1, 2))
+    return _figures(equations, solution, np.array([1.0, 0.0]))
+
+
+@dataclass
+class _Adjusted(Job[Totals]):
+    """The moments of y less what the controls and effects add to it."""
+
+    design: Design
+    measure: Accumulate
+    adjustments: Mapping[int, tuple[Form, float]]
+
+    def start(self) -> Totals:
+        return self.measure.start()
+
+    def chunk_rows(self, table: Table) -> int:
+        return CHUNK // 2
+
+    def add(self, state: Totals, chunk: Table) -> None:
+        rows, slots = self.design.read(chunk)
+        y = rows.y.astype(float)
+        for g, part in self.design.parts(chunk, rows, slots):
+            form, usual = self.adjustments[g]
+            y[part.order] -= part.value(form) - usual
+        self.measure.add_rows(state, 0, rows._replace(y=frozen(y, NO_FLOATS.dtype)), slots)
+
+    def merge(self, state: Totals, later: Totals) -> Totals:
+        return self.measure.merge(state, later)
+
+
+def absorb(source: Source, blocked: Blocked, y: int) -> Blocks:
+    """The table of the adjusted y, with each group's errors."""
+    head, blocks = source.head(), blocked.blocks
+    design = Design(source, blocked, y, _LINE)
+    fits = {}
+    for g, equations in equations_of(source, design).items():
+        with blamed_on(head.group_label(g)):
+            line = _beside_x(equations, design.states[g], design.scales[g])
+            fits[g] = _beside_blocks(equations, design.states[g]), line
+        if head.groups is None and not line.known[1] and design.states[g].whole().xx:
+            raise ValueError(X_IS_COLLINEAR)
+    asked = {g: [fit.asked for fit in own] for g, own in fits.items()}
+    found = sandwiches(source, design, asked, blocks.classical)
+    adjusted = blocks
+    if has_controls := bool(head.controls or head.effects):
+        adjustments = {g: means.solution.adjustment() for g, (means, _) in asked.items()}
+        measure = Accumulate(blocked.layout, [y], head.group_count)
+        records = source.fold(_Adjusted(design, measure, adjustments)).records[0]
+        adjusted = replace(blocks, records=taken(records, blocked.slots))
+    errors = [Errors(np.full((n, n), np.nan)) for n in np.diff(blocks.bounds)]
+    call = uuid4().int
+    for g, (means, line) in fits.items():
+        partial = _partial_line(line, design.states[g], design.y_origins[g])
+        own = _errors(found[g][0], adjusted.take(design.blocks[g]), partial.slope, call)
+        own = own._replace(line=_line_errors(found[g][1], line, design.states[g]))
+        if has_controls:
+            own = own._replace(footing=_footing(head, design, g, means, found[g][0], partial))
+        errors[g] = padded_errors(own, blocks.group(g).count > 0)
+    return replace(adjusted, errors=errors)
+
+
+def _partial_line(line: _Figures, states: States, origin: float) -> PartialLine:
+    solution, xx = line.asked.solution, states.whole().xx
+    if not line.known[1]:
+        return PartialLine(origin + line.values[0], 0.0, 0.0, solution.residual)
+    left, slope = xx / line.asked.squares[1], line.values[1] / np.sqrt(xx)
+    return PartialLine(float(origin + line.values[0]), float(left), float(slope), solution.residual)
+
+
+def _line_errors(found: Sandwich, line: _Figures, states: States) -> LineErrors:
+    (height, both), (_, slope) = found.covariance[:2, :2].tolist()
+    if not (line.known[1] and slope >= 0):
+        return UNKNOWN
+    return line_errors((height, both, slope), 1.0, states.whole().xx, float(found.df[1]))
+
+
+def _errors(found: Sandwich, states: States, slope: float, call: int) -> Errors:
+    own = slice(len(states))
+    known = states.count > 1
+    off_own_lines = np.where(known[:, None] & known, found.covariance[own, own], np.nan)
+
+    def about(slope: float) -> Floats:
+        """A mean also varies with where in its block the rows happen to lie."""
+        lean = np.nan_to_num(states.slope - slope) ** 2 * states.xx * states.shape(2, 0)
+        return off_own_lines + np.diag(lean / states.size)
+
+    if found.skew is None:
+        return Errors(about(0))
+    return Errors(
+        about(0),
+        clusters=min(found.clusters),
+        skew=found.skew[own],
+        off_line=about(np.nan_to_num(states.pooled().slope[0])),
+        off_own_lines=off_own_lines,
+        spans=np.maximum(found.spans[own], 2),
+        overall=max(float(found.spans[own].max()), 2, _overall(found)),
+        members=found.members,
+        call=call,
+        more_clusters=max(found.clusters) * (len(found.clusters) > 1),
+    )
+
+
+def _overall(found: Sandwich) -> float:
+    return float(min(min(found.clusters), found.spans.sum()))
+
+
+def _footing(
+    head: Table, design: Design, group: int, means: _Figures, found: Sandwich, line: PartialLine
+) -> Footing:
+    """Each effect is one more term: the mixture of its levels that the means are adjusted to."""
+    solution, count = means.asked.solution, len(design.blocks[group])
+    normal, placing = solution.normal, solution.placing
+    effects = effects_of(head)
+    bounds = design.level_bounds
+    mixtures = [_name(e, placing.mixture[bounds[f] : bounds[f + 1]]) for f, e in enumerate(effects)]
+    controls = [term.control for term in design.terms] + [effect.name for effect in effects]
+    stuck = np.append(placing.stuck, np.full(len(effects), placing.effects_stuck))
+    more = 0, len(effects)
+    return Footing(
+        controls,
+        [term.name for term in design.terms] + mixtures,
+        np.pad(normal.means[normal.term_columns] + design.term_origins, more, constant_values=1),
+        np.pad(placing.centre + design.term_origins, more, constant_values=1),
+        np.pad(means.known[count:], more),
+        list(dict.fromkeys(np.compress(stuck, controls).tolist())),
+        np.pad(means.values[count:], more),
+        np.pad(found.covariance[count:, count:], more),
+        np.pad(found.covariance[:count, count:], [(0, 0), more]),
+        _control_rank(normal, means.known[count:]),
+        line,
+        design.states[group].two_values(),
+    )
+
+
+def _control_rank(normal: Normal, known: Array) -> int:
+    bases = len({term.source for term in normal.terms if term.indicator})
+    return max(int(known.sum()) - bases, 0) + normal.effect_rank(clustered=False)
+
+
+def _name(effect: Column, shares: Floats) -> str:
+    """The same for the same labels in the same shares."""
+    labels: Any = effect.vocabulary.labels if effect.vocabulary else ()
+    digest = zlib.crc32(shares.astype(np.float32).tobytes(), zlib.crc32(repr(labels).encode()))
+    return f"{effect.name}, mixture {digest:08x}"
+
+
+def coefficients_of(source: Source, blocked: Blocked, y: int) -> Coefficients:
+    """Those of the controls beside a line in x, for rows without groups."""
+    design = Design(source, blocked, y, _LINE)
+    line = _beside_x(equations_of(source, design)[0], design.states[0], design.scales[0])
+    (found,) = sandwiches(source, design, {0: [line.asked]}, blocked.blocks.classical)[0]
+    shown = line.asked.solution.contrasts()[0].any(axis=1)  # a first label is against itself
+    columns = line.values, np.sqrt(np.diag(found.covariance)), found.df
+    return Coefficients(
+        [term.name for term, own in zip(design.terms, shown, strict=True) if own],
+        *(np.where(line.known, column, np.nan)[_LINE:][shown] for column in columns),
+    )

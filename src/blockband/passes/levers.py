@@ -1,0 +1,144 @@
+"""The pass that adds up the scores of any figures of a regression, by row or by cluster."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from blockband.inputs.table import Table
+from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.ordering import LEFT_OUT
+from blockband.kernels.pieces import add_by_cluster, score_rows
+from blockband.passes.design import MOST_TOTALS, Design, Part
+from blockband.passes.products import ByGroup
+from blockband.sources.source import Source
+from blockband.stats.least_squares import Form, Solution
+from blockband.stats.sandwich import Sandwich, Scores, sandwich_of
+
+_LEVERS = 1 << 19  # rows × figures at a time
+
+
+class Asked(NamedTuple):
+    """Figures of one regression, whose covariance is wanted."""
+
+    solution: Solution
+    levers: Form
+    squares: Floats
+    shared_pairs: Array
+
+
+class _Plan(NamedTuple):
+    """What the pass needs of that, which is all that goes to other processes."""
+
+    residuals: Form
+    levers: Form
+    units: Floats  # what turns share·lever² into leverage, or 0 if no score is to be raised
+    shared_pairs: Array
+    alone: Array | None  # which levels are singletons, if any is
+    equal: bool  # whether all the rows are taken to have one variance
+
+
+def _plan(asked: Asked, classical: bool, clustered: bool) -> _Plan:
+    absorbed = asked.solution.normal.absorbed
+    alone = absorbed.counts == 1 if absorbed and (absorbed.counts == 1).any() else None
+    units = 1 / np.where((asked.squares > 0) & (not (classical or clustered)), asked.squares, np.inf)
+    equal = classical and not clustered
+    residuals = asked.solution.residuals()
+    return _Plan(residuals, asked.levers, units, asked.shared_pairs, None if equal else alone, equal)
+
+
+class _Sums:
+    def __init__(self, plan: _Plan, ways: Sequence[int]) -> None:
+        figures = len(plan.units)
+        self._plan = plan
+        self._seconds = ways[-1] if ways else 0
+        self.rows = 0
+        self.products, self.doubts = np.zeros((figures, figures)), np.zeros(figures)
+        lengths = [*ways, len(plan.shared_pairs)] if len(ways) == 2 else ways
+        self.totals = [np.zeros((length, 2, figures)) for length in lengths]
+        self.sizes = [np.zeros(length, np.int64) for length in ways]
+
+    def add(self, part: Part) -> None:
+        plan, shares = self._plan, part.shares
+        residuals = shares**-0.5 if plan.equal else part.value(plan.residuals)
+        levers = part.values(plan.levers)
+        clusters = part.clusters.astype(np.int64)
+        if plan.alone is not None:
+            kept = ~plan.alone.take(part.levels).any(axis=0)
+            levers, shares, residuals = levers[kept], shares[kept], residuals[kept]
+            clusters = clusters.compress(kept, axis=1)
+        self.rows += len(shares)
+        for totals, sizes, codes in zip(self.totals, self.sizes, clusters, strict=False):
+            add_by_cluster(totals, codes, levers, shares, residuals)
+            np.add.at(sizes, codes, 1)
+        if len(clusters) == 2:
+            pairs = _places(plan.shared_pairs, clusters[0] * self._seconds + clusters[1])
+            add_by_cluster(self.totals[2], pairs, levers, shares, residuals)
+            residuals = residuals * (pairs == LEFT_OUT)
+        if len(clusters) != 1:
+            score_rows(levers, self.doubts, shares, residuals, plan.units)
+            self.products += levers.T @ levers
+
+    def merge(self, later: "_Sums") -> None:
+        self.rows += later.rows
+        for own, more in zip(self._arrays(), later._arrays(), strict=True):
+            own += more
+
+    def _arrays(self) -> list[Array]:
+        return [self.products, self.doubts, *self.totals, *self.sizes]
+
+
+def _places(known: Array, wanted: Array) -> Array:
+    places = known.searchsorted(wanted)
+    found = known.take(places, mode="clip") == wanted if len(known) else False
+    return np.where(found, places, LEFT_OUT)
+
+
+class _Several(list[_Sums]):
+    def add(self, part: Part) -> None:
+        for sums in self:
+            sums.add(part)
+
+    def merge(self, later: "_Several") -> None:
+        for own, more in zip(self, later, strict=True):
+            own.merge(more)
+
+
+@dataclass
+class _Score(ByGroup[_Several]):
+    plans: Mapping[int, Sequence[_Plan]]
+
+    def empty(self, group: int) -> _Several:
+        return _Several(_Sums(plan, self.design.cluster_counts) for plan in self.plans[group])
+
+    def chunk_rows(self, table: Table) -> int:
+        figures = max(len(plan.units) for own in self.plans.values() for plan in own)
+        return min(max(_LEVERS // figures, 4096) * len(self.plans), super().chunk_rows(table))
+
+
+def sandwiches(
+    source: Source, design: Design, asked: Mapping[int, Sequence[Asked]], classical: bool
+) -> dict[int, list[Sandwich]]:
+    """For each group, that of each set of figures."""
+    pairs = sum(len(one.shared_pairs) * len(one.squares) for own in asked.values() for one in own)
+    if 2 * pairs > MOST_TOTALS:
+        raise ValueError(
+            f"blocks × pairs of clusters that hold several rows comes to {pairs:,}, and the limit "
+            f"is {MOST_TOTALS // 2:,}; use fewer blocks"
+        )
+    clustered = bool(design.cluster_counts)
+    plans = {g: [_plan(one, classical, clustered) for one in own] for g, own in asked.items()}
+    found = source.fold(_Score(design, plans)) if plans else {}
+    return {
+        g: [
+            sandwich_of(
+                Scores(s.rows, s.products, s.doubts, s.totals, s.sizes),
+                one.solution,
+                one.squares,
+                classical,
+            )
+            for one, s in zip(own, found[g], strict=True)
+        ]
+        for g, own in asked.items()
+    }

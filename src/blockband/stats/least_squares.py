@@ -1,0 +1,200 @@
+"""The regression of y on functions of x, controls and fixed effects, from sums of products.
+
+Its columns are the powers of u in each block, then the controls' terms, and then y. A basis says
+which functions of x are fitted, as combinations of those powers.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from blockband.core.lazy import cached_property
+from blockband.kernels.arrays import Array, Floats
+from blockband.stats.controls import Term
+from blockband.stats.effects import Effects
+
+_COLLINEAR = 1e-11  # of a column's mean square, the least that the others must leave
+_UNKNOWN = 1e-5  # how far a figure may move along a direction that the rows do not fix
+
+
+class Form(NamedTuple):
+    """Linear functions of a row: their coefficients on its columns, and on its levels."""
+
+    columns: Floats
+    levels: Floats
+
+
+class Absorbed(NamedTuple):
+    """One group's fixed effects."""
+
+    effects: Effects
+    fits: Floats  # levels × columns
+    counts: Array  # each level's rows
+    nested: Array  # which effects lie within clusters
+    mixture: Floats | None  # all the groups' shares of the levels, if this one can reach them
+
+
+@dataclass
+class Normal:
+    """One group's normal equations. Products are means, and columns are less an origin."""
+
+    blocks: int
+    powers: int
+    terms: Sequence[Term]
+    raw: Floats
+    within: Floats  # what the effects leave of those
+    target: Floats  # the terms' means over all the groups
+    absorbed: Absorbed | None
+    rows: int
+    size: float  # the effective rows
+
+    @property
+    def constants(self) -> slice:
+        """Each block's column of ones."""
+        return slice(0, self.blocks * self.powers, self.powers)
+
+    @property
+    def term_columns(self) -> slice:
+        return slice(self.blocks * self.powers, -1)
+
+    @cached_property
+    def means(self) -> Floats:
+        return np.asarray(self.raw[self.constants].sum(axis=0))
+
+    def form(self, columns: Floats) -> Form:
+        """These combinations of the columns, less their fit on the effects."""
+        if self.absorbed is None:
+            return Form(columns, np.zeros((0, columns.shape[1])))
+        return Form(columns, self.absorbed.fits @ -columns)
+
+    def effect_rank(self, clustered: bool) -> int:
+        """The effects' coefficients beyond a constant. Those nested in clusters cost nothing."""
+        if self.absorbed is None:
+            return 0
+        effects, nested = self.absorbed.effects, self.absorbed.nested
+        return max(effects.rank(~nested | (not clustered)) - 1, 0)
+
+
+class Placing(NamedTuple):
+    """Where the controls and effects are held, and what that adds to the function of x."""
+
+    centre: Floats  # the terms' values
+    stuck: Array  # those that stay at the group's own means
+    mixture: Floats  # the levels' shares
+    effects_stuck: bool
+    shift: Floats  # on the coefficients
+    lift: float  # and what does not depend on them
+    lever: Floats  # by level: a row's pull on the mean effect is the sum of its levels'
+
+
+class Solution:
+    """Least squares on a basis and the terms. Whatever the rows do not fix is left at 0."""
+
+    def __init__(self, normal: Normal, basis: Floats) -> None:
+        self.normal = normal
+        self.size = basis.shape[1]
+        terms = len(normal.terms)
+        self.design = design = np.zeros((len(normal.raw), self.size + terms))
+        design[: len(basis), : self.size] = basis
+        design[normal.term_columns, self.size :] = np.eye(terms)
+        # Rounding goes by the size of what was added up, and not by what is left of it.
+        squares = (np.abs(design) * (np.abs(normal.raw) @ np.abs(design))).sum(axis=0)
+        self.scales = scales = np.sqrt(np.where(squares > 0, squares, 1))
+        products = design.T @ normal.within @ design
+        values, vectors = np.linalg.eigh(products / np.outer(scales, scales))
+        vectors /= scales[:, None]
+        kept = values > _COLLINEAR
+        self.inverse: Floats = (vectors[:, kept] / values[kept]) @ vectors[:, kept].T
+        self.loose: Floats = vectors[:, ~kept]  # the directions that the rows do not fix
+        with_y = design.T @ normal.within[:, -1]
+        self.coefficients: Floats = self.inverse @ with_y
+        self.residual = max(float(normal.within[-1, -1] - with_y @ self.coefficients), 0.0)
+        self.rank = int(kept.sum()) + (normal.absorbed is not None)  # with the constant
+
+    def knows(self, figures: Floats) -> Array:
+        """Which of these combinations of coefficients the rows fix. They have no units."""
+        return is_fixed(figures @ self.loose)
+
+    def residuals(self) -> Form:
+        columns = -self.design @ self.coefficients
+        columns[-1] = 1
+        return self.normal.form(columns[:, None])
+
+    def levers(self, figures: Floats, lifted: Floats) -> tuple[Form, Floats]:
+        """Each row's pulls on these figures, and their mean squares.
+
+        A figure is a combination of the coefficients, plus `lifted` times the mean effect.
+        """
+        return self.form_with_squares(self.design @ (self.inverse @ figures.T), lifted)
+
+    def form_with_squares(self, columns: Floats, lifted: Floats) -> tuple[Form, Floats]:
+        form = self.normal.form(columns)
+        lever = self.placing.lever
+        for k in lifted.nonzero()[0]:
+            form.levels[:, k] += lifted[k] * lever
+        squares = (columns * (self.normal.within @ columns)).sum(axis=0)
+        return form, squares + lifted**2 * (lever @ self.placing.mixture)
+
+    def contrasts(self) -> tuple[Floats, Array]:
+        """Each term's coefficient, a label's being against the first; and which are known."""
+        terms, normal = self.normal.terms, self.normal
+        figures = np.eye(len(self.scales))[self.size :]
+        bases: dict[int, int] = {}
+        for j, (term, mean) in enumerate(zip(terms, normal.means[normal.term_columns], strict=True)):
+            if term.indicator and mean > 0:
+                figures[j, self.size + bases.setdefault(term.source, j)] -= 1
+        return figures, self.knows(figures * self.scales[self.size :, None])
+
+    @cached_property
+    def placing(self) -> Placing:
+        """At the values common to all the groups, as far as this group's rows tell of them."""
+        normal = self.normal
+        own = normal.means[normal.term_columns]
+        sources = np.array([term.source for term in normal.terms], int)
+        steps = np.zeros((len(own), len(self.scales)))
+        steps[:, self.size :] = (sources[:, None] == sources) * (normal.target - own)
+        stuck = ~self.knows(steps)
+        centre = np.where(stuck, own, normal.target)
+        mixture, fitted, lever, effects_stuck = self._mean_effect()
+        shift = np.append(np.zeros(self.size), centre) - fitted @ self.design
+        return Placing(centre, stuck, mixture, effects_stuck, shift, float(fitted[-1]), lever)
+
+    def _mean_effect(self) -> tuple[Floats, Floats, Floats, bool]:
+        """The mixture of levels, each column's fit there, the lever, and whether it is stuck."""
+        normal, absorbed = self.normal, self.normal.absorbed
+        if absorbed is None:
+            return np.zeros(0), np.zeros(len(normal.raw)), np.zeros(0), False
+        effects, mixture = absorbed.effects, absorbed.mixture
+        if mixture is not None and mixture is not effects.weights:
+            fitted = mixture @ absorbed.fits
+            if self.knows((fitted - normal.means) @ self.design):
+                return mixture, fitted, effects.fit(mixture[:, None], np.ones(1))[:, 0], False
+        lever = np.zeros(len(effects.weights))
+        lever[effects.own[0]] = 1
+        return effects.weights, normal.means, lever, mixture is not effects.weights
+
+    def heights(self, functions: Floats, ones: Floats | float = 1.0) -> tuple[Floats, Floats]:
+        """Combinations of the basis that hold the constant `ones` times, as placed.
+
+        Returns them as figures, and their values.
+        """
+        placing = self.placing
+        figures = np.pad(functions, [(0, 0), (0, len(self.normal.terms))])
+        figures += np.multiply.outer(ones, placing.shift)
+        return figures, figures @ self.coefficients + ones * placing.lift
+
+    def adjustment(self) -> tuple[Form, float]:
+        """What the controls and effects add to a row's y is that form, less that number."""
+        normal, placing = self.normal, self.placing
+        gamma = self.coefficients[self.size :]
+        columns = np.zeros((len(normal.raw), 1))
+        columns[normal.term_columns, 0] = gamma
+        levels = -self.residuals().levels
+        return Form(columns, levels), float(placing.centre @ gamma + placing.mixture @ levels[:, 0])
+
+
+def is_fixed(moves: Floats) -> Array:
+    """From how some figures move along each direction that the rows do not fix."""
+    return np.asarray(np.abs(moves).max(axis=-1, initial=0) < _UNKNOWN)

@@ -1,0 +1,117 @@
+"""The covariance of any figures of a regression, from the scores of its rows or clusters.
+
+A figure's score is a row's share times its lever times its residual, and its leverage is its part of
+the sum of share·lever². Where few rows or clusters hold the leverage, residuals fall short of
+errors, and so scores are raised as the jackknife would raise them.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.pieces import MOST_LEVERAGE
+from blockband.stats.clusters import MANY_CLUSTERS, usual_factor
+from blockband.stats.least_squares import Solution
+
+
+class Scores(NamedTuple):
+    """One group's sums. Singletons, which their effects fit exactly, are in none of them."""
+
+    rows: int
+    products: Floats  # of the rows that stand alone: all, or those alone in their pair of clusters
+    doubts: Floats  # the squares of their leverages
+    totals: Sequence[Floats]  # for each way, then for pairs: clusters × (score, leverage) × figures
+    sizes: Sequence[Array]  # for each way, each cluster's rows
+
+
+class Sandwich(NamedTuple):
+    covariance: Floats
+    spans: Floats  # each figure's rows or clusters in effect
+    clusters: tuple[int, ...] = ()  # for each way
+    members: Array | None = None  # their codes, those of the second way being negative
+    skew: Floats | None = None
+
+    @property
+    def df(self) -> Floats:
+        """Where clusters are many, the usual count."""
+        usual = min(self.clusters, default=np.inf)
+        many = (self.spans >= MANY_CLUSTERS) & bool(self.clusters)
+        return np.where(many, usual, np.maximum(self.spans, 2)) - 1
+
+
+def sandwich_of(scores: Scores, solution: Solution, squares: Floats, classical: bool) -> Sandwich:
+    """`squares` are the levers' mean squares."""
+    normal = solution.normal
+    rank = solution.rank + normal.effect_rank(clustered=False)
+    spare = normal.rows - rank
+    if spare <= 0:
+        raise ValueError(f"too few rows: {normal.rows:,} for {rank:,} coefficients")
+    if scores.sizes:
+        return _clustered(scores, solution, squares, classical)
+    if classical:
+        variance = solution.residual * normal.rows / (spare * normal.size)
+        return Sandwich(scores.products * variance, np.full(len(squares), spare + 1.0))
+    spans = 1 / np.maximum(scores.doubts, 1 / (spare + 1))
+    # Each score has been raised for its leverage on its own figure, which is one coefficient.
+    return Sandwich(scores.products * (scores.rows - 1) / spare, spans)
+
+
+def _clustered(scores: Scores, solution: Solution, squares: Floats, classical: bool) -> Sandwich:
+    normal = solution.normal
+    counts = tuple(int(np.count_nonzero(sizes)) for sizes in scores.sizes)
+    fewest = min(counts)
+    units = 1 / np.where(squares > 0, squares, np.inf)
+    leverages = [totals[:, 1] * units for totals in scores.totals]
+    doubts = np.array([(own * own).sum(axis=0) for own in leverages[: len(counts)]])
+    spans = 1 / np.maximum(doubts.max(axis=0), 1 / max(fewest, 1))
+    few = (spans < MANY_CLUSTERS) & (not classical)
+    parts = []
+    for way, (totals, leverage) in enumerate(zip(scores.totals, leverages, strict=True)):
+        score = totals[:, 0]
+        if few.any():  # the jackknife has (G − 1)/G in place of the usual G/(G − 1)
+            fewer = 1 - 1 / max(counts[way], 1) if way < len(counts) else 1
+            score = score * np.where(few, fewer / (1 - leverage.clip(0, MOST_LEVERAGE)), 1)
+        parts.append(score.T @ score)
+    products = parts[0] if len(counts) == 1 else _two_way(*parts[:2], parts[2] + scores.products, few)
+    unnested = normal.absorbed is not None and not classical
+    rank = solution.rank + normal.effect_rank(clustered=unnested)
+    first, *second = (sizes.nonzero()[0] for sizes in scores.sizes)
+    return Sandwich(
+        products * usual_factor(fewest, scores.rows, rank - _idle(scores, solution, unnested)),
+        np.full(len(spans), float(fewest)) if classical else spans,
+        counts,
+        np.concatenate([first, *(-1 - codes for codes in second)]),
+        _skew(scores.totals[counts.index(fewest)][:, 0]),
+    )
+
+
+def _idle(scores: Scores, solution: Solution, unnested: bool) -> int:
+    """The coefficients that went with the singletons."""
+    absorbed = solution.normal.absorbed
+    if absorbed is None:
+        return 0
+    counted = zip(absorbed.effects.own, absorbed.nested & unnested, strict=True)
+    alone = sum(np.count_nonzero(absorbed.counts[own] == 1) for own, free in counted if not free)
+    return int(min(alone, solution.normal.rows - scores.rows))
+
+
+def _two_way(first: Floats, second: Floats, both: Floats, few: Array) -> Floats:
+    """Cameron, Gelbach and Miller's sum, kept from the negative variances that it may hold."""
+    least = np.maximum(np.diag(first), np.diag(second))
+    roots = np.sqrt(np.where(least > 0, least, 1))
+    total = first + second - both
+    values, vectors = np.linalg.eigh(total / np.outer(roots, roots))
+    vectors *= roots[:, None]
+    mended = (vectors * values.clip(0)) @ vectors.T
+    # Mending must not depend on which other figures were asked for, so it keeps the variances.
+    wanted = np.where(few | (np.diag(total) <= 0), np.maximum(np.diag(total), least), np.diag(total))
+    stretch = np.sqrt(wanted / np.where(np.diag(mended) > 0, np.diag(mended), np.inf))
+    return np.asarray(mended * np.outer(stretch, stretch))
+
+
+def _skew(scores: Floats) -> Floats:
+    squares = (scores * scores).sum(axis=0)
+    standard = scores / np.sqrt(np.where(squares > 0, squares, np.inf))
+    return np.asarray((standard * standard * standard).sum(axis=0))
