@@ -39,7 +39,11 @@ GRID = {
         *(Design("tied", y) for y in ("normal", "80% zeros")),
     ],
     "Sizes": [
-        *(Design("uniform", y, n) for n in (30, 100) for y in ("normal", "lognormal", "30% events")),
+        *(
+            Design("uniform", y, n)
+            for n in (30, 100)
+            for y in ("normal", "lognormal", "30% events")
+        ),
         *(Design("lognormal", "lognormal", n) for n in (10_000, 100_000, 1_000_000)),
     ],
     "Unequal variances, sizes and weights": [
@@ -63,15 +67,15 @@ GRID = {
 }
 INTRODUCTION = """# Calibration
 
-`python benchmarks/calibration.py {runs}` writes this page. Each row is {runs:,} seeded runs with default
-options (a fifth as many from 100,000 rows), so a rate near 5% or 95% is known to ±{error:.1f} points.
-`tests/designs.py` defines the designs.
+`python benchmarks/calibration.py {runs}` writes this page. Each row is {runs:,} seeded runs with
+default options (a fifth as many from 100,000 rows), so a rate near 5% or 95% is known to
+±{error:.1f} points. `tests/designs.py` defines the designs.
 
-The five tests' columns are true nulls rejected at 5%, and the two bands' are true means covered at 95%.
-A figure in brackets is the share of runs in which it was given, rather than NaN or refused. Power is
-against a trend that the best test would find 90 times in 100 if the rows were independent and
-alike. `anova` has six groups, of 5 to 50% of the rows. [Inference](inference.md#limits) discusses the
-rates that miss.
+The five tests' columns are true nulls rejected at 5%, and the two bands' are true means covered
+at 95%. A figure in brackets is the share of runs in which it was given, rather than NaN or refused.
+Power is against a trend that the best test would find 90 times in 100 if the rows were independent
+and alike. `anova` has six groups, of 5 to 50% of the rows. [Inference](inference.md#limits)
+discusses the rates that miss.
 """
 CURVES = {
     "line": lambda x: 2 * x,
@@ -87,7 +91,9 @@ def row(design, runs):
         f"{100 * rate:.1f}" + f" ({given:.0%})" * (given < 0.95) if given >= 0.1 else "–"
         for rate, given in found.values()
     ]
-    return {"design": str(design), "rows": f"{design.rows:,}"} | dict(zip(found, cells, strict=True))
+    return {"design": str(design), "rows": f"{design.rows:,}"} | dict(
+        zip(found, cells, strict=True)
+    )
 
 
 def table(title, rows):

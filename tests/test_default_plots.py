@@ -85,7 +85,26 @@ def test_the_command_draws_it_and_its_saved_result_still_merges(tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     x, y = np.random.default_rng(5).exponential(size=(2, 2000))
     pd.DataFrame({"x": x, "y": y}).to_csv("rows.csv")
-    assert main("rows.csv -x x -y y --edges 0,1,20 -o a.svg -o a.bb -o a.csv".split()) == 0
+    assert (
+        main(
+            [
+                "rows.csv",
+                "-x",
+                "x",
+                "-y",
+                "y",
+                "--edges",
+                "0,1,20",
+                "-o",
+                "a.svg",
+                "-o",
+                "a.bb",
+                "-o",
+                "a.csv",
+            ]
+        )
+        == 0
+    )
     assert "band of residual quantiles" in (tmp_path / "a.svg").read_text("utf-8")
     assert list(pd.read_csv("a.csv"))[-1] == "spread"
     assert (bb.load("a.bb") + bb.load("a.bb")).count.sum() == 4000

@@ -16,9 +16,7 @@ import blockband as bb
 def share(trial, runs, seed=0):
     """The mean outcome of seeded runs."""
     rng = np.random.default_rng(seed)
-    found = np.mean([trial(rng) for _ in range(runs)], axis=0)
-    print("RATE", found)
-    return found
+    return np.mean([trial(rng) for _ in range(runs)], axis=0)
 
 
 def rejects(test):
@@ -80,7 +78,9 @@ def test_an_integer_control_that_is_the_cluster_column_is_refused():
     absorbed = bb.summarize("x", "y", 5, data=rows, absorb="firm", clusters="firm").fit
     assert holds(absorbed.confidence_interval(), 1)
     trend = bb.summarize("x", "y", 5, data=rows, controls=1.0 * rows.firm, clusters="firm").fit
-    assert trend.slope == approx(sm.OLS(rows.y, sm.add_constant(rows[["x", "firm"]])).fit().params["x"])
+    assert trend.slope == approx(
+        sm.OLS(rows.y, sm.add_constant(rows[["x", "firm"]])).fit().params["x"]
+    )
 
 
 def test_groups_are_compared_at_the_same_controls(diamonds):
@@ -145,7 +145,11 @@ def test_a_small_skewed_sample_against_a_large_one(draw, sizes, blocks, most):
         return bb.summarize(rng.random(n), draw(rng, n), edges=np.linspace(0, 1, blocks + 1))
 
     large = [summary(np.random.default_rng(seed), sizes[1]) for seed in range(1, 11)]
-    assert 0.01 < share(lambda rng: rejects(summary(rng, sizes[0]).compare(rng.choice(large))), 500) < most
+    assert (
+        0.01
+        < share(lambda rng: rejects(summary(rng, sizes[0]).compare(rng.choice(large))), 500)
+        < most
+    )
 
 
 def test_the_slopes_error_allows_for_unequal_variance(diamonds):
@@ -244,7 +248,9 @@ def test_too_few_periods_name_the_option():
 def test_flatness_sees_a_quick_wave():
     def trial(rng):
         x, e = rng.random(2000), rng.normal(size=2000)
-        return [rejects(bb.summarize(x, y).test_flatness()) for y in (3 * np.sin(8 * np.pi * x) + e, e)]
+        return [
+            rejects(bb.summarize(x, y).test_flatness()) for y in (3 * np.sin(8 * np.pi * x) + e, e)
+        ]
 
     power, size = share(trial, 400)
     assert power >= 0.99 and 0.03 <= size <= 0.08
@@ -272,8 +278,14 @@ def test_the_mean_band_of_rare_events(option):
     def trial(rng):
         x, w = rng.random((2, 1000))
         scale = 100 if option == "percent" else 1
-        given = {"unit weights": {"weights": 0 * w + 1}, "clusters": {"clusters": (50 * w).astype(int)}, "percent": {}}
-        summary = bb.summarize(x, scale * (rng.random(1000) < 0.02), **given.get(option, {option: w}))
+        given = {
+            "unit weights": {"weights": 0 * w + 1},
+            "clusters": {"clusters": (50 * w).astype(int)},
+            "percent": {},
+        }
+        summary = bb.summarize(
+            x, scale * (rng.random(1000) < 0.02), **given.get(option, {option: w})
+        )
         band = summary.band("mean")
         assert (band.upper > band.lower).all() and summary.band("auto").kind == "mean"
         return covered(band, 0.02 * scale)
@@ -300,7 +312,10 @@ def test_sixteen_unequal_clusters():
         firm = rng.choice(16, 2000, p=(sizes := 1.3 ** np.arange(16)) / sizes.sum())
         x, y = rng.normal(size=(2, 16))[:, firm] + rng.normal(size=(2, 2000))
         summary = bb.summarize(x, y, 10, clusters=firm)
-        return [rejects(test) for test in (summary.fit, summary.test_flatness(), summary.test_linearity())]
+        return [
+            rejects(test)
+            for test in (summary.fit, summary.test_flatness(), summary.test_linearity())
+        ]
 
     assert share(trial, 400).max() < 0.08
 
@@ -324,7 +339,11 @@ def test_the_error_of_a_weighted_mean():
 @pytest.mark.parametrize("n", [3000, 200_000])
 def test_no_figure_depends_on_the_scale_of_y(scale, option, n):
     x, y, w = np.random.default_rng(0).exponential(size=(3, n))
-    options = {option: (50 * w).astype(int) if option == "clusters" else w} if option in ("weights", "controls", "clusters") else {}
+    options = (
+        {option: (50 * w).astype(int) if option == "clusters" else w}
+        if option in ("weights", "controls", "clusters")
+        else {}
+    )
     x = EPOCH + (1e6 * x).astype(int) if option == "times" else x / scale
 
     def figures(scale):

@@ -82,7 +82,11 @@ def cluster_errors(
     plain = products(e, share)
     slope = np.nan_to_num(blocks.pooled().slope[0])
     tilt = (lean / weight) ** 2 / (share * pairs.each(np.where(blocks.xx > 0, blocks.xx, np.inf)))
-    off_own = products(e - pairs.each(np.nan_to_num(blocks.slope)) * lean, share + tilt)
+    # Where clusters follow x, a block's line would take their effects with it.
+    apart = pairs.each(pairs.by_block(tilt) < 0.5)
+    off_own = products(
+        e - apart * pairs.each(np.nan_to_num(blocks.slope)) * lean, share + apart * tilt
+    )
     errors = Errors(
         sandwich(plain, fit, known),
         _line_errors(pairs, line, n, rank, classical),

@@ -1,5 +1,6 @@
 """The differences between two independent tables' means, block by block."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -7,14 +8,21 @@ import numpy as np
 from blockband.core.blocks import Blocks
 from blockband.core.uncertainty import Errors
 from blockband.kernels.arrays import Floats
-from blockband.stats.estimates import Means, independent_means, tied_together, with_serial
+from blockband.stats.estimates import (
+    Means,
+    for_pooling,
+    independent_means,
+    tied_together,
+    with_serial,
+)
 from blockband.stats.footing import common_footing
 from blockband.stats.same_x import Move, moves_to_same_x
 from blockband.stats.serial import TOO_FEW_PERIODS
 from blockband.stats.significance import welch_df
 from blockband.stats.steadying import coarse, least_variance, squared_skew, steadied_pair
 
-_CLUSTERS_PER_MEAN = 3  # in the joint test
+_CLUSTERS_PER_MEAN = 3  # at the least, in the joint test
+_DF_PER_MEAN = 12
 
 
 class Differences(NamedTuple):
@@ -34,8 +42,8 @@ def differences(first: Blocks, second: Blocks, at_same_x: bool) -> Differences:
     for sign, lift, move in zip((1, -1), lifts, moves, strict=True):
         value = value + sign * (lift + (move.step if move else 0))
 
-    def difference(sides: list[Means]) -> Means:
-        a, b = map(_dependent, sides, tables, moves)
+    def difference(sides: list[Means], pooled: bool = False) -> Means:
+        a, b = map(partial(_dependent, pooled=pooled), sides, tables, moves)
         return _difference(value, a, b)
 
     means = difference(own)
@@ -47,8 +55,10 @@ def differences(first: Blocks, second: Blocks, at_same_x: bool) -> Differences:
         tables, skew_squared, [side.variance for side in own], [side.df for side in own]
     )
     alike = [side._replace(variance=v, df=df) for side, (v, df) in zip(own, steady, strict=True)]
-    tested = difference(alike)
-    most = tested.clusters / _CLUSTERS_PER_MEAN or np.inf
+    tested = difference(alike, pooled=True)
+    most = np.inf
+    if tested.clusters:
+        most = min(tested.clusters / _CLUSTERS_PER_MEAN, np.nansum(tested.df) / _DF_PER_MEAN)
     if skew_squared:  # each mean needs about one of the rows that make the skew
         most = min(most, min(np.nansum(own.variance_rows) for own in tables) / skew_squared)
     return Differences(means, _at_most(tested, most), cause)
@@ -89,12 +99,14 @@ def _moved(blocks: Blocks, move: Move | None) -> Means:
     return independent_means(blocks, move.variance * move.reach)._replace(df=move.df)
 
 
-def _dependent(means: Means, blocks: Blocks, move: Move | None) -> Means:
+def _dependent(means: Means, blocks: Blocks, move: Move | None, pooled: bool) -> Means:
     means = means._replace(variance=least_variance(blocks, means.variance))
     errors = blocks.own_errors
     if errors and errors.clusters and move:
         own = errors.covariance if errors.off_own_lines is None else errors.off_own_lines
         errors = errors._replace(covariance=own * np.sqrt(np.outer(move.reach, move.reach)))
+    if pooled and errors and errors.spans is not None and not blocks.classical:
+        errors = errors._replace(covariance=for_pooling(errors, errors.covariance, errors.spans))
     return with_serial(tied_together(means, blocks, errors), blocks)
 
 

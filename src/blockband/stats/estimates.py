@@ -14,6 +14,7 @@ from blockband.stats.serial import dependence_in
 from blockband.stats.steadying import least_variance, skew_of_means, with_neighbours
 
 _DRAWS = 20_000
+_STRADDLING = 0.6
 _DF_PER_CLUSTER = 1.3  # in a joint test, where the jackknife has allowed for unequal ones already
 _MOST_TILT = 1.0  # skew of a mean × z, beyond which Hall's correction no longer holds the level
 
@@ -167,6 +168,12 @@ def with_serial(means: Means, blocks: Blocks) -> Means:
         return means
     dependence = dependence_in(blocks)
     return means.with_dependence(dependence.by_block(blocks), dependence.process.df[0])
+
+
+def for_pooling(errors: Errors, covariance: Floats, spans: Floats) -> Floats:
+    """Raised for what residuals hide of a cluster that straddles two blocks of one pool."""
+    scale = np.sqrt(1 + _STRADDLING * (1 / spans - 1 / errors.overall).clip(0))
+    return np.asarray(covariance * np.outer(scale, scale))
 
 
 def for_few_clusters(covariance: Floats, spans: Floats, clusters: int) -> Floats:

@@ -13,7 +13,7 @@ from blockband.core.blocks import Blocks
 from blockband.core.states import States
 from blockband.core.uncertainty import FORMER, Errors
 from blockband.kernels.arrays import Array, Floats
-from blockband.stats.estimates import Means, for_few_clusters
+from blockband.stats.estimates import Means, for_few_clusters, for_pooling
 from blockband.stats.joint import joint_test
 from blockband.stats.serial import TOO_FEW_PERIODS, dependence_in
 from blockband.stats.significance import FRatio, ratio
@@ -111,6 +111,8 @@ class _Pools:
         own = (errors.off_line if self.sloped else errors.covariance)[among]
         if self.blocks.error_kind == FORMER:
             own = for_few_clusters(own, spans, errors.clusters)
+        elif not self.blocks.classical:
+            own = for_pooling(errors, own, spans)
         df = np.minimum(np.add.reduceat(spans - 1, starts), errors.overall - 1)
         return (
             means.with_covariance(pooling @ own @ pooling.T)._replace(df=df).among_clusters(errors)

@@ -16,6 +16,7 @@ _LEAST_SKEW_ROWS = 10  # fewer say nothing of it
 _MOST_BORROWED = 0.9
 _HARMLESS = 0.03  # Σ skew²/√J over J means, up to which their own variances serve a joint test
 _FEW_DF = 8
+_LEAST_GROUP = 4  # rows; among as many groups, smaller ones make Welch's test too bold
 _ROWS_PER_SKEW = 30  # for each unit of squared skew, that a common variance rests on
 
 
@@ -88,18 +89,21 @@ def steadied(blocks: States, variance: Floats, skew_squared: float) -> tuple[Flo
 
 
 def steadied_groups(groups: States) -> tuple[Floats, Floats] | None:
-    """Likewise for groups whose means are markedly skewed; else None.
+    """Likewise for groups, or None where their own variances serve.
 
     Groups may truly differ in scale, so they borrow less, and only to raise their variances.
     """
     skews = squared_skew(groups) / groups.count
-    if not skews.mean() * np.sqrt(len(groups)) > 4 * _HARMLESS:
+    skewed = skews.mean() * np.sqrt(len(groups)) > 4 * _HARMLESS
+    scant = (groups.count < _LEAST_GROUP) & (len(groups) >= _LEAST_GROUP)
+    scant |= (groups.yy == 0) & (skewed or groups.two_values() is not None)
+    if not (skewed or scant.any()):
         return None
     own = np.nan_to_num(groups.mean_variance)
     df = np.maximum(groups.count - 1, 1)
     common = np.maximum(groups.count @ groups.yy / df.sum() / groups.count, own)
-    share = np.where(groups.count > 1, 0.6 * _borrowed_share(skews, np.inf, len(groups)), 1)
-    return _blended(own, df, common, df.sum(), share)
+    share = 0.6 * _borrowed_share(skews, np.inf, len(groups)) * skewed
+    return _blended(own, df, common, df.sum(), np.where(scant, 1, share))
 
 
 def steadied_pair(
