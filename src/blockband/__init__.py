@@ -22,6 +22,7 @@ guard_forks()
 
 if TYPE_CHECKING:
     from blockband import kernels, reference
+    from blockband.api.curves import curve, curve_chunks, curve_file
     from blockband.api.hypothesis import anova, ttest, ztest
     from blockband.api.plot import plot
     from blockband.api.statistics import describe, gradient_descent, regress, sample_means
@@ -36,8 +37,10 @@ if TYPE_CHECKING:
     from blockband.readers.notes import FileWarning
     from blockband.results.band import Band
     from blockband.results.comparison import Comparison
+    from blockband.results.curve import Curve
+    from blockband.results.curves import Curves
     from blockband.results.descent import Descent
-    from blockband.results.hypothesis import FTest, Interval, MeanTest
+    from blockband.results.hypothesis import FTest, Interval, MeanTest, ShapeTest
     from blockband.results.moments import Moments
     from blockband.results.regression import Regression
     from blockband.results.summaries import Summaries
@@ -46,6 +49,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Band",
     "Comparison",
+    "Curve",
+    "Curves",
     "Descent",
     "FTest",
     "FileWarning",
@@ -53,9 +58,13 @@ __all__ = [
     "MeanTest",
     "Moments",
     "Regression",
+    "ShapeTest",
     "Summaries",
     "Summary",
     "anova",
+    "curve",
+    "curve_chunks",
+    "curve_file",
     "describe",
     "gradient_descent",
     "kernels",
@@ -76,6 +85,7 @@ __all__ = [
 
 # Names load on first use, so that `blockband --help` does not wait for Numba.
 _HOMES = {
+    "api.curves": "curve curve_chunks curve_file",
     "api.hypothesis": "anova ttest ztest",
     "api.plot": "plot",
     "api.statistics": "describe gradient_descent regress sample_means",
@@ -84,8 +94,10 @@ _HOMES = {
     "readers.notes": "FileWarning",
     "results.band": "Band",
     "results.comparison": "Comparison",
+    "results.curve": "Curve",
+    "results.curves": "Curves",
     "results.descent": "Descent",
-    "results.hypothesis": "FTest Interval MeanTest",
+    "results.hypothesis": "FTest Interval MeanTest ShapeTest",
     "results.moments": "Moments",
     "results.regression": "Regression",
     "results.summaries": "Summaries",

@@ -12,7 +12,15 @@ from blockband.core.options import defaults_of
 from blockband.core.uncertainty import ErrorKind
 from blockband.inputs.column import Column
 from blockband.inputs.frames import column_names, is_table, series_name
-from blockband.inputs.selection import Named, Selection, as_controls, is_many, is_name, several
+from blockband.inputs.selection import (
+    Named,
+    Selection,
+    as_clusters,
+    as_controls,
+    is_many,
+    is_name,
+    several,
+)
 from blockband.passes.driver import FigurePass, Request, run
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
@@ -52,9 +60,8 @@ class Call:
         by = several(options["by"], "group", named)
         controls = as_controls(options["controls"], "control", named)
         absorb = as_controls(options["absorb"], "effect", named)
-        self.selection = Selection(
-            ("x", x), ys, options["weights"], by, options["clusters"], controls, absorb
-        )
+        clusters = as_clusters(options["clusters"], named)
+        self.selection = Selection(("x", x), ys, options["weights"], by, clusters, controls, absorb)
         if (controls or absorb) and any(
             figure.name == "quantiles" for figure in self.request.figures
         ):
@@ -75,16 +82,19 @@ class Call:
     def summaries(self, source: Source) -> Summaries:
         tables = self.tables(source)
         of_columns = self._columns is not None
-        names = ["column"] * of_columns + list(map(_name_of, self.selection.by))
+        names = ["column"] * of_columns + self.key_names()
         if (groups := source.head().groups) is None:
             return Summaries(self._columns or (), tables, names, of_columns)
         first = tables[0]
         rows = first.totals(first.count) + first.dropped + first.outside
-        labels = self._labels(groups, rows.nonzero()[0])
+        labels = self.labels(groups, rows.nonzero()[0])
         tables = [table.only(rows > 0) for table in tables]
         return Summaries(labels, tables, names, of_columns, len(source) - int(rows.sum()))
 
-    def _labels(self, groups: Column, codes: Any) -> list[Hashable]:
+    def key_names(self) -> list[str]:
+        return list(map(_name_of, self.selection.by))
+
+    def labels(self, groups: Column, codes: Any) -> list[Hashable]:
         known = groups.vocabulary.labels if groups.vocabulary else ()
         labels: list[Any] = [known[code] for code in codes.tolist()]
         if self._columns is None:

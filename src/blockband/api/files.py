@@ -1,11 +1,11 @@
 """A call of `summarize_file`: its files, how they are read, and what the caller is told."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -20,16 +20,16 @@ from blockband.readers.options import TextOptions
 from blockband.readers.parts import Reading
 from blockband.readers.paths import locate
 from blockband.readers.spool import Spool
-from blockband.results.summaries import Summaries
-from blockband.results.summary import Summary
 from blockband.rules.edges import OnEdges
 from blockband.sources.files import source_of_files
+from blockband.sources.source import Source
 from blockband.sources.threads import map_in_order
 
+R = TypeVar("R")
 _CALLER = 3  # frames up, past `summarize_file`
 
 
-def summarized(path: Any, call: Call) -> Summary | Summaries:
+def from_files(path: Any, call: Call, result: Callable[[Source], R]) -> R:
     notes: list[FileWarning] = []
     threads = thread_count(call.options["threads"])
     with closing(Spool()) as spool:
@@ -40,7 +40,7 @@ def summarized(path: Any, call: Call) -> Summary | Summaries:
         if reading.by_file:
             by = [(FILE_COLUMN, FILE_COLUMN), *call.selection.by]
             call.selection = replace(call.selection, by=by)
-        return call.result(call.prepared(source))
+        return result(call.prepared(source))
 
 
 def _reading(call: Call, threads: int, spool: Spool, notify: Notify) -> Reading:

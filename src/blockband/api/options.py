@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias, TypedDict
 
 from blockband.core.options import Option
 from blockband.core.uncertainty import ErrorKind
-from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Values
+from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Scalar, Values
 from blockband.plotting.options import PlotOptions
 from blockband.readers.notes import FileWarning
 
@@ -39,19 +39,7 @@ class FitOptions(WeightedOptions, total=False):
     ]
 
 
-class SummaryOptions(FitOptions, total=False):
-    edges: Annotated[
-        Values | None,
-        Option(None, "In place of `blocks`, as in `numpy.histogram`. None opens an end."),
-    ]
-    ties: Annotated[
-        Literal["keep", "split"],
-        Option("keep", "Whether equal x stay together, or are split to make the counts equal."),
-    ]
-    quantiles: Annotated[
-        float | Values | None,
-        Option(None, "Levels of y to find exactly in each block, such as [0.025, 0.5, 0.975]."),
-    ]
+class AdjustOptions(FitOptions, total=False):
     controls: Annotated[
         ColumnOrMany | None, Option(None, "Numeric or categorical columns to adjust y for.")
     ]
@@ -60,14 +48,43 @@ class SummaryOptions(FitOptions, total=False):
         Option(None, "Columns of labels of any type, each with its own effect."),
     ]
     clusters: Annotated[
-        ColumnLike | None, Option(None, "Labels of rows whose errors may be dependent.")
+        ColumnOrMany | None,
+        Option(None, "Labels of rows whose errors may be dependent: one column or two."),
     ]
 
 
-class GroupOptions(SummaryOptions, total=False):
+class BlockOptions(AdjustOptions, total=False):
+    edges: Annotated[
+        Values | None,
+        Option(None, "In place of `blocks`, as in `numpy.histogram`. None opens an end."),
+    ]
+    cuts: Annotated[
+        Scalar | Values | None,
+        Option(None, "Values of x that no block crosses. A row at a cut lies to its right."),
+    ]
+
+
+class SummaryOptions(BlockOptions, total=False):
+    ties: Annotated[
+        Literal["keep", "split"],
+        Option("keep", "Whether equal x stay together, or are split to make the counts equal."),
+    ]
+    quantiles: Annotated[
+        float | Values | None,
+        Option(None, "Levels of y to find exactly in each block, such as [0.025, 0.5, 0.975]."),
+    ]
+
+
+class _ByOptions(TypedDict, total=False):
     by: Annotated[
         ColumnOrMany | None, Option(None, "Labels of groups, each of which is summarized alone.")
     ]
+
+
+class GroupOptions(SummaryOptions, _ByOptions, total=False): ...
+
+
+class CurveOptions(BlockOptions, _ByOptions, total=False): ...
 
 
 class TextFileOptions(TypedDict, total=False):
@@ -100,7 +117,7 @@ class TextFileOptions(TypedDict, total=False):
     ]
 
 
-class FileOptions(GroupOptions, TextFileOptions, total=False):
+class _ReadOptions(TextFileOptions, total=False):
     by_file: Annotated[bool, Option(False, "Make each file a group, whose label is its path.")]
     on_warning: Annotated[
         Callable[[FileWarning], None] | None,
@@ -109,6 +126,12 @@ class FileOptions(GroupOptions, TextFileOptions, total=False):
     progress: Annotated[
         Callable[[str], None] | None, Option(None, "A function to call with short reports.")
     ]
+
+
+class FileOptions(GroupOptions, _ReadOptions, total=False): ...
+
+
+class CurveFileOptions(CurveOptions, _ReadOptions, total=False): ...
 
 
 class SummaryPlotOptions(GroupOptions, PlotOptions, total=False): ...

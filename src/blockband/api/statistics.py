@@ -5,8 +5,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from blockband.api.call import error_kind
-from blockband.api.options import FitOptions, RunOptions, WeightedOptions
+from blockband.api.call import Call, error_kind
+from blockband.api.options import AdjustOptions, RunOptions, WeightedOptions
 from blockband.api.sources import screened, source_for, thread_count
 from blockband.core.blocks import Blocks
 from blockband.core.checks import real_number, whole_number
@@ -15,7 +15,7 @@ from blockband.core.options import defaults_of, lists_options, require_known
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame
 from blockband.inputs.selection import Named, Selection, is_many, several
 from blockband.kernels.arrays import Floats
-from blockband.passes.driver import Request, run
+from blockband.passes.driver import adjusted_blocks, check_controls
 from blockband.passes.resample import draw_sample_means
 from blockband.passes.totals import measure_columns, measure_pair
 from blockband.results.descent import Descent
@@ -27,7 +27,7 @@ from blockband.sources.source import Source
 from blockband.stats.descent_path import descent_path
 
 MOST_EPOCHS = 100_000_000
-RUN, _WEIGHTED, _FIT = map(defaults_of, (RunOptions, WeightedOptions, FitOptions))
+RUN, _WEIGHTED, _FIT = map(defaults_of, (RunOptions, WeightedOptions, AdjustOptions))
 
 
 @lists_options
@@ -64,28 +64,34 @@ def describe(
 
 @lists_options
 def regress(
-    x: ColumnLike, y: ColumnLike, *, data: Frame | None = None, **options: Unpack[FitOptions]
+    x: ColumnLike, y: ColumnLike, *, data: Frame | None = None, **options: Unpack[AdjustOptions]
 ) -> Regression:
-    """The least-squares line of y on x.
+    """The least-squares line of y on x, beside any controls and fixed effects.
 
     Args:
         x: Numbers or times, or a name in `data`.
         y: Numbers, or a name in `data`.
         data: A dataframe or mapping in which to look up names.
-        **options: The `FitOptions`.
+        **options: The `AdjustOptions`.
 
     Returns:
-        The line, with its errors.
+        The line, with its errors and the controls' `coefficients`.
 
     Examples:
         >>> round(bb.regress(x, y).slope, 1)
         2.0
+        >>> bb.regress(x, y, controls=side).coefficients["term"].tolist()
+        ['control=right']
     """
     require_known(options, _FIT)
     kind = error_kind(options)
-    source = opened(Selection(("x", x), [("y", y)], options.get("weights")), data, options)
-    if kind == "auto" and source.head().x.axis.timed:  # dependence shows only in blocks
-        return line_through(run(source, Request(EqualCount(None, split=False)), [0])[0])
+    selection = Selection(("x", x), [("y", y)], options.get("weights"))
+    if options.keys() - _WEIGHTED.keys() - {"errors"}:
+        selection = Call(x, y, None, options, data is not None, one_y=True).selection
+    source = opened(selection, data, options)
+    serial = kind == "auto" and source.head().x.axis.timed and not selection.clusters
+    if serial or source.head().is_adjusted:  # dependence shows only in blocks
+        return _line_in_blocks(source, EqualCount(None if serial else 1, split=False), kind)
     whole = _whole_pair(source)
     whole.error_kind = kind
     return Regression(whole)
@@ -181,6 +187,18 @@ def opened(selection: Selection, data: Any, options: Mapping[str, Any]) -> Sourc
 def at_least_two(moments: Moments) -> Moments:
     require_two_rows(moments.count + moments.dropped, moments.count)
     return moments
+
+
+def _line_in_blocks(source: Source, rule: EqualCount, kind: str) -> Regression:
+    adjusted = check_controls(source)
+    (blocked,) = rule.block(source, [0], adjusted)
+    blocked.blocks.error_kind = kind
+    blocks = adjusted_blocks(source, blocked, 0) if adjusted else blocked.blocks
+    if not source.head().controls:
+        return line_through(blocks)
+    from blockband.passes.absorption import coefficients_of  # late, for a quick start
+
+    return line_through(blocks, coefficients_of(source, blocked, 0))
 
 
 def _whole_pair(source: Source) -> Blocks:

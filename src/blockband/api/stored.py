@@ -4,8 +4,10 @@ from typing import TypeAlias, get_args
 
 from blockband.results.band import Band
 from blockband.results.comparison import Comparison
+from blockband.results.curve import Curve
+from blockband.results.curves import Curves
 from blockband.results.descent import Descent
-from blockband.results.hypothesis import FTest, Interval, MeanTest
+from blockband.results.hypothesis import FTest, Interval, MeanTest, ShapeTest
 from blockband.results.moments import Moments
 from blockband.results.regression import Regression
 from blockband.results.result import FORMAT, Content, Target
@@ -15,7 +17,7 @@ from blockband.results.summary import Summary
 
 AnyResult: TypeAlias = (
     Summary | Summaries | Comparison | Band | Regression | Moments
-    | MeanTest | FTest | Interval | Descent
+    | MeanTest | FTest | Interval | Descent | Curve | Curves | ShapeTest
 )  # fmt: skip
 
 _KINDS = {kind.__name__: kind for kind in get_args(AnyResult)}

@@ -202,10 +202,11 @@ def summarize_file(
         >>> bb.summarize_file("rows.csv", "time", "heat", 2).count
         array([500, 500])
     """
-    from blockband.api.files import summarized
+    from blockband.api.files import from_files
 
     require_known(options, _FILE)
-    return summarized(path, Call(x, y, blocks, options, named=True))
+    call = Call(x, y, blocks, options, named=True)
+    return from_files(path, call, call.result)
 
 
 def source_of(call: Call, data: Frame | None) -> Source:

@@ -42,6 +42,7 @@ class Blocks(States):
     figures: Mapping[str, Figure] = field(default_factory=dict)
     errors: Sequence[Errors] = ()
     error_kind: str = "auto"  # an ErrorKind, or FORMER
+    cuts: Array | None = None  # values of x that no block crosses
 
     @property
     def group_count(self) -> int:
@@ -145,6 +146,13 @@ class Blocks(States):
         right[lasts] = self.x_maxima()[lasts]
         return left, right
 
+    def cut_places(self) -> Array:
+        """For each cut, the first block of one group that has rows at or beyond it."""
+        filled = self.count.nonzero()[0]
+        least = self.axis.extremes(self.x_keys[0][filled], filled < 0)
+        places = [] if self.cuts is None else [np.count_nonzero(least < cut) for cut in self.cuts]
+        return np.append(filled, len(self)).take(places)
+
     def common_axis(self, other: "Blocks") -> Axis:
         """The axis that can hold both. One without rows has no say in the time zone."""
         mine, theirs = self.axis, other.axis
@@ -171,7 +179,7 @@ def _kind(table: Blocks) -> tuple[Any, ...]:
     edges = None if table.edges is None else (table.edges.dtype, repr(table.edges.tolist()))
     figures = [(name, *figure.settings) for name, figure in table.figures.items()]
     options = table.weighted, table.split, bool(table.errors), table.error_kind
-    return table.axis, table.x_name, table.y_name, options, edges, figures
+    return table.axis, table.x_name, table.y_name, options, edges, figures, repr(table.cuts)
 
 
 def _joined(tables: list[Blocks]) -> Blocks:

@@ -59,3 +59,13 @@ class Errors(NamedTuple):
     overall: float = 0  # and that among all the rows
     members: Array | None = None  # the clusters' codes, and the call that they belong to
     call: int = 0
+    more_clusters: int = 0  # with two ways, `clusters` is the fewer and this the other
+
+
+class Coefficients(NamedTuple):
+    """Those of the controls' terms, in the regression of y on x and them."""
+
+    terms: Sequence[str]
+    values: Floats
+    errors: Floats
+    df: Floats

@@ -32,13 +32,15 @@ class Selection:
     ys: Sequence[Named] = ()
     weights: Any = None
     by: Sequence[Named] = ()
-    clusters: Any = None
+    clusters: Sequence[Named] = ()
     controls: Sequence[Named] = ()
     absorb: Sequence[Named] = ()
+    counts: Any = None
 
     def arguments(self) -> list[Any]:
         named = [value for _, value in (self.x, *self.ys, *self.by, *self.controls, *self.absorb)]
-        return named + [value for value in (self.weights, self.clusters) if value is not None]
+        later = self.weights, *(value for _, value in self.clusters), self.counts
+        return named + [value for value in later if value is not None]
 
     def mapped(self, change: Callable[[Role, Any], Any]) -> "Selection":
         """With each argument changed, in the order of `arguments`."""
@@ -51,8 +53,9 @@ class Selection:
         by, controls = each("label", self.by), each("control", self.controls)
         absorb = each("label", self.absorb)
         weights = None if self.weights is None else change("number", self.weights)
-        clusters = None if self.clusters is None else change("label", self.clusters)
-        return Selection(x, ys, weights, by, clusters, controls, absorb)
+        clusters = each("label", self.clusters)
+        counts = None if self.counts is None else change("number", self.counts)
+        return Selection(x, ys, weights, by, clusters, controls, absorb, counts=counts)
 
     def names(self) -> list[Any]:
         """The distinct arguments, all of which must be names."""
@@ -71,21 +74,25 @@ class Selection:
         table = Table(as_column(x[0], x[1], times=True, units=True), numbers)
         if (
             self.weights is None
-            and self.clusters is None
-            and not (self.by or self.controls or self.absorb)
+            and self.counts is None
+            and not (self.by or self.clusters or self.controls or self.absorb)
         ):
             _require_same_rows([x, *ys])
             return table
         weights = [] if self.weights is None else [_find(data, "weights", self.weights)]
-        clusters = [] if self.clusters is None else [_find(data, "clusters", self.clusters)]
+        clusters = [_find(data, *way) for way in self.clusters]
+        counts = [] if self.counts is None else [_find(data, "counts", self.counts)]
         controls = [_find(data, *control) for control in self.controls]
         by = [_find(data, *column) for column in self.by]
         absorb = [_find(data, *column) for column in self.absorb]
         table.weights = as_column(*weights[0], units=True) if weights else None
         # Before any labels are numbered, which is slow and may compile.
-        _require_same_rows([x, *ys, *weights, *clusters, *controls, *absorb, *by])
-        table.controls = [*starmap(_as_control, controls), *starmap(as_labels, absorb)]
-        table.clusters = as_labels(*clusters[0]) if clusters else None
+        _require_same_rows([x, *ys, *weights, *clusters, *controls, *absorb, *by, *counts])
+        table.controls = list(starmap(_as_control, controls))
+        table.effects = list(starmap(as_labels, absorb))
+        table.counts = as_column(*counts[0]) if counts else None
+        if clusters:
+            table.clusters, *table.more_clusters = starmap(as_labels, clusters)
         if labels := [as_labels(*column) for column in by]:
             table.groups = labels[0] if len(labels) == 1 else crossed_labels(labels)
         return table
@@ -127,6 +134,14 @@ def as_controls(value: Any, role: str, named: bool) -> list[Named]:
     """Likewise; an empty list is no controls, not one without rows."""
     none = value is None or (isinstance(value, list | tuple) and not value)
     return [] if none else several(value, role, named)
+
+
+def as_clusters(value: Any, named: bool) -> list[Named]:
+    """One way or two."""
+    ways = several(value, "clusters", named)
+    if len(ways) > 2:
+        raise ValueError(f"clusters takes one column or two, not {len(ways)}")
+    return ways
 
 
 def is_many(value: Any, named: bool) -> bool:

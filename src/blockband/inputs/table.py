@@ -1,6 +1,6 @@
 """The columns of one job, by the part that each plays."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NoReturn
@@ -28,6 +28,9 @@ class Table:
     controls: Sequence[Column] = ()
     first_row: int = 0
     numbers: Array | None = None  # each row's place in the input, when they are not adjacent
+    effects: Sequence[Column] = ()
+    more_clusters: Sequence[Column] = ()  # a second way, if there is one
+    counts: Column | None = None  # the rows that each stands for, until they are repeated
 
     def __len__(self) -> int:
         return len(self.x.values)
@@ -50,12 +53,22 @@ class Table:
 
     @property
     def is_adjusted(self) -> bool:
-        """Whether it has controls or clusters."""
-        return bool(self.controls) or self.clusters is not None
+        """Whether it has controls, effects or clusters."""
+        return bool(self.controls or self.effects) or self.clusters is not None
+
+    @property
+    def cluster_ways(self) -> list[Column]:
+        return [] if self.clusters is None else [self.clusters, *self.more_clusters]
+
+    def group_label(self, code: int) -> Hashable:
+        """None if the rows have no groups."""
+        vocabulary = None if self.groups is None else self.groups.vocabulary
+        return vocabulary.labels[code] if vocabulary else None
 
     def columns(self) -> list[Column]:
         optional = (self.weights, self.groups, self.clusters)
-        return [self.x, *self.ys, *(c for c in optional if c is not None), *self.controls]
+        later = (*self.controls, *self.effects, *self.more_clusters, self.counts)
+        return [self.x, *self.ys, *(c for c in (*optional, *later) if c is not None)]
 
     def mapped(self, change: Callable[[Column], Column]) -> "Table":
         """With each column changed, in the order of `columns`."""
@@ -68,6 +81,9 @@ class Table:
             [change(control) for control in self.controls],
             self.first_row,
             self.numbers,
+            effects=[change(effect) for effect in self.effects],
+            more_clusters=[change(way) for way in self.more_clusters],
+            counts=None if self.counts is None else change(self.counts),
         )
 
     def like(self, model: "Table") -> "Table":
@@ -116,7 +132,7 @@ class Table:
         return self._rows(values, weights)
 
     def _lacking_controls(self) -> list[Array]:
-        columns = [*self.controls, *([] if self.clusters is None else [self.clusters])]
+        columns = [*self.controls, *self.effects, *self.cluster_ways]
         flawed = [column for column in columns if not column.is_complete()]
         if any(_infinite(column).any() for column in flawed):
             self.refuse()

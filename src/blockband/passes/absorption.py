@@ -170,15 +170,11 @@ def _errors(found: Sandwich, states: States, slope: float, call: int) -> Errors:
         off_line=about(np.nan_to_num(states.pooled().slope[0])),
         off_own_lines=off_own_lines,
         spans=np.maximum(found.spans[own], 2),
-        overall=max(float(found.spans[own].max()), 2, _overall(found)),
+        overall=max(found.overall, 2),
         members=found.members,
         call=call,
         more_clusters=max(found.clusters) * (len(found.clusters) > 1),
     )
-
-
-def _overall(found: Sandwich) -> float:
-    return float(min(min(found.clusters), found.spans.sum()))
 
 
 def _footing(

@@ -4,6 +4,7 @@ One pass takes the controls' moments within blocks, which give γ. A second meas
 and adds up the residual scores that the sandwich estimate needs.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -20,6 +21,7 @@ from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.covariance import Crossed, add_crossed, empty_crossed, merge_crossed
 from blockband.kernels.residuals import Batch, Model, adjust_rows, deviate
 from blockband.kernels.rows import FIRST_SLOT, Rows
+from blockband.passes.design import effects_of, fill_terms, terms_of
 from blockband.passes.indexes import grouped
 from blockband.passes.layout import Layout
 from blockband.passes.moments import Accumulate, Blocked, Totals
@@ -27,6 +29,7 @@ from blockband.passes.scores import ClusterScores, RowScores
 from blockband.sources.source import CHUNK, Job, Source
 from blockband.stats.controls import (
     TERMS,
+    X_IS_COLLINEAR,
     Fit,
     LineFit,
     Products,
@@ -48,13 +51,22 @@ def require_sound(source: Source) -> None:
     """Refuse what can be seen to be wrong with the controls before any pass."""
     head = source.head()
     _require_room(FIRST_SLOT * len(terms_of(head)) ** 2, _BY_CONTROLS)
-    if head.clusters is None or not any(map(_holds_integers, head.controls)):
-        return
-    sample = source.sample(1024)
-    assert sample.clusters is not None and sample.clusters.vocabulary is not None
-    codes = sample.clusters.values[:]
-    labels = [str(sample.clusters.vocabulary.labels[code]) for code in codes[codes >= 0].tolist()]
-    for control in filter(_holds_integers, sample.controls):
+    if head.clusters is not None and any(map(_holds_integers, head.controls)):
+        sample = source.sample(1024)
+        for way in sample.cluster_ways:
+            _require_other_than(way, sample.controls)
+
+
+def needs_solver(table: Table) -> bool:
+    """Whether its adjustment is for `passes.absorption`."""
+    return bool(table.more_clusters or effects_of(table))
+
+
+def _require_other_than(clusters: Column, controls: Sequence[Column]) -> None:
+    assert clusters.vocabulary is not None
+    codes = clusters.values[:]
+    labels = [str(clusters.vocabulary.labels[code]) for code in codes[codes >= 0].tolist()]
+    for control in filter(_holds_integers, controls):
         if labels and control.values[:][codes >= 0].astype(str).tolist() == labels:
             fault = (
                 f"the control {control.name} is the column of clusters, but would count as a number"
@@ -65,19 +77,6 @@ def require_sound(source: Source) -> None:
 
 def _holds_integers(column: Column) -> bool:
     return column.vocabulary is None and column.values.dtype.kind in "iu"
-
-
-def terms_of(table: Table) -> list[Term]:
-    """The columns of the design: numbers as they are, and an indicator for each label."""
-    terms = []
-    for source, control in enumerate(table.controls):
-        name = control.name
-        if control.vocabulary is None:
-            terms.append(Term(name, name, source, False))
-        else:
-            labels = control.vocabulary.labels
-            terms += [Term(f"{name}={label}", name, source, True) for label in labels]
-    return terms
 
 
 class Design(NamedTuple):
@@ -94,15 +93,7 @@ class Design(NamedTuple):
         slots = frozen(self.layout.slots_of(rows), NO_CODES.dtype)
         matrix = np.empty((self.terms + 2, len(chunk)))
         deviate(matrix[X], slots, rows.x, *self.x_means)
-        at = TERMS.start
-        for control in chunk.controls:
-            if control.vocabulary is None:
-                matrix[at] = control.floats()
-                at += 1
-            else:
-                levels = np.arange(len(control.vocabulary))
-                matrix[at : at + len(levels)] = control.values[:] == levels[:, None]
-                at += len(levels)
+        fill_terms(matrix[TERMS], chunk)
         matrix[Y] = rows.y
         return rows, slots, matrix
 
@@ -206,7 +197,7 @@ def adjust(source: Source, blocked: Blocked, y: int) -> Blocks:
         if terms:
             outcomes = blocks.take(group.blocks).two_values()
             own = own._replace(footing=_footing(terms, group, products, outcomes))
-        errors[g] = _padded(own, blocks.group(g).count > 0)
+        errors[g] = padded_errors(own, blocks.group(g).count > 0)
     return replace(adjusted, errors=errors)
 
 
@@ -240,9 +231,7 @@ def _fitted(
             fit = fit_controls(own, terms, repr(labels[g]) if labels else None, target)
             groups[g] = Group(blocks, slots[blocks], fit, line := fit_line(own, fit))
             if not (labels or line.line.xx) and own.covariance[:, X, X].any():
-                raise ValueError(
-                    "controls: x is collinear with them; leave out the one that repeats it"
-                )
+                raise ValueError(X_IS_COLLINEAR)
     return groups
 
 
@@ -283,7 +272,7 @@ def _footing(terms: list[Term], group: Group, products: Products, outcomes: Any)
     )
 
 
-def _padded(errors: Errors, filled: Array) -> Errors:
+def padded_errors(errors: Errors, filled: Array) -> Errors:
     """From errors that cover the filled blocks, with NaN for the empty ones."""
     if filled.all():
         return errors

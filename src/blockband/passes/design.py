@@ -104,18 +104,22 @@ class Part(NamedTuple):
 class Design:
     """It has a polynomial of `powers` terms in each block that holds rows."""
 
-    def __init__(self, source: Source, blocked: Blocked, y: int, powers: int) -> None:
+    def __init__(
+        self, source: Source, blocked: Blocked, y: int, powers: int, clustered: bool = True
+    ) -> None:
         head, table = source.head(), blocked.blocks
         self.layout, self.y, self.powers = blocked.layout, y, powers
         self.terms = terms_of(head)
         self.level_bounds = running_total(np.array([*map(label_count, effects_of(head))], int))
-        self.cluster_counts = [label_count(column) for column in head.cluster_ways]
+        self.cluster_counts = [label_count(column) for column in head.cluster_ways if clustered]
         self._weighted = table.weighted
 
         filled = table.count.nonzero()[0]
         self._firsts = filled.searchsorted(table.bounds)
         self.blocks = {
-            g: filled[low:high] for g, (low, high) in enumerate(pairwise(self._firsts)) if high > low
+            g: filled[low:high]
+            for g, (low, high) in enumerate(pairwise(self._firsts))
+            if high > low
         }
         self.states = {g: table.take(own) for g, own in self.blocks.items()}
         self._require_room()
@@ -135,7 +139,11 @@ class Design:
         labels = int(self.level_bounds[-1]) + sum(self.cluster_counts)
         for count, most, what in (
             (widths.max(initial=0), MOST_COLUMNS, f"blocks × {self.powers}, plus the controls,"),
-            (widths @ (widths + labels), MOST_TOTALS, f"blocks × {self.powers} × levels or clusters"),
+            (
+                widths @ (widths + labels),
+                MOST_TOTALS,
+                f"blocks × {self.powers} × levels or clusters",
+            ),
         ):
             if count > most:
                 raise ValueError(
@@ -165,7 +173,7 @@ class Design:
             shares /= self.weights[g]
             levels = _codes(effects, own)
             levels += self.level_bounds[:-1, None].astype(np.int32)
-            clusters = _codes(chunk.cluster_ways, own)
+            clusters = _codes(chunk.cluster_ways[: len(self.cluster_counts)], own)
             yield g, Part(own, ends - ends[0], u, shares, columns, levels, clusters)
 
 

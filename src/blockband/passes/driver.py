@@ -34,16 +34,21 @@ class Request(NamedTuple):
 
 def run(source: Source, request: Request, ys: Sequence[int]) -> list[Blocks]:
     """A table of blocks for each of these ys."""
-    if adjusted := source.head().is_adjusted:
-        from blockband.passes.adjustment import require_sound  # late, for a quick start
-
-        require_sound(source)
-    mapped = adjusted or bool(request.figures)
+    mapped = check_controls(source) or bool(request.figures)
     tables = []
     for y, blocked in zip(ys, request.rule.block(source, ys, mapped), strict=True):
         blocked.blocks.error_kind = request.error_kind
         tables.append(_completed(source, request, y, blocked) if mapped else blocked.blocks)
     return tables
+
+
+def check_controls(source: Source) -> bool:
+    """Refuse any that are plainly wrong, and say whether the rows need adjusting."""
+    if adjusted := source.head().is_adjusted:
+        from blockband.passes.adjustment import require_sound  # late, for a quick start
+
+        require_sound(source)
+    return adjusted
 
 
 def _completed(source: Source, request: Request, y: int, blocked: Blocked) -> Blocks:
@@ -53,6 +58,14 @@ def _completed(source: Source, request: Request, y: int, blocked: Blocked) -> Bl
             figures[wanted.name] = figure._replace(values=figure.values[blocked.slots])
     if not source.head().is_adjusted:
         return replace(blocked.blocks, figures=figures)
-    from blockband.passes.adjustment import adjust
+    return replace(adjusted_blocks(source, blocked, y), figures=figures)
 
-    return replace(adjust(source, blocked, y), figures=figures)
+
+def adjusted_blocks(source: Source, blocked: Blocked, y: int) -> Blocks:
+    from blockband.passes.adjustment import adjust, needs_solver
+
+    if not needs_solver(source.head()):
+        return adjust(source, blocked, y)
+    from blockband.passes.absorption import absorb
+
+    return absorb(source, blocked, y)

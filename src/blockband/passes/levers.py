@@ -42,10 +42,14 @@ class _Plan(NamedTuple):
 def _plan(asked: Asked, classical: bool, clustered: bool) -> _Plan:
     absorbed = asked.solution.normal.absorbed
     alone = absorbed.counts == 1 if absorbed and (absorbed.counts == 1).any() else None
-    units = 1 / np.where((asked.squares > 0) & (not (classical or clustered)), asked.squares, np.inf)
+    units = 1 / np.where(
+        (asked.squares > 0) & (not (classical or clustered)), asked.squares, np.inf
+    )
     equal = classical and not clustered
     residuals = asked.solution.residuals()
-    return _Plan(residuals, asked.levers, units, asked.shared_pairs, None if equal else alone, equal)
+    return _Plan(
+        residuals, asked.levers, units, asked.shared_pairs, None if equal else alone, equal
+    )
 
 
 class _Sums:

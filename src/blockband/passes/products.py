@@ -88,7 +88,7 @@ class Products:
         places = np.arange(split).reshape(blocks, powers)
         exponents = np.add.outer(np.arange(powers), np.arange(powers))
         matrix[places[:, :, None], places[:, None, :]] = self._powers[:, exponents]
-        matrix[split:, :split] = self._mixed.reshape(-1, split)
+        matrix[split:, :split] = self._mixed.reshape(len(self._columns), split)
         matrix[:split, split:] = matrix[split:, :split].T
         matrix[split:, split:] = self._columns
         return matrix
@@ -139,7 +139,9 @@ class _Gather(ByGroup[_Totals]):
 
 class Equations(NamedTuple):
     normal: Normal
-    shared_pairs: Array  # in order: the pairs of clusters with several rows, as first · seconds + second
+    shared_pairs: (
+        Array  # in order: the pairs of clusters with several rows, as first · seconds + second
+    )
 
 
 def equations_of(source: Source, design: Design) -> dict[int, Equations]:

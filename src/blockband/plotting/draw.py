@@ -45,6 +45,9 @@ def draw_blocks(
     if look.dots and trace.extents:
         left, right = (positions(ax, ends[filled]) for ends in trace.extents)
         ax.hlines(trace.line.y[filled], left, right, color=colour, linewidth=0.8)
+    if trace.dots:
+        marks: dict[str, Any] = {"ms": 3.5, "zorder": 2, "label": "block means" if named else None}
+        ax.plot(positions(ax, trace.dots[0]), trace.dots[1], "o", color=colour, **marks)
     if trace.fit:
         label, colour = (trace.fit.name, "0.15") if named else (None, colour)
         ax.plot(x[filled], trace.fit.y[filled], "--", color=colour, lw=1, label=label)

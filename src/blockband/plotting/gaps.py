@@ -13,14 +13,9 @@ _VISIBLE = 0.01  # of the range of x
 
 
 def broken(trace: Trace, logx: bool) -> Trace:
-    """With a blank at each long empty stretch. A block that straddles one is left on its own."""
-    if trace.extents is None or trace.counts is None:
-        return trace
-    filled = trace.counts.nonzero()[0]
-    low, high = (
-        _as_numbers(ends[filled], trace.extents[0][filled[:1]], logx) for ends in trace.extents
-    )
-    if len(filled) < 3 or not len(places := filled[_breaks(low, high, trace.counts[filled])]):
+    """With a blank at each of its breaks, and at each long empty stretch."""
+    places = np.union1d(trace.breaks, _gaps(trace, logx)).astype(int)
+    if not len(places := places[(places > 0) & (places < len(trace.x))]):
         return trace
 
     def blanked(values: Array) -> Array:
@@ -33,9 +28,20 @@ def broken(trace: Trace, logx: bool) -> Trace:
         x=repeated(trace.x),
         line=trace.line._replace(y=blanked(trace.line.y)),
         shades=[s._replace(lower=blanked(s.lower), upper=blanked(s.upper)) for s in trace.shades],
-        extents=(repeated(trace.extents[0]), repeated(trace.extents[1])),
+        extents=trace.extents and (repeated(trace.extents[0]), repeated(trace.extents[1])),
         fit=trace.fit and trace.fit._replace(y=repeated(trace.fit.y)),
     )
+
+
+def _gaps(trace: Trace, logx: bool) -> Array:
+    """A block that straddles an empty stretch is left on its own."""
+    if trace.extents is None or trace.counts is None:
+        return np.zeros(0, int)
+    filled = trace.counts.nonzero()[0]
+    low, high = (
+        _as_numbers(ends[filled], trace.extents[0][filled[:1]], logx) for ends in trace.extents
+    )
+    return filled[:0] if len(filled) < 3 else filled[_breaks(low, high, trace.counts[filled])]
 
 
 def _as_numbers(x: Array, origin: Array, logx: bool) -> Floats:

@@ -1,5 +1,6 @@
 """What there is to draw, as plain arrays and words."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from blockband.kernels.arrays import Array, Floats
@@ -28,3 +29,5 @@ class Trace(NamedTuple):
     extents: tuple[Array, Array] | None = None  # each block's least and greatest x
     fit: Line | None = None
     counts: Array | None = None  # each block's rows
+    breaks: Sequence[int] = ()  # the places before which the line breaks
+    dots: tuple[Array, Floats] | None = None  # block means, beneath a curve

@@ -1,8 +1,8 @@
-"""MeanTest, FTest and Interval: the outcomes of tests."""
+"""MeanTest, FTest, ShapeTest and Interval: the outcomes of tests."""
 
 import math
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from blockband.core.checks import choice, probability
 from blockband.results.result import Content, Result
@@ -129,3 +129,27 @@ def f_test(method: str, found: FRatio, notes: str = "") -> FTest:
     tries = "the most significant of several poolings" * (found.tries > 1)
     notes = "; ".join(filter(None, (tries, notes, found.cause and f"NaN: {found.cause}")))
     return FTest(method, float(found.statistic), (found.df, found.error_df), found.pvalue, notes)
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class ShapeTest(Result):
+    """A test that one of a curve's derivatives keeps its sign.
+
+    Attributes:
+        method: What is tested.
+        statistic: The t statistic that speaks most against that; negative if any does.
+        at: Its x.
+        pvalue: The chance of one as extreme anywhere, were the derivative 0 throughout.
+        notes: The kind of errors, any controls and clusters, and the cause of any NaN.
+    """
+
+    method: str
+    statistic: float
+    at: Any
+    pvalue: float
+    notes: str = ""
+
+    def __repr__(self) -> str:
+        at = f"{self.at:.6g}" if isinstance(self.at, float) else self.at
+        figures = f"t = {self.statistic:.4g} at {at}, p = {self.pvalue:.4g}"
+        return f"{self.method}\n  {figures}\n  {self.notes}"

@@ -1,5 +1,7 @@
 """Putting two tables of one group on a common footing, and adding them."""
 
+import numpy as np
+
 from blockband.core.blocks import Blocks
 from blockband.core.errors import Advice, AdvisedError
 from blockband.core.states import require_in_range
@@ -38,6 +40,7 @@ def merged(first: Blocks, second: Blocks) -> Blocks:
         dropped=(first.dropped[0] + second.dropped[0],),
         outside=(first.outside[0] + second.outside[0],),
         edges=edges,
+        cuts=first.cuts if np.array_equal(first.cuts, second.cuts) else None,  # type: ignore[arg-type]
         error_kind=min(first.error_kind, second.error_kind, key=BY_CAUTION.index),
     )
 

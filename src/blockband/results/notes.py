@@ -1,5 +1,7 @@
 """What a repr says of a result's errors, controls and clusters."""
 
+from collections.abc import Sequence
+
 from blockband.core.blocks import Blocks
 from blockband.core.uncertainty import FORMER
 
@@ -23,11 +25,16 @@ def notes_on(blocks: Blocks, cause: str = "") -> str:
 
 
 def _kind_of_errors(blocks: Blocks) -> str:
-    among = ""
-    if clusters := max((errors.clusters for errors in blocks.errors), default=0):
-        among = f", in {clusters:,} clusters" if blocks.group_count == 1 else ", in clusters"
-    if blocks.error_kind == FORMER:
-        return FORMER_ERRORS + among
-    if blocks.serial:
+    ways = max(((errors.clusters, errors.more_clusters) for errors in blocks.errors), default=())
+    counts = [count for count in ways if count]
+    kind = kind_of_errors(blocks.error_kind, blocks.serial, counts * (blocks.group_count == 1))
+    return kind + ", in clusters" * (bool(counts) and blocks.group_count > 1)
+
+
+def kind_of_errors(kind: str, serial: bool, clusters: Sequence[int]) -> str:
+    """`clusters` has the count of each way."""
+    among = f", in {' and '.join(f'{count:,}' for count in sorted(clusters))} clusters"
+    if serial:
         return "robust errors that allow for serial dependence"
-    return f"{'classical' if blocks.classical else 'robust'} errors{among}"
+    words = {FORMER: FORMER_ERRORS, "classical": "classical errors"}.get(kind, "robust errors")
+    return words + among * bool(clusters)

@@ -1,6 +1,6 @@
 """From results to the traces that `plotting` draws."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,9 +20,11 @@ from blockband.stats.scatter import automatic_kind
 
 if TYPE_CHECKING:
     from blockband.results.comparison import Comparison
+    from blockband.results.curve import Curve
     from blockband.results.summaries import Summaries
     from blockband.results.summary import Summary
 
+DERIVATIVES = "curve", "slope", "second derivative", "third derivative"
 _WORDS = {
     "spread": "spread band",
     "prediction": "prediction band",
@@ -82,6 +84,40 @@ def draw_summaries(
     return draw_panels(panels, summaries.key_names[1:], not summaries.of_columns, ax, look)
 
 
+def draw_curves(
+    curves: "Mapping[Hashable, Curve] | Curve",
+    by: Sequence[str],
+    ax: Any,
+    asked: tuple[Any, Any, int],
+    options: Mapping[str, Any],
+) -> Drawn:
+    """`asked` is the bands, their levels, and the derivative."""
+    look = Look.of(options)
+    if look.dots or look.chosen["fit"]:
+        raise ValueError('style="dots" and fit=True do not apply to a curve')
+    pairs = band_pairs(*asked[:2])
+    if not isinstance(curves, Mapping):
+        return draw_trace(_curve_trace(curves, pairs, asked[2], look), ax, look)
+    require_few(len(curves), as_panels=look.chosen["facet"])
+    traces = {label: _curve_trace(own, pairs, asked[2], look) for label, own in curves.items()}
+    if look.chosen["facet"]:
+        return draw_panels(
+            {label: {None: own} for label, own in traces.items()}, (), True, ax, look
+        )
+    return draw_overlay(traces, by, ax, look)
+
+
+def _curve_trace(
+    curve: "Curve", pairs: list[tuple[Any, float]], derivative: int, look: Look
+) -> Trace:
+    bands = [curve.band(None, *pair, derivative) for pair in pairs]
+    shades = _shades([(band, _name(band, look).replace("mean", "curve")) for band in bands])
+    x, y, breaks = curve._outline(derivative)
+    y_name = f"{DERIVATIVES[derivative]} of " * bool(derivative) + curve.y_name
+    trace = Trace(curve.x_name, y_name, curve.tz, x, Line(y, DERIVATIVES[derivative]), shades)
+    return trace._replace(breaks=breaks, dots=None if derivative else (curve.x_mean, curve.y_mean))
+
+
 def _by_panel(summaries: "Summaries") -> dict[Hashable, dict[Hashable, Hashable]]:
     """Each panel's labels by group, or its only one under None."""
     panels: dict[Hashable, dict[Hashable, Hashable]] = {}
@@ -110,7 +146,8 @@ def _trace(summary: "Summary", pairs: list[tuple[Any, float]], automatic: str, l
     if look.chosen["fit"] and summary.count.any():
         fit = Line(summary.fit.predict(x), f"least-squares line, slope {summary.fit.slope:.3g}")
     names = summary.x_name, summary.y_name, summary.tz
-    return Trace(*names, x, line, shades, (summary.x_min, summary.x_max), fit, summary.count)
+    trace = Trace(*names, x, line, shades, (summary.x_min, summary.x_max), fit, summary.count)
+    return trace._replace(breaks=summary._blocks.cut_places().tolist())
 
 
 def _shades(named: list[tuple[Band, str]]) -> list[Shade]:

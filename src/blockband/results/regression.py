@@ -5,13 +5,14 @@ from typing import Any, Literal, Self, overload
 
 import numpy as np
 
+from blockband.core.axis import Axis
 from blockband.core.blocks import Blocks
 from blockband.core.checks import choice, probability
 from blockband.core.lazy import cached_property
-from blockband.core.uncertainty import LineErrors
+from blockband.core.uncertainty import Coefficients, LineErrors
 from blockband.inputs.kinds import Scalar, Values
 from blockband.inputs.values import as_column
-from blockband.kernels.arrays import Floats
+from blockband.kernels.arrays import Array, Floats
 from blockband.results.band import Band
 from blockband.results.hypothesis import Interval
 from blockband.results.notes import notes_on
@@ -34,7 +35,12 @@ class Regression(Result):
     """
 
     def __init__(
-        self, table: Blocks, errors: LineErrors | None = None, notes: str = "", rank: int = 0
+        self,
+        table: Blocks,
+        errors: LineErrors | None = None,
+        notes: str = "",
+        rank: int = 0,
+        coefficients: Coefficients | None = None,
     ) -> None:
         """From one block and, unless that gives them, its errors. `rank` counts the controls."""
         self._table = table
@@ -42,18 +48,23 @@ class Regression(Result):
         self._given = errors
         self._notes = notes
         self._rank = rank
+        self._coefficients = coefficients
 
     def _content(self) -> Content:
         errors = self._given and self._given._asdict()
         table = table_content(self._table)
-        return {"table": table, "errors": errors, "notes": self._notes, "rank": self._rank}
+        content = {"table": table, "errors": errors, "notes": self._notes, "rank": self._rank}
+        return content | {"coefficients": self._coefficients and self._coefficients._asdict()}
 
     @classmethod
     def _from_content(cls, content: Content) -> Self:
         table = table_from(content["table"])
         require(len(table) == table.group_count == 1)
         errors = content["errors"] and LineErrors(**content["errors"])
-        return cls(table, errors, content["notes"], content["rank"])
+        given = content.get("coefficients")
+        return cls(
+            table, errors, content["notes"], content["rank"], given and Coefficients(**given)
+        )
 
     @cached_property
     def _errors(self) -> LineErrors:
@@ -130,6 +141,19 @@ class Regression(Result):
         """Two-sided, against a slope of 0."""
         return float(2 * t_tail(abs(self.statistic), self.df))
 
+    @property
+    def coefficients(self) -> dict[str, Array] | None:
+        """A table of the controls of `regress`: `term`, `estimate`, `stderr`, `df` and `pvalue`.
+
+        A label's coefficient is against the first label. One that the rows do not fix is NaN.
+        """
+        if self._coefficients is None:
+            return None
+        terms, values, errors, df = self._coefficients
+        pvalue = 2 * t_tail(np.abs(values) / np.where(errors > 0, errors, np.nan), df)
+        columns = {"term": terms, "estimate": values, "stderr": errors, "df": df, "pvalue": pvalue}
+        return {name: np.array(column) for name, column in columns.items()}
+
     def confidence_interval(self, confidence_level: float = 0.95) -> Interval:
         """The interval for the slope.
 
@@ -185,13 +209,13 @@ class Regression(Result):
             >>> band.lower.round(), band.upper.round()
             (array([8.]), array([12.]))
         """
-        distances = self._distances(x)
-        error = self._error_at(distances)
+        apart = self._distances(x)
+        error = self._error_at(apart)
         df = self.df
         if choice(kind, "kind", ("mean", "prediction")) == "prediction":
             error = np.hypot(error, self.residual_std)
             df = self._residual_df
-        center = self._at(distances)
+        center = self._at(apart)
         width = t_limit((1 - probability(level)) / 2, df) * error
         return Band(np.atleast_1d(np.asarray(x)), center, *around(center, width), kind, level)
 
@@ -207,43 +231,53 @@ class Regression(Result):
         return np.hypot(height * correlation + distance * slope, apart)
 
     def _distances(self, x: Any) -> Floats:
-        """How far each x lies from the mean, in the kernels' steps and without rounding it."""
-        column = as_column(x if _is_many(x) else [x], "x", times=True)
-        axis = self._table.axis
-        if column.axis.timed or axis.timed:
-            axis.joined(column.axis._replace(tz=column.tz or axis.tz))  # no zone means UTC
-        values = column.exact()
-        steps = column.axis.seconds / axis.seconds
-        if values.dtype.kind == "f":
-            return np.asarray(self._from_mean(values))
-        # In Python's integers: exact, whatever the unit.
-        origin = int(self._whole.x_mean)
-        steps = round(steps) if steps >= 1 else steps
-        if steps == 1 and np.abs(values.astype(float) - origin).max(initial=0) < 2**62:
-            apart = (values - np.array(origin % 2**64, np.uint64).view(values.dtype)).view(np.int64)
-        else:
-            apart = values.astype(object) * steps - origin
-        rest = (self._whole.x_mean - origin) + self._whole.x_rest
-        return np.where(column.missing(), np.nan, apart.astype(float) - rest)
+        return distances(x, self._table.axis, self._whole.x_mean, self._whole.x_rest)
 
     def __repr__(self) -> str:
         names = self._table
         unit = " per second" * self._table.axis.timed
+        terms = zip(*self._coefficients[:3], strict=True) if self._coefficients else ()
+        controls = "".join(
+            f"  {term:<10} {value:.6g} (standard error {error:.3g})\n"
+            if value == value
+            else f"  {term:<10} NaN: collinear with x, the effects or other controls\n"
+            for term, value, error in terms
+        )
         return (
             f"Regression of {names.y_name} on {names.x_name}, {self.count:,} rows\n"
             f"  slope      {self.slope:.6g}{unit} (standard error {self.stderr:.3g})\n"
             f"  intercept  {self.intercept:.6g} (standard error {self.intercept_stderr:.3g})\n"
-            f"  r = {self.rvalue:.4g}, p = {self.pvalue:.3g}, "
+            f"{controls}  r = {self.rvalue:.4g}, p = {self.pvalue:.3g}, "
             f"residual sd = {self.residual_std:.4g}\n"
             f"  {self._notes or notes_on(self._table)}"
         )
+
+
+def distances(x: Any, axis: Axis, whole: float, part: float = 0.0) -> Floats:
+    """How far each x lies from whole + part, in the kernels' steps and without rounding it."""
+    column = as_column(x if _is_many(x) else [x], "x", times=True)
+    if column.axis.timed or axis.timed:
+        axis.joined(column.axis._replace(tz=column.tz or axis.tz))  # no zone means UTC
+    values = column.exact()
+    steps = column.axis.seconds / axis.seconds
+    if values.dtype.kind == "f":
+        return np.asarray((values - whole) - part)
+    # In Python's integers: exact, whatever the unit.
+    origin = int(whole)
+    steps = round(steps) if steps >= 1 else steps
+    if steps == 1 and np.abs(values.astype(float) - origin).max(initial=0) < 2**62:
+        apart = (values - np.array(origin % 2**64, np.uint64).view(values.dtype)).view(np.int64)
+    else:
+        apart = values.astype(object) * steps - origin
+    rest = (whole - origin) + part
+    return np.where(column.missing(), np.nan, apart.astype(float) - rest)
 
 
 def _is_many(x: Any) -> bool:
     return bool(np.ndim(x))
 
 
-def line_through(blocks: Blocks) -> Regression:
+def line_through(blocks: Blocks, coefficients: Coefficients | None = None) -> Regression:
     """The line through all the rows of one group's table."""
     states = blocks.pooled()
     own = blocks.own_errors
@@ -260,10 +294,13 @@ def line_through(blocks: Blocks) -> Regression:
         errors = LineErrors(
             root * errors.height, root * errors.slope, errors.correlation, min(df, errors.df)
         )
+        if coefficients:
+            more = coefficients.errors * root, np.minimum(df, coefficients.df)
+            coefficients = Coefficients(*coefficients[:2], *more)
         cause = TOO_FEW_PERIODS if math.isnan(factor) else ""
     names = blocks.x_name, blocks.y_name
     whole = Blocks(
         states.records, blocks.weighted, blocks.axis, *names, (0, 1), blocks.dropped, (0,)
     )
     whole.error_kind = blocks.error_kind
-    return Regression(whole, errors, notes_on(blocks, cause) if errors else "", rank)
+    return Regression(whole, errors, notes_on(blocks, cause) if errors else "", rank, coefficients)

@@ -7,13 +7,19 @@ from blockband.passes.driver import Rule
 from blockband.rules.auto import Auto
 from blockband.rules.edges import OnEdges
 from blockband.rules.equal_count import EqualCount
+from blockband.rules.sides import Sides
 from blockband.rules.unique import Unique
 
 _RULES = (OnEdges, Unique, Auto)
 
 
 def rule_for(options: Mapping[str, Any]) -> Rule:
-    """The first rule that these options ask for, or else equal counts."""
+    """The first rule that these options ask for, or else equal counts; and within any cuts."""
+    rule = _uncut(options)
+    return rule if options["cuts"] is None else Sides.of(rule, options["cuts"])
+
+
+def _uncut(options: Mapping[str, Any]) -> Rule:
     for rule in _RULES:
         if asked := rule.asked(options):
             return asked

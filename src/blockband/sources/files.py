@@ -49,7 +49,7 @@ def _whole_if_small(
     """All the rows, if they are few enough to hold, so that they are read only once."""
     # Labels in memory may take the argsort shortcut, whose copies and indexes need room too.
     selection = reading.selection
-    labelled = reading.by_file or bool(selection.by) or selection.clusters is not None
+    labelled = reading.by_file or bool(selection.by or selection.clusters)
     width = len(selection.arguments()) * (3 if labelled else 1)
     if sum(part.rows for part in parts) * width > room:
         return None

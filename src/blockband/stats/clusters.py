@@ -20,7 +20,6 @@ MANY_CLUSTERS = 40  # in effect
 _DENSE_ENOUGH = 50  # blocks × clusters to each pair that occurs, up to which zeros cost little
 
 
-
 class Pairs(NamedTuple):
     """The pairs that occur. Block j has those from bounds[j] to bounds[j + 1]."""
 

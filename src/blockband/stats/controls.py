@@ -11,7 +11,8 @@ from blockband.kernels.covariance import Crossed
 
 _COLLINEAR = 1e-11  # of a term's variance, the least that the others must leave unexplained
 _SMALL_GROUP = 20  # spare rows for each term, with which collinearity can be mere chance
-_LEAST_FOR_A_LINE = 4  # rows in a block
+LEAST_FOR_A_LINE = 4  # rows in a block
+X_IS_COLLINEAR = "controls: x is collinear with them; leave out the one that repeats it"
 
 # The columns of the moments within blocks.
 X, TERMS, Y = 0, slice(1, -1), -1
@@ -95,7 +96,7 @@ def _off_lines(within: Crossed, share: Floats, sloped: Array) -> tuple[Floats, F
 
 def _sloped_blocks(within: Crossed, share: Floats, columns: Array, totals: Floats) -> Array:
     """Those with rows enough for a line, unless it would take all that shows some term's effect."""
-    sloped = (within.count >= _LEAST_FOR_A_LINE) & (within.covariance[:, X, X] > 0)
+    sloped = (within.count >= LEAST_FOR_A_LINE) & (within.covariance[:, X, X] > 0)
     roots = np.sqrt(np.where(totals > 0, totals, 1))
     products = _off_lines(within, share, sloped)[1][np.ix_(columns, columns)]
     values, vectors = np.linalg.eigh(

@@ -55,8 +55,9 @@ class Effects:
         among = among + among.T
         inverse, weights = self._inverse[:size], self.weights[size:]
         if len(self.weights) * len(weights) > _DENSE:
-            return across, lambda v: (
-                weights[:, None] * v + among @ v - across.T @ (inverse * (across @ v))
+            return (
+                across,
+                lambda v: weights[:, None] * v + among @ v - across.T @ (inverse * (across @ v)),
             )
         across = across.toarray()
         halves = across * np.sqrt(inverse)

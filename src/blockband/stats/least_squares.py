@@ -113,6 +113,13 @@ class Solution:
         self.residual = max(float(normal.within[-1, -1] - with_y @ self.coefficients), 0.0)
         self.rank = int(kept.sum()) + (normal.absorbed is not None)  # with the constant
 
+    def spare(self) -> int:
+        """The rows beyond the coefficients, of which errors need some."""
+        rows, rank = self.normal.rows, self.rank + self.normal.effect_rank(clustered=False)
+        if rows <= rank:
+            raise ValueError(f"too few rows: {rows:,} for {rank:,} coefficients")
+        return rows - rank
+
     def knows(self, figures: Floats) -> Array:
         """Which of these combinations of coefficients the rows fix. They have no units."""
         return is_fixed(figures @ self.loose)
@@ -142,7 +149,9 @@ class Solution:
         terms, normal = self.normal.terms, self.normal
         figures = np.eye(len(self.scales))[self.size :]
         bases: dict[int, int] = {}
-        for j, (term, mean) in enumerate(zip(terms, normal.means[normal.term_columns], strict=True)):
+        for j, (term, mean) in enumerate(
+            zip(terms, normal.means[normal.term_columns], strict=True)
+        ):
             if term.indicator and mean > 0:
                 figures[j, self.size + bases.setdefault(term.source, j)] -= 1
         return figures, self.knows(figures * self.scales[self.size :, None])

@@ -32,6 +32,7 @@ class Sandwich(NamedTuple):
     clusters: tuple[int, ...] = ()  # for each way
     members: Array | None = None  # their codes, those of the second way being negative
     skew: Floats | None = None
+    overall: float = 0  # the clusters in effect among all the rows
 
     @property
     def df(self) -> Floats:
@@ -43,11 +44,7 @@ class Sandwich(NamedTuple):
 
 def sandwich_of(scores: Scores, solution: Solution, squares: Floats, classical: bool) -> Sandwich:
     """`squares` are the levers' mean squares."""
-    normal = solution.normal
-    rank = solution.rank + normal.effect_rank(clustered=False)
-    spare = normal.rows - rank
-    if spare <= 0:
-        raise ValueError(f"too few rows: {normal.rows:,} for {rank:,} coefficients")
+    normal, spare = solution.normal, solution.spare()
     if scores.sizes:
         return _clustered(scores, solution, squares, classical)
     if classical:
@@ -74,7 +71,9 @@ def _clustered(scores: Scores, solution: Solution, squares: Floats, classical: b
             fewer = 1 - 1 / max(counts[way], 1) if way < len(counts) else 1
             score = score * np.where(few, fewer / (1 - leverage.clip(0, MOST_LEVERAGE)), 1)
         parts.append(score.T @ score)
-    products = parts[0] if len(counts) == 1 else _two_way(*parts[:2], parts[2] + scores.products, few)
+    products = (
+        parts[0] if len(counts) == 1 else _two_way(*parts[:2], parts[2] + scores.products, few)
+    )
     unnested = normal.absorbed is not None and not classical
     rank = solution.rank + normal.effect_rank(clustered=unnested)
     first, *second = (sizes.nonzero()[0] for sizes in scores.sizes)
@@ -84,6 +83,7 @@ def _clustered(scores: Scores, solution: Solution, squares: Floats, classical: b
         counts,
         np.concatenate([first, *(-1 - codes for codes in second)]),
         _skew(scores.totals[counts.index(fewest)][:, 0]),
+        min(scores.rows**2 / max(float(sizes @ sizes), 1) for sizes in scores.sizes),
     )
 
 
@@ -106,7 +106,9 @@ def _two_way(first: Floats, second: Floats, both: Floats, few: Array) -> Floats:
     vectors *= roots[:, None]
     mended = (vectors * values.clip(0)) @ vectors.T
     # Mending must not depend on which other figures were asked for, so it keeps the variances.
-    wanted = np.where(few | (np.diag(total) <= 0), np.maximum(np.diag(total), least), np.diag(total))
+    wanted = np.where(
+        few | (np.diag(total) <= 0), np.maximum(np.diag(total), least), np.diag(total)
+    )
     stretch = np.sqrt(wanted / np.where(np.diag(mended) > 0, np.diag(mended), np.inf))
     return np.asarray(mended * np.outer(stretch, stretch))
 

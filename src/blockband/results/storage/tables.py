@@ -20,6 +20,7 @@ def table_content(table: Blocks) -> Content:
         "weighted": table.weighted,
         "split": table.split,
         "edges": table.edges,
+        "cuts": table.cuts,
         "states": table.records,
         "bounds": np.asarray(table.bounds, np.int64),
         "dropped": np.asarray(table.dropped, np.int64),
@@ -38,6 +39,7 @@ def table_from(content: Content) -> Blocks:
         figures={name: Figure(**figure) for name, figure in content["figures"].items()},
         errors=list(map(_errors_from, content["errors"])),
         error_kind=content["error_kind"],
+        cuts=content.get("cuts"),
         **{name: content[name] for name in _AS_THEY_ARE},
     )
     _require_consistent(table)

@@ -1,0 +1,239 @@
+"""One call of a `curve` function: its blocks, then its fits, and those as a result."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from blockband.api.call import Call
+from blockband.core.blocks import Blocks
+from blockband.core.checks import small_number
+from blockband.core.errors import blamed_on
+from blockband.core.limits import require_two_rows
+from blockband.core.states import States
+from blockband.inputs.column import label_count
+from blockband.inputs.table import Table
+from blockband.kernels.arrays import Array, Floats
+from blockband.passes.curves import Fitted, Uncertain, fitted, noise_of
+from blockband.passes.design import Design, effects_of
+from blockband.passes.driver import Request, Rule, check_controls, run
+from blockband.passes.moments import Blocked
+from blockband.passes.products import equations_of
+from blockband.results.curve import Curve, as_x
+from blockband.results.curves import Curves
+from blockband.results.notes import kind_of_errors
+from blockband.results.regression import distances
+from blockband.rules.equal_count import EqualCount
+from blockband.rules.sides import Sides
+from blockband.sources.source import Source
+from blockband.stats.curve_count import MOST_BLOCKS, best_count, pilot_counts
+from blockband.stats.serial import TOO_FEW_PERIODS, dependence_in
+from blockband.stats.splines import Estimated, Noise, Space
+
+MOST_DEGREE = 3
+_PILOT_TOTALS = 40_000_000  # levels × columns
+_FINE = EqualCount(None, split=False)
+
+
+class CurveCall(Call):
+    __slots__ = "_auto", "_degree", "_smooth"
+
+    def __init__(
+        self, x: Any, y: Any, shape: tuple[Any, Any, Any], given: Mapping[str, Any], named: bool
+    ) -> None:
+        """`shape` is the blocks, the degree and the smoothness."""
+        blocks, degree, smooth = shape
+        self._degree = small_number(degree, "degree", MOST_DEGREE)
+        self._smooth = self._degree if smooth is None else small_number(smooth, "smooth", degree)
+        auto = blocks is None or (isinstance(blocks, str) and blocks == "auto")
+        super().__init__(x, y, None if auto else blocks, given, named, one_y=True)
+        self._auto = auto and self.options["edges"] is None
+        if isinstance(blocks, int | np.integer):
+            _require_few(int(blocks))
+
+    def curves(self, source: Source) -> Curve | Curves:
+        check_controls(source)
+        head = source.head()
+        rule = self._with_count(self._best_counts(source)) if self._auto else self.request.rule
+        blocked = _blocked(source, rule)
+        design = Design(source, blocked, 0, self._degree + 2)
+        fits, richer = {}, {}
+        for g, equations in equations_of(source, design).items():
+            with blamed_on(head.group_label(g)):
+                pieces = _Pieces(blocked.blocks.group(g), design, g)
+                space = pieces.space(self._degree, self._smooth)
+                fit = partial(fitted, equations, origin=design.y_origins[g])
+                fits[g] = pieces, fit(space, pieces.in_powers(space))
+                richer[g] = fit(space.richer(), pieces.in_powers(space.richer()))
+                richer[g].solution.spare()
+                _require_fixed(fits[g][1], pieces)
+        kind = self.request.error_kind
+        found = noise_of(source, design, richer, kind == "classical")
+        fine = None
+        if kind == "auto" and head.x.axis.timed and head.clusters is None:
+            (fine,) = run(source, Request(_FINE), [0])
+        curves = {
+            g: _curve(source, *fits[g], richer[g], found[g], kind, fine and fine.group(g))
+            for g in fits
+        }
+        if head.groups is None:
+            return curves[0]
+        labels = self.labels(head.groups, np.array(list(curves)))
+        return Curves(dict(zip(labels, curves.values(), strict=True)), self.key_names())
+
+    def _with_count(self, blocks: Any) -> Rule:
+        rule: Any = self.request.rule
+        if isinstance(rule, Sides):
+            return replace(rule, rule=replace(rule.rule, blocks=blocks))  # type: ignore[type-var]
+        return replace(rule, blocks=blocks)  # type: ignore[no-any-return]
+
+    def _best_counts(self, source: Source) -> Array:
+        head, powers = source.head(), self._degree + 2
+        levels = sum(map(label_count, effects_of(head))) * head.group_count
+        most = max(_PILOT_TOTALS // (powers * max(levels, 1)), 1)
+        blocked = _blocked(source, self._with_count(partial(pilot_counts, most)))
+        design = Design(source, blocked, 0, powers, clustered=False)
+        dependent = head.clusters is not None or head.x.axis.timed
+        counts = np.ones(head.group_count, np.int64)
+        for g, (normal, _) in equations_of(source, design).items():
+            pieces = _Pieces(blocked.blocks.group(g), design, g)
+            space = pieces.space(self._degree, self._smooth)
+            counts[g] = best_count(normal, space, pieces.in_powers, pieces.values, dependent)
+        return counts
+
+
+def _require_few(blocks: int) -> None:
+    if blocks > MOST_BLOCKS:
+        raise ValueError(f"a curve has at most {MOST_BLOCKS} blocks, not {blocks:,}")
+
+
+def _blocked(source: Source, rule: Rule) -> Blocked:
+    (blocked,) = rule.block(source, [0], True)
+    blocks = blocked.blocks
+    require_two_rows(len(source) - int(np.sum(blocks.outside)), int(blocks.count.sum()))
+    _require_few(int(blocks.totals(blocks.count > 0).max()))
+    return blocked
+
+
+class _Pieces:
+    """One group's blocks that hold rows, with x as floats from an origin."""
+
+    def __init__(self, table: Blocks, design: Design, group: int) -> None:
+        self.table = table
+        self.filled = table.count.nonzero()[0]
+        self.states: States = design.states[group]
+        self._scales, self._powers = design.scales[group], design.powers
+        axis, (means, rests) = table.axis, self.states.mean_parts("x")
+        self.origin = 0.0 if axis.dtype.kind == "f" else float(np.floor(means[0]))
+        ends = (axis.extremes(keys, self.filled < 0) for keys in self.states.x_keys)
+        self._least, self._greatest = (self._steps(own) for own in ends)
+        self.centres = ((means - self.origin) + rests).clip(self._least, self._greatest)
+
+    def _steps(self, x: Array) -> Floats:
+        return distances(x, self.table.axis, self.origin)
+
+    @property
+    def values(self) -> int:
+        """How many distinct x there seem to be."""
+        most = np.minimum(
+            self.states.count, np.inf if self.table.axis.dtype.kind == "f" else 1 + self._span
+        )
+        return int(np.where(self.states.bend()[1] > 0, most, 1 + (self._span > 0)).sum())
+
+    @property
+    def _span(self) -> Floats:
+        return self._greatest - self._least
+
+    def space(self, degree: int, smooth: int) -> Space:
+        """Knots lie at cuts and given edges, and otherwise at each block's least x."""
+        table, knots, end = self.table, self._least.copy(), float(self._greatest[-1])
+        if table.edges is not None:
+            knots[1:] = np.minimum(self._steps(table.edges[self.filled[1:]]), knots[1:])
+        cuts = self.filled.searchsorted(table.cut_places())
+        inner = (cuts > 0) & (cuts < len(knots))
+        if table.cuts is not None:
+            if (np.diff(cuts[inner]) == 0).any():
+                raise ValueError("two of the cuts have no rows between them; leave one out")
+            knots[cuts[inner]] = self._steps(table.cuts[inner])
+        last = end if end > knots[-1] else end + ((end - knots[0]) / len(knots) or abs(end) or 1)
+        return Space(np.append(knots, last), cuts[inner], end, degree, smooth)
+
+    def in_powers(self, space: Space) -> Floats:
+        # A block with one value of x has no powers but the 0th, and so no scale.
+        return space.in_powers(self.centres, self._scales * (self.states.xx > 0), self._powers)
+
+
+def _require_fixed(fit: Fitted, pieces: _Pieces) -> None:
+    if np.isnan(fit.spline.at(np.append(pieces.centres, fit.spline.space.knots[0]), 0)).all():
+        raise ValueError(
+            "the curve cannot be told from the controls and effects, as when one of them is a "
+            "function of x; leave that one out"
+        )
+
+
+def _curve(
+    source: Source,
+    pieces: _Pieces,
+    fit: Fitted,
+    richer: Fitted,
+    found: Uncertain,
+    kind: str,
+    fine: Blocks | None,
+) -> Curve:
+    table, space = pieces.table, fit.spline.space
+    noise = found.noise
+    if kind != "classical" and not found.clusters:
+        noise = _for_skew(noise, pieces.states)
+    if fine is not None:
+        noise = _for_dependence(noise, fine, richer)
+    notes = _notes(source.head(), fit, kind, found.clusters, bool(fine), noise)
+    return Curve(
+        table.x_name,
+        table.y_name,
+        table.axis.tz,
+        as_x(np.append(space.knots[:-1], space.end), table.axis, pieces.origin),
+        pieces.states.count.copy(),
+        table.x_means()[pieces.filled],
+        fit.block_means(),
+        int(table.dropped[0]),
+        int(table.outside[0]),
+        notes,
+        table.axis.dtype.str[1:],
+        pieces.origin,
+        fit.spline,
+        Estimated(richer.spline, noise),
+    )
+
+
+def _notes(
+    head: Table, fit: Fitted, kind: str, clusters: tuple[int, ...], serial: bool, noise: Noise
+) -> str:
+    notes = [kind_of_errors(kind, serial, clusters)]
+    if controls := [column.name for column in (*head.controls, *head.effects)]:
+        notes.append(f"adjusted for {', '.join(controls)}")
+    placing, terms = fit.solution.placing, fit.solution.normal.terms
+    stuck = [term.control for term, own in zip(terms, placing.stuck, strict=True) if own]
+    if stuck := stuck + [effect.name for effect in effects_of(head) if placing.effects_stuck]:
+        notes.append(f"at its own mean of {', '.join(dict.fromkeys(stuck))}")
+    if np.isnan(noise.covariance).any():
+        notes.append(f"NaN: {TOO_FEW_PERIODS if serial else 'too few clusters'}")
+    return "; ".join(notes)
+
+
+def _for_skew(noise: Noise, states: States) -> Noise:
+    """Where a few large errors hold the variance, fewer rows show it."""
+    skew = np.nan_to_num(states.scatter_skew) @ (states.count / states.count.sum())
+    return noise._replace(doubt=noise.doubt * (1 + skew * skew / 2))
+
+
+def _for_dependence(noise: Noise, fine: Blocks, richer: Fitted) -> Noise:
+    """With the variance of a long mean, as finer blocks show it, in place of the rows' own."""
+    dependence = dependence_in(fine)
+    rows = richer.solution.normal.rows / richer.solution.size
+    long_run = (dependence.process.factor(rows) * dependence.scatter) @ fine.weight
+    own = richer.solution.residual * fine.weight.sum()
+    df = dependence.process.df[0]
+    factor = 1.0 if df == np.inf or not own else np.maximum(long_run / own, 1)
+    return Noise(noise.covariance * factor, noise.support, noise.doubt + noise.support / df)

@@ -1,0 +1,144 @@
+"""A curve for each group: one pass for its normal equations, and one for its errors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from blockband.kernels.arrays import Floats
+from blockband.kernels.pieces import MOST_LEVERAGE
+from blockband.passes.design import Design, Part
+from blockband.passes.levers import Asked, sandwiches
+from blockband.passes.products import ByGroup, Equations, Products
+from blockband.sources.source import Source
+from blockband.stats.least_squares import Form, Solution, is_fixed
+from blockband.stats.splines import Noise, Space, Spline
+
+
+class Fitted(NamedTuple):
+    """One group's least-squares spline."""
+
+    equations: Equations
+    solution: Solution
+    figures: Floats  # its coefficients, as combinations of the solution's
+    spline: Spline
+
+    def block_means(self) -> Floats:
+        """Those of the adjusted y: the curve's mean in each block, plus the residuals'."""
+        normal, solution = self.equations.normal, self.solution
+        curve = solution.design[:, : solution.size] @ self.spline.coefficients
+        residuals = normal.within[normal.constants] @ solution.residuals().columns[:, 0]
+        shares = normal.means[normal.constants]
+        return np.asarray((normal.raw[normal.constants] @ curve + residuals) / shares)
+
+
+def fitted(equations: Equations, space: Space, basis: Floats, origin: float) -> Fitted:
+    """B-splines add up to 1, so each coefficient holds the constant."""
+    solution = Solution(equations.normal, basis)
+    figures, values = solution.heights(np.eye(solution.size))
+    moves = figures @ solution.loose
+    loose = moves[:, ~is_fixed(moves.T)]
+    return Fitted(equations, solution, figures, Spline(space, values + origin, loose))
+
+
+class _Plan(NamedTuple):
+    residuals: Form
+    leverage: Floats  # blocks × powers of u: a row's, over its share
+
+
+class _RowSums:
+    def __init__(self, design: Design, group: int, plan: _Plan) -> None:
+        blocks = len(design.blocks[group])
+        self._plan = plan
+        self.scores = Products(blocks, design.powers, len(design.terms))
+        self.leverages = Products(blocks, design.powers, 0)
+
+    def add(self, part: Part) -> None:
+        leverage = part.polynomials(self._plan.leverage)
+        leverage *= part.shares
+        leverage.clip(0, MOST_LEVERAGE, out=leverage)
+        self.leverages.add(part, leverage * part.shares)
+        scores = part.value(self._plan.residuals)
+        scores *= part.shares
+        scores *= scores
+        scores /= 1 - leverage
+        self.scores.add(part, scores)
+
+    def merge(self, later: "_RowSums") -> None:
+        self.scores.merge(later.scores)
+        self.leverages.merge(later.leverages)
+
+
+@dataclass
+class _ScoreRows(ByGroup[_RowSums]):
+    plans: Mapping[int, _Plan]
+
+    def empty(self, group: int) -> _RowSums:
+        return _RowSums(self.design, group, self.plans[group])
+
+
+class Uncertain(NamedTuple):
+    noise: Noise
+    clusters: tuple[int, ...] = ()
+
+
+def noise_of(
+    source: Source, design: Design, fits: Mapping[int, Fitted], classical: bool
+) -> dict[int, Uncertain]:
+    if design.cluster_counts or design.level_bounds[-1] or classical:
+        return _from_levers(source, design, fits, classical)
+    bare = {g: _without_controls(fit.solution) for g, fit in fits.items()}
+    plans = {g: _Plan(fit.solution.residuals(), _leverage(bare[g])) for g, fit in fits.items()}
+    found = source.fold(_ScoreRows(design, plans))
+    return {g: Uncertain(_from_rows(fit, bare[g], found[g])) for g, fit in fits.items()}
+
+
+def _without_controls(solution: Solution) -> Solution:
+    normal = solution.normal
+    if not normal.terms:
+        return solution
+    kept = np.append(np.arange(normal.term_columns.start), -1)
+    raw = normal.raw[np.ix_(kept, kept)]
+    basis = solution.design[kept[:-1], : solution.size]
+    return Solution(replace(normal, terms=(), raw=raw, within=raw), basis)
+
+
+def _leverage(bare: Solution) -> Floats:
+    """That of x alone, which is a polynomial in each block."""
+    blocks, powers = bare.normal.blocks, bare.normal.powers
+    basis = bare.design[:-1].reshape(blocks, powers, -1)
+    products = basis @ bare.inverse @ basis.transpose(0, 2, 1)
+    coefficients = np.zeros((blocks, 2 * powers - 1))
+    for k in range(powers):
+        coefficients[:, k : k + powers] += products[:, k]
+    return coefficients
+
+
+def _from_rows(fit: Fitted, bare: Solution, sums: _RowSums) -> Noise:
+    """HC2. Its df at an x are 1 over the mean leverage of the rows that count there."""
+    solution, rows = fit.solution, bare.normal.rows
+    pulls = fit.figures @ solution.inverse @ solution.design[:-1].T
+    for_controls = (rows - bare.rank) / solution.spare()
+    bare_pulls = bare.inverse @ bare.design[:-1].T
+    doubt = bare_pulls @ sums.leverages.matrix() @ bare_pulls.T
+    return Noise(pulls @ sums.scores.matrix() @ pulls.T * for_controls, bare.inverse, doubt)
+
+
+def _from_levers(
+    source: Source, design: Design, fits: Mapping[int, Fitted], classical: bool
+) -> dict[int, Uncertain]:
+    """The levers are the basis itself, whose leverages say where along x the clusters are few."""
+    asked = {}
+    for g, (equations, solution, _, _) in fits.items():
+        columns = np.pad(solution.design, [(0, 0), (0, 1)])  # the last is for the mean effect
+        levers = solution.form_with_squares(columns, np.eye(columns.shape[1])[-1])
+        asked[g] = [Asked(solution, *levers, equations.shared_pairs)]
+    noises = {}
+    for g, (found,) in sandwiches(source, design, asked, classical).items():
+        _, solution, figures, _ = fits[g]
+        pulls = np.pad(figures @ solution.inverse, [(0, 0), (0, 1)], constant_values=1)
+        doubt = np.diag(1 / found.df[: solution.size])
+        noise = Noise(pulls @ found.covariance @ pulls.T, np.eye(solution.size), doubt)
+        noises[g] = Uncertain(noise, found.clusters)
+    return noises
