@@ -3,11 +3,12 @@
 import io
 import re
 import shlex
-import sys
 from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
+import flights
+import gallery
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import pytest
 from checks import assert_same
 from numpy.testing import assert_allclose, assert_array_equal
 from pytest import approx
+from run_page import run_page
 
 import blockband as bb
 from blockband.cli import main
@@ -22,11 +24,6 @@ from blockband.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/*.md"))]
 BEGINNINGS = {".png": b"\x89PNG", ".svg": b"<?xml", ".csv": b"y_mean", ".bb": b"bband"}
-sys.path.insert(0, str(ROOT / "docs/examples"))
-
-import flights  # noqa: E402
-import gallery  # noqa: E402
-from run_page import run_page  # noqa: E402
 
 
 def text(page):

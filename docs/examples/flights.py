@@ -14,9 +14,10 @@ def load(name="flights.csv.zip"):
 
 
 def main(path="flights.png"):
-    summary = bb.summarize("dep_delay", "arr_delay", data=load())
+    flights = load()
+    summary = bb.summarize("dep_delay", "arr_delay", data=flights)
     print(summary)
-    ax = summary.plot(band="spread")
+    ax = bb.plot("dep_delay", "arr_delay", data=flights)
     ax.set(xlabel="departure delay (minutes)", ylabel="arrival delay (minutes)")
     ax.set_title(f"{summary.count.sum():,} flights from New York in 2013")
     ax.figure.set_size_inches(7.5, 4)

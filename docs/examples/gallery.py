@@ -57,7 +57,16 @@ def dates():
     flights["time"] = pd.to_datetime(flights.time_hour).dt.tz_convert("America/New_York")
     day = flights.time.dt.day_of_year
     ax = bb.plot("time", "dep_delay", 24, data=flights, band="mean", clusters=day, label="by day")
-    bb.plot("time", "dep_delay", 24, data=flights, band="mean", ax=ax, label="as if independent")
+    bb.plot(
+        "time",
+        "dep_delay",
+        24,
+        data=flights,
+        band="mean",
+        errors="robust",
+        ax=ax,
+        label="independent",
+    )
 
 
 def calibration():

@@ -17,6 +17,7 @@ from blockband.stats.line import UNKNOWN, line_errors
 
 MANY_CLUSTERS = 40  # in effect
 _DENSE_ENOUGH = 50  # blocks × clusters to each pair that occurs, up to which zeros cost little
+_FEW_CELLS = 1 << 23  # and beyond which they cost too much memory
 _MOST_LEVERAGE = 0.99
 
 
@@ -45,7 +46,7 @@ class Pairs(NamedTuple):
 
     def products(self, score: Floats, terms: Floats) -> Products:
         shape = len(self.bounds) - 1, self.clusters
-        if shape[0] * shape[1] <= _DENSE_ENOUGH * len(score):
+        if shape[0] * shape[1] <= max(min(_DENSE_ENOUGH * len(score), _FEW_CELLS), 3 * len(score)):
             own: Any = np.zeros(shape)
             own[self.each(np.arange(shape[0])), self.cluster] = score
             squares = own @ own.T
