@@ -61,7 +61,7 @@ def _beside_blocks(equations: Equations, states: States) -> _Figures:
         basis = np.eye(_LINE * count)[:, np.append(_LINE * np.arange(count), _LINE * lines + 1)]
         found = _figures(equations, Solution(equations.normal, basis), np.ones(count))
         if found.known[:count].all():
-            return found
+            return found._replace(asked=found.asked._replace(leaning=count))
     raise ValueError(
         "the blocks of x cannot be told from the effects and controls, as when x does not vary "
         "within an effect's levels; leave that effect out, or use fewer blocks"
@@ -156,10 +156,13 @@ def _errors(found: Sandwich, states: States, slope: float, call: int) -> Errors:
     known = states.count > 1
     off_own_lines = np.where(known[:, None] & known, found.covariance[own, own], np.nan)
 
+    leans = states.shape(2, 0) / states.size
+    if found.leans is not None:
+        leans = found.leans * (states.weight.sum() / states.weight) ** 2
+
     def about(slope: float) -> Floats:
         """A mean also varies with where in its block the rows happen to lie."""
-        lean = np.nan_to_num(states.slope - slope) ** 2 * states.xx * states.shape(2, 0)
-        return off_own_lines + np.diag(lean / states.size)
+        return off_own_lines + np.diag(np.nan_to_num(states.slope - slope) ** 2 * states.xx * leans)
 
     if found.skew is None:
         return Errors(about(0))

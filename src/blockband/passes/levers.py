@@ -26,6 +26,7 @@ class Asked(NamedTuple):
     levers: Form
     squares: Floats
     shared_pairs: Array
+    leaning: int = 0  # the blocks, if it is asked where in each the clusters lie
 
 
 class _Plan(NamedTuple):
@@ -37,6 +38,7 @@ class _Plan(NamedTuple):
     shared_pairs: Array
     alone: Array | None  # which levels are singletons, if any is
     equal: bool  # whether all the rows are taken to have one variance
+    leaning: int
 
 
 def _plan(asked: Asked, classical: bool, clustered: bool) -> _Plan:
@@ -48,7 +50,7 @@ def _plan(asked: Asked, classical: bool, clustered: bool) -> _Plan:
     equal = classical and not clustered
     residuals = asked.solution.residuals()
     return _Plan(
-        residuals, asked.levers, units, asked.shared_pairs, None if equal else alone, equal
+        residuals, asked.levers, units, asked.shared_pairs, None if equal else alone, equal, asked.leaning
     )
 
 
@@ -61,6 +63,7 @@ class _Sums:
         self.products, self.doubts = np.zeros((figures, figures)), np.zeros(figures)
         lengths = [*ways, len(plan.shared_pairs)] if len(ways) == 2 else ways
         self.totals = [np.zeros((length, 2, figures)) for length in lengths]
+        self.leans = [np.zeros((length, plan.leaning)) for length in ways if plan.leaning]
         self.sizes = [np.zeros(length, np.int64) for length in ways]
 
     def add(self, part: Part) -> None:
@@ -68,6 +71,9 @@ class _Sums:
         residuals = shares**-0.5 if plan.equal else part.value(plan.residuals)
         levers = part.values(plan.levers)
         clusters = part.clusters.astype(np.int64)
+        for leans, codes in zip(self.leans, clusters, strict=False):
+            blocks = np.arange(plan.leaning).repeat(np.diff(part.bounds))
+            np.add.at(leans.ravel(), codes * plan.leaning + blocks, shares * part.u)
         if plan.alone is not None:
             kept = ~plan.alone.take(part.levels).any(axis=0)
             levers, shares, residuals = levers[kept], shares[kept], residuals[kept]
@@ -90,7 +96,7 @@ class _Sums:
             own += more
 
     def _arrays(self) -> list[Array]:
-        return [self.products, self.doubts, *self.totals, *self.sizes]
+        return [self.products, self.doubts, *self.totals, *self.sizes, *self.leans]
 
 
 def _places(known: Array, wanted: Array) -> Array:
@@ -137,7 +143,7 @@ def sandwiches(
     return {
         g: [
             sandwich_of(
-                Scores(s.rows, s.products, s.doubts, s.totals, s.sizes),
+                Scores(s.rows, s.products, s.doubts, s.totals, s.sizes, s.leans),
                 one.solution,
                 one.squares,
                 classical,

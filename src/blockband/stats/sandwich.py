@@ -1,7 +1,7 @@
 """The covariance of any figures of a regression, from the scores of its rows or clusters.
 
-A figure's score is a row's share times its lever times its residual, and its leverage is its part of
-the sum of share·lever². Where few rows or clusters hold the leverage, residuals fall short of
+A figure's score is a row's share times its lever times its residual, and its leverage is its part
+of the sum of share·lever². Where few rows or clusters hold the leverage, residuals fall short of
 errors, and so scores are raised as the jackknife would raise them.
 """
 
@@ -24,6 +24,7 @@ class Scores(NamedTuple):
     doubts: Floats  # the squares of their leverages
     totals: Sequence[Floats]  # for each way, then for pairs: clusters × (score, leverage) × figures
     sizes: Sequence[Array]  # for each way, each cluster's rows
+    leans: Sequence[Floats]  # for each way, if asked for: clusters × blocks of Σ share·u
 
 
 class Sandwich(NamedTuple):
@@ -33,6 +34,7 @@ class Sandwich(NamedTuple):
     members: Array | None = None  # their codes, those of the second way being negative
     skew: Floats | None = None
     overall: float = 0  # the clusters in effect among all the rows
+    leans: Floats | None = None  # for each block, the variance of Σ share·u
 
     @property
     def df(self) -> Floats:
@@ -84,6 +86,7 @@ def _clustered(scores: Scores, solution: Solution, squares: Floats, classical: b
         np.concatenate([first, *(-1 - codes for codes in second)]),
         _skew(scores.totals[counts.index(fewest)][:, 0]),
         min(scores.rows**2 / max(float(sizes @ sizes), 1) for sizes in scores.sizes),
+        np.max([(own * own).sum(axis=0) for own in scores.leans], axis=0) if scores.leans else None,
     )
 
 

@@ -15,7 +15,7 @@ _BATCH = 1 << 20  # points × basis functions
 
 
 class Space(NamedTuple):
-    """The polynomials of a degree between knots, with `smooth` continuous derivatives but at cuts."""
+    """Polynomials between knots, with `smooth` continuous derivatives except at cuts."""
 
     knots: Floats
     cuts: Array  # the places of some inner knots
