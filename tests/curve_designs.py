@@ -23,7 +23,7 @@ def rates(design, runs, seed=0, effects=False):
     """Shares of truths covered, of nulls at their boundary rejected, and of false ones rejected."""
     rng = np.random.default_rng(seed)
     found = [_outcomes(design, rng, effects) for _ in range(runs)]
-    return {name: np.nanmean([own[name] for own in found]) for name in found[0]}
+    return {name: np.ma.masked_invalid([own[name] for own in found]).mean() for name in found[0]}
 
 
 def _outcomes(design, rng, effects):
@@ -51,12 +51,14 @@ def _outcomes(design, rng, effects):
 
     first = x.min()
     curve, line, flat = fitted(truth(x)), fitted(sd * along(x)), fitted(0)
-    low, high = fitted(truth(x) + sd * (x >= middle), cuts=middle).jump(middle).confidence_interval()
+    low, high = (
+        fitted(truth(x) + sd * (x >= middle), cuts=middle).jump(middle).confidence_interval()
+    )
     dip = fitted(sd * (along(x) - np.exp(-((3 * (along(x) - 1)) ** 2))))
     return {
         "mean band": holds(curve.band(x[:: len(x) // 100])).mean(),
         "simultaneous": holds(curve.band(kind="simultaneous")).all(),
-        "jump": low <= sd <= high,
+        "jump": low <= sd <= high if low < high else np.nan,
         "monotone": flat.test_monotone().pvalue < 0.05,
         "convex": line.test_convex().pvalue < 0.05,
         "monotone's power": dip.test_monotone().pvalue < 0.05,

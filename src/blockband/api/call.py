@@ -61,7 +61,16 @@ class Call:
         controls = as_controls(options["controls"], "control", named)
         absorb = as_controls(options["absorb"], "effect", named)
         clusters = as_clusters(options["clusters"], named)
-        self.selection = Selection(("x", x), ys, options["weights"], by, clusters, controls, absorb)
+        self.selection = Selection(
+            ("x", x),
+            ys,
+            options["weights"],
+            by,
+            clusters,
+            controls,
+            absorb,
+            counts=options["counts"],
+        )
         if (controls or absorb) and any(
             figure.name == "quantiles" for figure in self.request.figures
         ):

@@ -14,27 +14,28 @@ from blockband.core.errors import blamed_on
 from blockband.core.limits import require_two_rows
 from blockband.core.states import States
 from blockband.inputs.column import label_count
+from blockband.inputs.distances import as_x
 from blockband.inputs.table import Table
-from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.arrays import Array
 from blockband.passes.curves import Fitted, Uncertain, fitted, noise_of
 from blockband.passes.design import Design, effects_of
 from blockband.passes.driver import Request, Rule, check_controls, run
+from blockband.passes.knots import Knots
 from blockband.passes.moments import Blocked
 from blockband.passes.products import equations_of
-from blockband.results.curve import Curve, as_x
+from blockband.passes.tails import with_split_tails
+from blockband.results.curve import Curve
 from blockband.results.curves import Curves
 from blockband.results.notes import kind_of_errors
-from blockband.results.regression import distances
-from blockband.rules.equal_count import EqualCount
+from blockband.rules.balanced import equal_counts
 from blockband.rules.sides import Sides
 from blockband.sources.source import Source
 from blockband.stats.curve_count import MOST_BLOCKS, best_count, pilot_counts
 from blockband.stats.serial import TOO_FEW_PERIODS, dependence_in
-from blockband.stats.splines import Estimated, Noise, Space
+from blockband.stats.splines import Estimated, Noise
 
 MOST_DEGREE = 3
 _PILOT_TOTALS = 40_000_000  # levels × columns
-_FINE = EqualCount(None, split=False)
 
 
 class CurveCall(Call):
@@ -58,22 +59,23 @@ class CurveCall(Call):
         head = source.head()
         rule = self._with_count(self._best_counts(source)) if self._auto else self.request.rule
         blocked = _blocked(source, rule)
-        design = Design(source, blocked, 0, self._degree + 2)
+        design = Design(source, with_split_tails(source, blocked, 0), 0, self._degree + 2)
         fits, richer = {}, {}
         for g, equations in equations_of(source, design).items():
             with blamed_on(head.group_label(g)):
-                pieces = _Pieces(blocked.blocks.group(g), design, g)
-                space = pieces.space(self._degree, self._smooth)
-                fit = partial(fitted, equations, origin=design.y_origins[g])
-                fits[g] = pieces, fit(space, pieces.in_powers(space))
-                richer[g] = fit(space.richer(), pieces.in_powers(space.richer()))
+                knots = Knots(blocked.blocks.group(g), design, g)
+                fit, richer[g] = (
+                    fitted(equations, space, knots.in_powers(space), design.y_origins[g])
+                    for space in knots.spaces(self._degree, self._smooth)
+                )
                 richer[g].solution.spare()
-                _require_fixed(fits[g][1], pieces)
+                _require_fixed(fit, knots)
+                fits[g] = knots, fit
         kind = self.request.error_kind
         found = noise_of(source, design, richer, kind == "classical")
         fine = None
         if kind == "auto" and head.x.axis.timed and head.clusters is None:
-            (fine,) = run(source, Request(_FINE), [0])
+            (fine,) = run(source, Request(equal_counts(source, None)), [0])
         curves = {
             g: _curve(source, *fits[g], richer[g], found[g], kind, fine and fine.group(g))
             for g in fits
@@ -98,9 +100,9 @@ class CurveCall(Call):
         dependent = head.clusters is not None or head.x.axis.timed
         counts = np.ones(head.group_count, np.int64)
         for g, (normal, _) in equations_of(source, design).items():
-            pieces = _Pieces(blocked.blocks.group(g), design, g)
-            space = pieces.space(self._degree, self._smooth)
-            counts[g] = best_count(normal, space, pieces.in_powers, pieces.values, dependent)
+            knots = Knots(blocked.blocks.group(g), design, g)
+            space, _ = knots.spaces(self._degree, self._smooth)
+            counts[g] = best_count(normal, space, knots.in_powers, knots.values, dependent)
         return counts
 
 
@@ -117,56 +119,8 @@ def _blocked(source: Source, rule: Rule) -> Blocked:
     return blocked
 
 
-class _Pieces:
-    """One group's blocks that hold rows, with x as floats from an origin."""
-
-    def __init__(self, table: Blocks, design: Design, group: int) -> None:
-        self.table = table
-        self.filled = table.count.nonzero()[0]
-        self.states: States = design.states[group]
-        self._scales, self._powers = design.scales[group], design.powers
-        axis, (means, rests) = table.axis, self.states.mean_parts("x")
-        self.origin = 0.0 if axis.dtype.kind == "f" else float(np.floor(means[0]))
-        ends = (axis.extremes(keys, self.filled < 0) for keys in self.states.x_keys)
-        self._least, self._greatest = (self._steps(own) for own in ends)
-        self.centres = ((means - self.origin) + rests).clip(self._least, self._greatest)
-
-    def _steps(self, x: Array) -> Floats:
-        return distances(x, self.table.axis, self.origin)
-
-    @property
-    def values(self) -> int:
-        """How many distinct x there seem to be."""
-        most = np.minimum(
-            self.states.count, np.inf if self.table.axis.dtype.kind == "f" else 1 + self._span
-        )
-        return int(np.where(self.states.bend()[1] > 0, most, 1 + (self._span > 0)).sum())
-
-    @property
-    def _span(self) -> Floats:
-        return self._greatest - self._least
-
-    def space(self, degree: int, smooth: int) -> Space:
-        """Knots lie at cuts and given edges, and otherwise at each block's least x."""
-        table, knots, end = self.table, self._least.copy(), float(self._greatest[-1])
-        if table.edges is not None:
-            knots[1:] = np.minimum(self._steps(table.edges[self.filled[1:]]), knots[1:])
-        cuts = self.filled.searchsorted(table.cut_places())
-        inner = (cuts > 0) & (cuts < len(knots))
-        if table.cuts is not None:
-            if (np.diff(cuts[inner]) == 0).any():
-                raise ValueError("two of the cuts have no rows between them; leave one out")
-            knots[cuts[inner]] = self._steps(table.cuts[inner])
-        last = end if end > knots[-1] else end + ((end - knots[0]) / len(knots) or abs(end) or 1)
-        return Space(np.append(knots, last), cuts[inner], end, degree, smooth)
-
-    def in_powers(self, space: Space) -> Floats:
-        # A block with one value of x has no powers but the 0th, and so no scale.
-        return space.in_powers(self.centres, self._scales * (self.states.xx > 0), self._powers)
-
-
-def _require_fixed(fit: Fitted, pieces: _Pieces) -> None:
-    if np.isnan(fit.spline.at(np.append(pieces.centres, fit.spline.space.knots[0]), 0)).all():
+def _require_fixed(fit: Fitted, knots: Knots) -> None:
+    if np.isnan(fit.spline.at(np.append(knots.centres, fit.spline.space.knots[0]), 0)).all():
         raise ValueError(
             "the curve cannot be told from the controls and effects, as when one of them is a "
             "function of x; leave that one out"
@@ -175,17 +129,17 @@ def _require_fixed(fit: Fitted, pieces: _Pieces) -> None:
 
 def _curve(
     source: Source,
-    pieces: _Pieces,
+    knots: Knots,
     fit: Fitted,
     richer: Fitted,
     found: Uncertain,
     kind: str,
     fine: Blocks | None,
 ) -> Curve:
-    table, space = pieces.table, fit.spline.space
+    table, space = knots.table, fit.spline.space
     noise = found.noise
     if kind != "classical" and not found.clusters:
-        noise = _for_skew(noise, pieces.states)
+        noise = _for_skew(noise, knots.parts)
     if fine is not None:
         noise = _for_dependence(noise, fine, richer)
     notes = _notes(source.head(), fit, kind, found.clusters, bool(fine), noise)
@@ -193,15 +147,15 @@ def _curve(
         table.x_name,
         table.y_name,
         table.axis.tz,
-        as_x(np.append(space.knots[:-1], space.end), table.axis, pieces.origin),
-        pieces.states.count.copy(),
-        table.x_means()[pieces.filled],
-        fit.block_means(),
+        as_x(np.append(space.knots[:-1], space.end), table.axis, knots.origin),
+        table.count[knots.filled],
+        table.x_means()[knots.filled],
+        fit.block_means(knots.starts),
         int(table.dropped[0]),
         int(table.outside[0]),
         notes,
         table.axis.dtype.str[1:],
-        pieces.origin,
+        knots.origin,
         fit.spline,
         Estimated(richer.spline, noise),
     )

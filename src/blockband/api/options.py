@@ -40,6 +40,9 @@ class FitOptions(WeightedOptions, total=False):
 
 
 class AdjustOptions(FitOptions, total=False):
+    counts: Annotated[
+        ColumnLike | None, Option(None, "How many identical rows each row stands for.")
+    ]
     controls: Annotated[
         ColumnOrMany | None, Option(None, "Numeric or categorical columns to adjust y for.")
     ]
@@ -57,6 +60,10 @@ class BlockOptions(AdjustOptions, total=False):
     edges: Annotated[
         Values | None,
         Option(None, "In place of `blocks`, as in `numpy.histogram`. None opens an end."),
+    ]
+    balance: Annotated[
+        Literal["count", "weight"],
+        Option("count", "Whether blocks have equal counts or equal weights."),
     ]
     cuts: Annotated[
         Scalar | Values | None,

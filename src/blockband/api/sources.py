@@ -9,6 +9,7 @@ from blockband.core.checks import choice, whole_number
 from blockband.inputs.selection import Selection
 from blockband.sources.memory import InMemory
 from blockband.sources.source import RefuseMissing, Source
+from blockband.sources.views import repeated
 
 
 def source_for(selection: Selection, data: Any, threads: Any) -> Source:
@@ -22,9 +23,10 @@ def source_for(selection: Selection, data: Any, threads: Any) -> Source:
 
 
 def screened(source: Source, nan_policy: str) -> Source:
+    """Checked for missing values, and with its rows repeated by any counts."""
     if refuses_missing(nan_policy):
         source.fold(RefuseMissing())
-    return source
+    return repeated(source)
 
 
 def refuses_missing(nan_policy: str) -> bool:

@@ -15,13 +15,13 @@ from blockband.core.options import defaults_of, lists_options, require_known
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame
 from blockband.inputs.selection import Named, Selection, is_many, several
 from blockband.kernels.arrays import Floats
-from blockband.passes.driver import adjusted_blocks, check_controls
+from blockband.passes.driver import Rule, adjusted_blocks, check_controls
 from blockband.passes.resample import draw_sample_means
 from blockband.passes.totals import measure_columns, measure_pair
 from blockband.results.descent import Descent
 from blockband.results.moments import Moments
 from blockband.results.regression import Regression, line_through
-from blockband.rules.equal_count import EqualCount
+from blockband.rules.balanced import equal_counts
 from blockband.sources.memory import InMemory
 from blockband.sources.source import Source
 from blockband.stats.descent_path import descent_path
@@ -90,8 +90,9 @@ def regress(
         selection = Call(x, y, None, options, data is not None, one_y=True).selection
     source = opened(selection, data, options)
     serial = kind == "auto" and source.head().x.axis.timed and not selection.clusters
-    if serial or source.head().is_adjusted:  # dependence shows only in blocks
-        return _line_in_blocks(source, EqualCount(None if serial else 1, split=False), kind)
+    if serial or selection.counts is not None or source.head().is_adjusted:
+        blocks = None if serial else 1  # dependence shows only in blocks
+        return _line_in_blocks(source, equal_counts(source, blocks), kind)
     whole = _whole_pair(source)
     whole.error_kind = kind
     return Regression(whole)
@@ -189,7 +190,7 @@ def at_least_two(moments: Moments) -> Moments:
     return moments
 
 
-def _line_in_blocks(source: Source, rule: EqualCount, kind: str) -> Regression:
+def _line_in_blocks(source: Source, rule: Rule, kind: str) -> Regression:
     adjusted = check_controls(source)
     (blocked,) = rule.block(source, [0], adjusted)
     blocked.blocks.error_kind = kind

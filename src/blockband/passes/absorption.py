@@ -86,6 +86,7 @@ class _Adjusted(Job[Totals]):
     design: Design
     measure: Accumulate
     adjustments: Mapping[int, tuple[Form, float]]
+    only_adds = True
 
     def start(self) -> Totals:
         return self.measure.start()

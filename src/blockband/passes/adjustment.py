@@ -103,6 +103,7 @@ class WithinBlocks(Job[Crossed]):
     """Each slot's moments of the design's columns."""
 
     design: Design
+    only_adds = True
 
     def start(self) -> Crossed:
         return empty_crossed(self.design.layout.size, self.design.terms + 2)
@@ -134,6 +135,7 @@ class Residuals(Job[tuple[Totals, Scores]]):
     measure: Accumulate
     model: Model
     clusters: int  # how many labels they have; 0 for independent rows
+    only_adds = True
 
     def start(self) -> tuple[Totals, Scores]:
         scores = (

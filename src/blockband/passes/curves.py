@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from blockband.kernels.arrays import Floats
+from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.pieces import MOST_LEVERAGE
 from blockband.passes.design import Design, Part
 from blockband.passes.levers import Asked, sandwiches
@@ -24,13 +24,18 @@ class Fitted(NamedTuple):
     figures: Floats  # its coefficients, as combinations of the solution's
     spline: Spline
 
-    def block_means(self) -> Floats:
-        """Those of the adjusted y: the curve's mean in each block, plus the residuals'."""
+    def block_means(self, starts: Array) -> Floats:
+        """Those of the adjusted y: the curve's mean in each block, plus the residuals'.
+
+        Each block is the design's from one of `starts` to the next.
+        """
         normal, solution = self.equations.normal, self.solution
         curve = solution.design[:, : solution.size] @ self.spline.coefficients
         residuals = normal.within[normal.constants] @ solution.residuals().columns[:, 0]
-        shares = normal.means[normal.constants]
-        return np.asarray((normal.raw[normal.constants] @ curve + residuals) / shares)
+        totals = normal.raw[normal.constants] @ curve + residuals
+        return np.add.reduceat(totals, starts) / np.add.reduceat(
+            normal.means[normal.constants], starts
+        )
 
 
 def fitted(equations: Equations, space: Space, basis: Floats, origin: float) -> Fitted:

@@ -50,7 +50,13 @@ def _plan(asked: Asked, classical: bool, clustered: bool) -> _Plan:
     equal = classical and not clustered
     residuals = asked.solution.residuals()
     return _Plan(
-        residuals, asked.levers, units, asked.shared_pairs, None if equal else alone, equal, asked.leaning
+        residuals,
+        asked.levers,
+        units,
+        asked.shared_pairs,
+        None if equal else alone,
+        equal,
+        asked.leaning,
     )
 
 

@@ -32,6 +32,7 @@ class Accumulate(Job[Totals]):
     layout: Layout
     ys: Sequence[int]
     groups: int
+    only_adds = True
 
     def __post_init__(self) -> None:
         self.least_rows = 64 * self.layout.size
@@ -42,7 +43,7 @@ class Accumulate(Job[Totals]):
 
     def add(self, state: Totals, chunk: Table) -> None:
         given = NO_CODES
-        if len(self.ys) > 1:
+        if len(self.ys) > 1 or self.layout.finder:
             given = frozen(self.layout.slots_of(chunk.rows(None)), NO_CODES.dtype)
         for i, y in enumerate(self.ys):
             aside = self.add_rows(state, i, chunk.rows(y), given)

@@ -31,6 +31,7 @@ class ByGroup(Job[dict[int, T]]):
     """A pass that keeps some sums for each group."""
 
     design: Design
+    only_adds = True
 
     def __post_init__(self) -> None:
         design = self.design

@@ -10,13 +10,13 @@ import numpy as np
 from blockband.core.axis import Axis, axis_of
 from blockband.core.checks import choice, probability, small_number
 from blockband.core.options import lists_options
+from blockband.inputs.distances import as_x, distances
 from blockband.inputs.kinds import Scalar, Values
 from blockband.inputs.values import as_time
 from blockband.kernels.arrays import Array, Floats
 from blockband.plotting.options import PlotOptions
 from blockband.results.band import Band
 from blockband.results.hypothesis import MeanTest, ShapeTest, mean_test
-from blockband.results.regression import distances
 from blockband.results.result import Content, Result
 from blockband.stats.distributions import t_limit, t_tail
 from blockband.stats.significance import Estimate
@@ -305,10 +305,3 @@ class Curve(Result):
             f"{len(self):,} block{'s' * (len(self) != 1)}{fates}\n"
             f"  degree {self.degree}, smooth {self.smooth}{cuts}\n  {self.notes}"
         )
-
-
-def as_x(steps: Floats, axis: Axis, origin: float) -> Array:
-    """The inverse of `distances`, in floats or times."""
-    if not axis.timed:
-        return origin + steps
-    return axis.means(np.full(len(steps), origin), steps, np.isnan(steps))

@@ -5,13 +5,12 @@ from typing import Any, Literal, Self, overload
 
 import numpy as np
 
-from blockband.core.axis import Axis
 from blockband.core.blocks import Blocks
 from blockband.core.checks import choice, probability
 from blockband.core.lazy import cached_property
 from blockband.core.uncertainty import Coefficients, LineErrors
+from blockband.inputs.distances import distances
 from blockband.inputs.kinds import Scalar, Values
-from blockband.inputs.values import as_column
 from blockband.kernels.arrays import Array, Floats
 from blockband.results.band import Band
 from blockband.results.hypothesis import Interval
@@ -251,26 +250,6 @@ class Regression(Result):
             f"residual sd = {self.residual_std:.4g}\n"
             f"  {self._notes or notes_on(self._table)}"
         )
-
-
-def distances(x: Any, axis: Axis, whole: float, part: float = 0.0) -> Floats:
-    """How far each x lies from whole + part, in the kernels' steps and without rounding it."""
-    column = as_column(x if _is_many(x) else [x], "x", times=True)
-    if column.axis.timed or axis.timed:
-        axis.joined(column.axis._replace(tz=column.tz or axis.tz))  # no zone means UTC
-    values = column.exact()
-    steps = column.axis.seconds / axis.seconds
-    if values.dtype.kind == "f":
-        return np.asarray((values - whole) - part)
-    # In Python's integers: exact, whatever the unit.
-    origin = int(whole)
-    steps = round(steps) if steps >= 1 else steps
-    if steps == 1 and np.abs(values.astype(float) - origin).max(initial=0) < 2**62:
-        apart = (values - np.array(origin % 2**64, np.uint64).view(values.dtype)).view(np.int64)
-    else:
-        apart = values.astype(object) * steps - origin
-    rest = (whole - origin) + part
-    return np.where(column.missing(), np.nan, apart.astype(float) - rest)
 
 
 def _is_many(x: Any) -> bool:

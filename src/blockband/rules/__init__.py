@@ -5,6 +5,7 @@ from typing import Any
 
 from blockband.passes.driver import Rule
 from blockband.rules.auto import Auto
+from blockband.rules.balanced import Balanced
 from blockband.rules.edges import OnEdges
 from blockband.rules.equal_count import EqualCount
 from blockband.rules.sides import Sides
@@ -15,7 +16,7 @@ _RULES = (OnEdges, Unique, Auto)
 
 def rule_for(options: Mapping[str, Any]) -> Rule:
     """The first rule that these options ask for, or else equal counts; and within any cuts."""
-    rule = _uncut(options)
+    rule = Balanced.instead_of(_uncut(options), options)
     return rule if options["cuts"] is None else Sides.of(rule, options["cuts"])
 
 

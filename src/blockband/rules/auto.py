@@ -8,8 +8,8 @@ import numpy as np
 
 from blockband.passes.driver import Request, run
 from blockband.passes.moments import Blocked
+from blockband.rules.balanced import equal_counts
 from blockband.rules.counts import splits_ties
-from blockband.rules.equal_count import EqualCount
 from blockband.sources.source import Source
 
 
@@ -26,6 +26,6 @@ class Auto:
         from blockband.stats.tuning import best_count, pilot_counts  # late, for a quick start
 
         for y in ys:
-            (pilot,) = run(source, Request(EqualCount(pilot_counts, self.split)), [y])
+            (pilot,) = run(source, Request(equal_counts(source, pilot_counts, self.split)), [y])
             counts = np.array([best_count(pilot.group(g)) for g in range(pilot.group_count)])
-            yield from EqualCount(counts, self.split).block(source, [y], mapped)
+            yield from equal_counts(source, counts, self.split).block(source, [y], mapped)

@@ -9,6 +9,7 @@ from blockband.core.checks import choice
 from blockband.core.limits import require_room, require_two_rows
 from blockband.kernels.arrays import Array
 from blockband.kernels.direct import BY_DEFAULT, block_count
+from blockband.sources.source import Source
 
 Wish: TypeAlias = int | Array | None  # a count, one for each group, or None for the default
 CountRule: TypeAlias = Callable[[Array], Array]  # each group's count, from its number of rows
@@ -49,6 +50,15 @@ def checked_count(blocks: Wish, rows: int, usable: int) -> int:
         )
     require_room(count)
     return count
+
+
+def counts_for(blocks: Wish | CountRule, source: Source, sizes: Array) -> Array:
+    """Each group's count, from its usable rows."""
+    if callable(blocks):
+        return blocks(sizes)
+    if source.head().groups is None:
+        return only_count(blocks, len(source), sizes)
+    return group_counts(blocks, sizes)
 
 
 def only_count(blocks: Wish, rows: int, sizes: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,12 @@ from blockband.passes.driver import Rule
 from blockband.passes.layout import Layout
 from blockband.passes.moments import Blocked
 from blockband.rules.auto import Auto
-from blockband.rules.counts import checked_count, group_counts
+from blockband.rules.balanced import Balanced
+from blockband.rules.counts import counts_for
 from blockband.rules.edges import OnEdges, layout_on
 from blockband.rules.equal_count import EqualCount
-from blockband.sources.regrouped import regrouped
 from blockband.sources.source import Source
+from blockband.sources.views import viewed
 
 
 @dataclass(slots=True)
@@ -47,7 +49,7 @@ class Sides:
         if x.axis.timed != bool(self.edges.time_axis):
             raise TypeError(f"x holds {x.axis.dtype} values, so the cuts must be of that kind too")
         edges = as_compared(self.edges.for_x(x), x)
-        if isinstance(self.rule, EqualCount | Auto):
+        if isinstance(self.rule, EqualCount | Balanced | Auto):
             found = self._side_by_side(source, ys, mapped, edges)
         else:
             found = iter(self.rule.block(source, ys, mapped))
@@ -61,34 +63,25 @@ class Sides:
     ) -> Iterator[Blocked]:
         head = source.head()
         side = _Side(layout_on(edges, head.x.axis, 1), len(edges) - 1, head.group_count)
-        by_side = regrouped(source, side.column)
+        by_side = viewed(source, side.as_groups)
         for y, (whole, _, _) in zip(ys, OnEdges(self.edges).block(source, ys, False), strict=True):
             rule = self.rule
-            if isinstance(rule, EqualCount):
+            if isinstance(rule, EqualCount | Balanced):
                 sizes = whole.count.reshape(head.group_count, -1)
-                rule = replace(rule, blocks=_shared_out(_totals(rule, source, sizes), sizes))
+                totals = counts_for(rule.blocks, source, sizes.sum(axis=1))
+                if isinstance(rule, Balanced) and rule.by_weight:
+                    sizes = whole.weight.reshape(sizes.shape)
+                rule = replace(rule, blocks=_shared_out(totals, sizes))
             ((blocks, layout, slots),) = rule.block(by_side, [y], mapped)
             bounds = np.asarray(blocks.bounds)[:: side.count]
             blocks = replace(blocks, bounds=bounds, dropped=whole.dropped, outside=whole.outside)
-            sided = _SidedLayout(*layout)
-            sided.side = side
-            yield Blocked(blocks, sided, slots)
-
-
-def _totals(rule: EqualCount, source: Source, sizes: Array) -> Array:
-    """Each group's blocks."""
-    rows = sizes.sum(axis=1)
-    if callable(rule.blocks):
-        return rule.blocks(rows)
-    if source.head().groups is None:
-        return np.array([checked_count(rule.blocks, len(source), int(rows[0]))])
-    return group_counts(rule.blocks, rows)
+            yield Blocked(blocks, Layout(layout.size, finder=partial(side.slots, layout)), slots)
 
 
 def _shared_out(totals: Array, sizes: Array) -> Array:
-    """Among each group's sides, in proportion to their rows, and at least one each."""
+    """Among each group's sides, in proportion to their sizes, and at least one each."""
     spare = np.maximum(totals - np.count_nonzero(sizes, axis=1), 0)[:, None]
-    claims = (totals[:, None] * sizes / np.maximum(sizes.sum(axis=1, keepdims=True), 1) - 1).clip(0)
+    claims = (totals[:, None] * sizes / sizes.sum(axis=1, keepdims=True).clip(1e-300) - 1).clip(0)
     reached = claims.cumsum(axis=1)
     reached = np.rint(spare * reached / np.where(reached[:, -1:] > 0, reached[:, -1:], 1))
     return np.asarray(1 + np.diff(reached, prepend=0), np.int64).ravel()
@@ -117,13 +110,11 @@ class _Side:
         codes = sides + rows.groups * np.int32(self.count) if len(rows.groups) else sides
         return frozen(np.where(sides < 0, NO_LABEL, codes), NO_CODES.dtype)
 
-    def column(self, table: Table) -> Column:
+    def as_groups(self, table: Table) -> Table:
         vocabulary = Vocabulary(range(self.count * self.groups))
-        return Column("side", self.codes(table.x_rows()), vocabulary=vocabulary)
+        return replace(
+            table, groups=Column("side", self.codes(table.x_rows()), None, None, vocabulary)
+        )
 
-
-class _SidedLayout(Layout):
-    side: _Side
-
-    def slots_of(self, rows: Rows) -> Array:
-        return super().slots_of(rows._replace(groups=self.side.codes(rows)))
+    def slots(self, by_side: Layout, rows: Rows) -> Array:
+        return by_side.slots_of(rows._replace(groups=self.codes(rows)))

@@ -79,6 +79,7 @@ class Distinct(Job[list[Array]]):
 
     groups: int
     x_only = True
+    only_adds = True
 
     def start(self) -> list[Array]:
         return []

@@ -21,6 +21,7 @@ class Job(ABC, Generic[S]):
     least_rows = 0  # the fewest rows that repay a state of their own
     x_only = False  # whether x and the groups are all that it reads
     exact = False  # whether its result is the same to the bit however the rows are divided
+    only_adds = False  # whether its state is sums, which twice the rows would not make larger
 
     @abstractmethod
     def start(self) -> S: ...

@@ -47,9 +47,7 @@ def best_count(
 
 
 def _thinned(space: Space, count: int) -> Space:
-    pieces = len(space.knots) - 1
-    kept = np.union1d(np.rint(np.linspace(0, pieces, count + 1)).astype(int), space.cuts)
-    return space._replace(knots=space.knots[kept], cuts=kept.searchsorted(space.cuts))
+    return space.on(np.rint(np.linspace(0, len(space.knots) - 1, count + 1)).astype(int))
 
 
 def _noise(fits: list[Solution], dependent: bool) -> float:

@@ -28,6 +28,11 @@ class Space(NamedTuple):
         smooth = self.smooth + (self.smooth == self.degree)
         return self._replace(degree=self.degree + 1, smooth=smooth)
 
+    def on(self, kept: Array) -> "Space":
+        """With only the knots at these places, and the cuts."""
+        kept = np.union1d(kept, self.cuts)
+        return self._replace(knots=self.knots[kept], cuts=kept.searchsorted(self.cuts))
+
     def spline(self, coefficients: Floats | None = None) -> Any:
         """With these coefficients, or else every basis function."""
         from scipy.interpolate import BSpline

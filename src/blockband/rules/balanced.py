@@ -1,0 +1,106 @@
+"""Blocks of equal weight, or of equal count where each row stands for many."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from blockband.core.blocks import Blocks
+from blockband.core.checks import choice
+from blockband.core.errors import Advice, AdvisedError
+from blockband.core.limits import require_room
+from blockband.inputs.column import Column
+from blockband.inputs.edges import as_edges
+from blockband.inputs.table import Table
+from blockband.kernels.arrays import Array, Floats
+from blockband.passes.driver import Rule
+from blockband.passes.moments import Blocked
+from blockband.passes.splits import split_blocks
+from blockband.rules.counts import CountRule, Wish, counts_for
+from blockband.rules.edges import OnEdges
+from blockband.rules.equal_count import EqualCount
+from blockband.sources.source import Source
+from blockband.sources.views import Repeated, viewed
+
+
+@dataclass(slots=True)
+class Balanced:
+    blocks: Wish | CountRule
+    by_weight: bool
+
+    @classmethod
+    def instead_of(cls, rule: Rule, options: Mapping[str, Any]) -> Rule:
+        """That rule itself, unless these options ask for this one."""
+        by_weight = choice(options["balance"], "balance", ("count", "weight")) == "weight"
+        if options["ties"] == "split" and (by_weight or options["counts"] is not None):
+            other = 'balance="weight"' if by_weight else "counts"
+            raise ValueError(f'ties="split" cannot go with {other}')
+        if by_weight and options["weights"] is None:
+            advice = Advice.naming("give {}", "weights")
+            raise AdvisedError("blocks of equal weight need weights", advice)
+        if isinstance(rule, EqualCount) and (by_weight or options["counts"] is not None):
+            return cls(rule.blocks, by_weight)
+        if by_weight:
+            raise ValueError('balance="weight" needs a number of blocks, and no other way to block')
+        return rule
+
+    def block(self, source: Source, ys: Sequence[int], mapped: bool) -> Iterator[Blocked]:
+        for y, whole in zip(
+            ys, OnEdges(as_edges([None, None])).block(source, ys, True), strict=True
+        ):
+            counts = counts_for(self.blocks, source, whole.blocks.count)
+            require_room(int(counts.sum()))
+            groups, values = self._quantiles(source, whole, y, counts)
+            # The rows at each quantile are a part of their own, which may go to either side.
+            splits = np.tile(groups, 2), np.append(values, np.nextafter(values, np.inf))
+            yield split_blocks(source, whole, y, splits, partial(self._numbered, counts))
+
+    def _quantiles(
+        self, source: Source, whole: Blocked, y: int, counts: Array
+    ) -> tuple[Array, Floats]:
+        """The x at each j/k of each group's weight, and their groups."""
+        from blockband.passes.quantiles import ByY, quantiles_in  # late, for a quick start
+
+        once = source.once if isinstance(source, Repeated) else source
+        rows = viewed(once, partial(_x_as_y, y, self.by_weight))
+        wanted = (counts > 1) & (whole.blocks.count > 0)
+        groups = np.arange(len(counts)).repeat(np.where(wanted, counts - 1, 0))
+        shares = (np.arange(len(groups)) - groups.searchsorted(groups) + 1) / counts[groups]
+        levels, places = np.unique(shares, return_inverse=True)
+        if not len(levels):
+            return groups, levels
+        found = quantiles_in(rows, ByY(whole.layout, 0), levels)[whole.slots]
+        return groups, found[groups, places]
+
+    def _numbered(self, counts: Array, parts: Blocks, groups: Array) -> Array:
+        """As with equal counts, tied rows go to the block that their middle lies in."""
+        if self.by_weight:
+            sizes = parts.weight / np.bincount(groups, parts.weight)[groups]
+            before = sizes.cumsum() - sizes
+            middles = before - before[groups.searchsorted(groups)] + sizes / 2
+            return np.asarray(np.minimum(counts[groups] * middles, counts[groups] - 1), np.int64)
+        sizes = parts.count
+        first = sizes.cumsum() - sizes
+        first -= first[groups.searchsorted(groups)]
+        return np.asarray(
+            counts[groups] * (2 * first + sizes - 1) // (2 * parts.totals(sizes)[groups])
+        )
+
+
+def equal_counts(source: Source, blocks: Wish | CountRule, split: bool = False) -> Rule:
+    """The rule that finds them quickest for this source."""
+    return Balanced(blocks, False) if isinstance(source, Repeated) else EqualCount(blocks, split)
+
+
+def _x_as_y(y: int, by_weight: bool, table: Table) -> Table:
+    """With what each row counts for as its weight, which is 0 if it cannot be used."""
+    rows = table.rows(y)
+    weights = np.where(np.isnan(rows.y), 0.0, 1.0)
+    if len(rows.weights):
+        weights *= rows.weights if by_weight else rows.weights > 0
+    if table.counts is not None:
+        weights *= table.counts.floats()
+    as_y = Column(table.x.name, rows.x.astype(float))
+    return replace(table, ys=[as_y], weights=Column("weights", weights))
