@@ -178,7 +178,8 @@ def _notes(
 
 def _for_skew(noise: Noise, states: States) -> Noise:
     """Where a few large errors hold the variance, fewer rows show it."""
-    skew = np.nan_to_num(states.scatter_skew) @ (states.count / states.count.sum())
+    scattered = states.unexplained > 1e-12  # or else the shape is that of rounding
+    skew = np.where(scattered, states.scatter_skew, 0) @ (states.count / states.count.sum())
     return noise._replace(doubt=noise.doubt * (1 + skew * skew / 2))
 
 

@@ -24,6 +24,7 @@ from blockband.results.regression import Regression, line_through
 from blockband.rules.balanced import equal_counts
 from blockband.sources.memory import InMemory
 from blockband.sources.source import Source
+from blockband.sources.views import Repeated
 from blockband.stats.descent_path import descent_path
 
 MOST_EPOCHS = 100_000_000
@@ -88,9 +89,13 @@ def regress(
     selection = Selection(("x", x), [("y", y)], options.get("weights"))
     if options.keys() - _WEIGHTED.keys() - {"errors"}:
         selection = Call(x, y, None, options, data is not None, one_y=True).selection
-    source = opened(selection, data, options)
-    serial = kind == "auto" and source.head().x.axis.timed and not selection.clusters
-    if serial or selection.counts is not None or source.head().is_adjusted:
+    return regression_in(opened(selection, data, options), kind)
+
+
+def regression_in(source: Source, kind: str) -> Regression:
+    head = source.head()
+    serial = kind == "auto" and head.x.axis.timed and head.clusters is None
+    if serial or head.is_adjusted or isinstance(source, Repeated):
         blocks = None if serial else 1  # dependence shows only in blocks
         return _line_in_blocks(source, equal_counts(source, blocks), kind)
     whole = _whole_pair(source)

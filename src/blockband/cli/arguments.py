@@ -79,9 +79,10 @@ def _parser() -> tuple[argparse.ArgumentParser, list[argparse.Action]]:
     _add_blocks(blocks)
     _add_selection(parser.add_argument_group("selecting and comparing"))
     _add_picture(parser.add_argument_group("picture"))
+    shape = _add_fits(parser.add_argument_group("curves and regressions"))
     text = parser.add_argument_group("text files")
     _add_text(text)
-    return parser, [*blocks._group_actions, *text._group_actions]
+    return parser, [*blocks._group_actions, *shape, *text._group_actions]
 
 
 def _add_blocks(group: argparse._ArgumentGroup) -> None:
@@ -108,7 +109,10 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
     add("--absorb", metavar="COL", action="append", help="labels, each with an effect; repeatable")
     add("--errors", choices=["auto", "robust", "classical"], default="auto",
         help="auto is robust, and allows for serial dependence where x is a time")  # fmt: skip
-    add("--clusters", metavar="COL", action=_Once, help="labels of rows whose errors are dependent")
+    add("--clusters", metavar="COL", action="append", help="labels of dependent rows; up to two")
+    add("--cuts", type=_edges, metavar="A,B,...", help="values of x that no block crosses")
+    add("--counts", metavar="COL", action=_Once, help="how many rows each row stands for")
+    add("--balance", choices=["count", "weight"], default="count", help="what blocks share equally")
     add(
         "--nan-policy",
         choices=["omit", "raise"],
@@ -116,6 +120,20 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
         help="drop or refuse missing values",
     )
     add("--threads", type=int, metavar="N", help="default: all")
+
+
+def _add_fits(group: argparse._ArgumentGroup) -> list[argparse.Action]:
+    """Returns those that need rows."""
+    add = group.add_argument
+    add(
+        "--curve", action="store_true", help="fit a smooth curve; --stats tests its shape and jumps"
+    )
+    add("--derivative", type=int, default=0, metavar="N", help="give this derivative of the curve")
+    add("--regress", action="store_true", help="give the coefficients of x and of the controls")
+    return [
+        add("--degree", type=int, metavar="N", help="of the curve's polynomials (default: 2)"),
+        add("--smooth", type=int, metavar="N", help="its continuous derivatives (default: degree)"),
+    ]
 
 
 def _add_selection(group: argparse._ArgumentGroup) -> None:

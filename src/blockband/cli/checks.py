@@ -9,6 +9,8 @@ from blockband.cli.arguments import PICTURES
 from blockband.readers.paths import locate
 from blockband.results.storage.files import holds_result
 
+_UNSET = None, False, "keep", "count"
+
 
 def check_files(options: Namespace) -> None:
     """A saved result may be replaced by a sum that holds it, but no other input may be lost."""
@@ -41,6 +43,7 @@ def _inputs(options: Namespace) -> list[os.stat_result]:
 def check_options(options: Namespace) -> None:
     """A saved result is checked once it is open."""
     _check_comparison(options)
+    _check_fits(options)
     if any(path.suffix.lower() in PICTURES for path in options.output) and options.ylim:
         if not all(map(math.isfinite, options.ylim)) or options.ylim[0] == options.ylim[1]:
             raise ValueError("--ylim needs two different, finite numbers")
@@ -59,6 +62,28 @@ def check_options(options: Namespace) -> None:
         raise ValueError("--against needs the --edges of the saved result")
     if options.against and (groupings or len(options.y) > 1) and not options.only:
         raise ValueError("--against compares one summary; give one -y, and with --by one --only")
+
+
+def _check_fits(options: Namespace) -> None:
+    def given(names: str) -> list[str]:
+        return [name for name in names.split() if getattr(options, name) not in _UNSET]
+
+    if not options.curve and (options.derivative or {options.degree, options.smooth} != {None}):
+        raise ValueError("--degree, --smooth and --derivative need --curve")
+    if not (options.curve or options.regress):
+        return
+    mode = "--regress" if options.regress else "--curve"
+    refused = given("quantiles ties only compare against overview fit")
+    if options.regress:
+        refused += given("curve blocks edges cuts balance by by_file band level facet")
+        if any(path.suffix.lower() in PICTURES for path in options.output):
+            raise ValueError("--regress draws no picture; --fit draws its line over the blocks")
+    if refused:
+        raise ValueError(f"{mode} cannot be combined with --{refused[0].replace('_', '-')}")
+    if len(options.y or ()) > 1:
+        raise ValueError(f"{mode} takes one -y")
+    if set(options.band or ()) - {"mean", "simultaneous"}:
+        raise ValueError("a curve has only the bands mean and simultaneous")
 
 
 def _check_comparison(options: Namespace) -> None:

@@ -24,7 +24,7 @@ def render_table(table: Mapping[str, Array], suffix: str, tz: str | None) -> byt
 
 def _zone_of(column: str, tz: str | None) -> str | None:
     """x's zone is not that of any times among the labels."""
-    return tz if column in ("x_mean", "x_min", "x_max", "left", "right") else None
+    return tz if column in ("x", "x_mean", "x_min", "x_max", "left", "right") else None
 
 
 def _entries(values: Array, tz: str | None) -> list[Any]:

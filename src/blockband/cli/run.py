@@ -3,9 +3,10 @@
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,8 @@ _PLAIN = {"auto": "spread"}
 def run(options: Namespace) -> None:
     check_options(options)
     check_files(options)
+    if options.curve or options.regress:
+        return _run_fit(options)
     compares = options.compare or options.against
     bands = band_pairs(options.band or ("mean" if compares else "auto"), options.level or 0.95)
     baseline = opened(options.against) if options.against else None
@@ -65,25 +68,55 @@ def run(options: Namespace) -> None:
         printed = _stats(result, options).encode()
     else:
         printed = b"" if options.output else content(".csv")
+    _deliver(options, content, printed, notes, None if isinstance(found, Comparison) else found)
+
+
+def _run_fit(options: Namespace) -> None:
+    from blockband.cli.fits import content_of, fit_of, stats_of  # late, for a quick start
+
+    notes: list[FileWarning] = []
+    with _reading(options, notes) as (files, given):
+        fit = fit_of(options, files, given)
+    content = partial(content_of, fit, options)
+    printed = (
+        stats_of(fit).encode() if options.stats else b"" if options.output else content(".csv")
+    )
+    _deliver(options, content, printed, notes, fit)
+
+
+def _deliver(
+    options: Namespace,
+    content: Callable[[str], bytes],
+    printed: bytes,
+    notes: list[FileWarning],
+    with_losses: Any,
+) -> None:
     write_all({path: content(path.suffix.lower()) for path in options.output})
     for note in notes:
         print(f"blockband: {for_command(note)}", file=sys.stderr)
-    if not isinstance(found, Comparison):
-        _report_losses(found, options.weights is not None)
+    if with_losses is not None:
+        _report_losses(with_losses, options.weights is not None)
     sys.stdout.buffer.write(printed)
 
 
 def _summarize(
     options: Namespace, bands: list[tuple[Any, float]], notes: list[FileWarning]
 ) -> Result:
-    given = {name: getattr(options, name, None) for name in FileOptions.__annotations__}
-    given["quantiles"] = with_band_levels(options.quantiles, bands)
-    given["on_warning"] = notes.append
-    source = [sys.stdin.buffer if name == "-" else name for name in options.files]
     y = options.y if len(options.y) > 1 else options.y[0]
+    with _reading(options, notes) as (files, given):
+        given["quantiles"] = with_band_levels(options.quantiles, bands)
+        return summarize_file(files, options.x, y, options.blocks, **given)
+
+
+@contextmanager
+def _reading(
+    options: Namespace, notes: list[FileWarning]
+) -> Iterator[tuple[list[Any], dict[str, Any]]]:
+    """The files, and the library's options."""
+    given = {name: getattr(options, name, None) for name in FileOptions.__annotations__}
+    files = [sys.stdin.buffer if name == "-" else name for name in options.files]
     with _progress() as progress:
-        given["progress"] = progress
-        return summarize_file(source, options.x, y, options.blocks, **given)  # type: ignore[arg-type]
+        yield files, given | {"on_warning": notes.append, "progress": progress}
 
 
 @contextmanager
@@ -107,7 +140,7 @@ def _progress() -> Iterator[Any]:
 
 
 def _members(result: Any) -> Mapping[Any, Any]:
-    return result if isinstance(result, Summaries) else {None: result}
+    return result if isinstance(result, Mapping) else {None: result}
 
 
 def _zone(result: Result) -> str | None:
@@ -213,7 +246,7 @@ def _report_losses(result: Summary | Summaries, weighted: bool) -> None:
     several = isinstance(result, Summaries) and result.of_columns
     for summary in _members(result).values():
         lost = totals.setdefault(f" for {summary.y_name}" if several else "", [0, 0])
-        lost[0], lost[1] = lost[0] + summary.dropped, lost[1] + summary.outside
+        lost[0], lost[1] = lost[0] + summary.dropped, lost[1] + getattr(summary, "outside", 0)
     notes = (
         [(result.dropped, "without a group label dropped")] if isinstance(result, Summaries) else []
     )

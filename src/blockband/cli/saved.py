@@ -30,5 +30,7 @@ def opened(path: str | Path) -> Result:
     result = load(path)
     if not isinstance(result, Result):
         kind = type(result).__name__
+        if kind.startswith("Curve"):
+            raise ValueError(f"{path} holds a curve; give --curve")
         raise ValueError(f"{path} holds a {kind}, which has no blocks; open it with blockband.load")
     return result

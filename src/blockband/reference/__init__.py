@@ -13,6 +13,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from blockband.reference import curves as curves
 from blockband.reference import regressions, serial
 
 FIELDS = (
