@@ -122,6 +122,19 @@ def test_the_line_and_band_break_at_missing_years(public_data, first, blocks):
     assert 1 <= np.isnan(y).sum() <= 2
 
 
+@pytest.mark.parametrize("before", range(100, 116, 3))
+def test_no_point_is_drawn_inside_a_gap(before):
+    days = np.append(np.arange(before), np.arange(250, 365))
+    x, y = bb.plot(days, (days > 200) + np.sin(days)).lines[0].get_xydata().T
+    assert np.isnan(y).sum() == 1
+    assert np.isnan(y[(before + 15 < x) & (x < 235)]).all()
+
+
+def test_a_thin_stretch_is_no_gap(public_data):
+    rows = pd.read_csv(public_data / "tables/diamonds.csv")
+    assert np.isfinite(bb.plot("carat", "price", data=rows).lines[0].get_ydata()).all()
+
+
 @pytest.mark.parametrize("n", [100, 20_000])
 def test_smooth_tails_never_break(n):
     rng = np.random.default_rng(n)

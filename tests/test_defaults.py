@@ -190,6 +190,23 @@ def test_a_series_that_remembers():
     assert 0.9 < coverage < 0.98
 
 
+def test_dependence_beneath_noise():
+    def trial(rng):
+        y = 0.6 * lfilter([1], [1, -0.8], rng.normal(size=465))[100:] + rng.normal(size=365)
+        summary = bb.summarize(EPOCH + np.arange(365), y)
+        return rejects(summary.test_flatness()), covered(summary.band("mean"), 0)
+
+    size, coverage = share(trial, 300)
+    assert size < 0.1 and 0.92 < coverage < 0.98
+
+
+@pytest.mark.parametrize("blocks", [None, 40, 100])
+def test_seasons_inside_the_blocks_do_not_hide_a_trend(sea_ice, blocks):
+    summary = bb.summarize("Date", "Extent", blocks, data=sea_ice)
+    assert summary.test_flatness().pvalue < 1e-4
+    assert np.median(summary.y_sem) < (0.5 if blocks == 40 else 1.01 * sea_ice.Extent.std())
+
+
 def widening(x, y):
     """The mean band's width over what it would be for independent rows."""
     bands = (bb.summarize(x, y, errors=kind).band("mean") for kind in ("auto", "robust"))
@@ -304,6 +321,25 @@ def test_anova_is_welchs(diamonds):
         return rejects(bb.anova(centred[rows], cuts[rows]))
 
     assert 0.03 <= share(trial, 1000) <= 0.07
+
+
+@pytest.mark.parametrize(("groups", "rows"), [(30, 5), (50, 10)])
+def test_anova_of_many_small_groups(groups, rows):
+    by = np.arange(groups).repeat(rows)
+    assert 0.03 <= share(lambda rng: rejects(bb.anova(rng.normal(0, 1 + by % 3), by)), 600) <= 0.08
+
+
+def test_differences_of_a_y_that_is_mostly_zero():
+    rain = flights.load("weather.csv").precip.to_numpy()
+
+    def trial(rng):
+        a, b = (
+            bb.summarize(rng.normal(size=n), rng.choice(rain, n), edges=EDGES) for n in (300, 5000)
+        )
+        band = a.compare(b).band()
+        return np.mean((band.lower > 0) | (band.upper < 0))
+
+    assert share(trial, 100) < 0.08
 
 
 def test_sixteen_unequal_clusters():

@@ -68,6 +68,8 @@ def run(options: Namespace) -> None:
     write_all({path: content(path.suffix.lower()) for path in options.output})
     for note in notes:
         print(f"blockband: {for_command(note)}", file=sys.stderr)
+    if isinstance(result, Comparison) and np.isnan(result.sem).all():
+        print(f"blockband: {result.notes}", file=sys.stderr)
     if not isinstance(found, Comparison):
         _report_losses(found, options.weights is not None)
     sys.stdout.buffer.write(printed)

@@ -10,20 +10,31 @@ _NEIGHBOURS = 3  # blocks on each side that a stretch is judged beside
 _LONG = 2  # times the longest of those
 _BY_CHANCE = 12  # over a block's values of x: what sparse ones must add to that
 _VISIBLE = 0.01  # of the range of x
+_HOLLOW = 0.6  # of the greatest variance that a block's mean and ends allow; even rows have ⅓
+_LOPSIDED = 0.15  # of a block's width, from an end to its mean
 
 
 def broken(trace: Trace, logx: bool) -> Trace:
-    """With a blank at each long empty stretch. A block that straddles one is left on its own."""
-    if trace.extents is None or trace.counts is None:
+    """With a blank at each long empty stretch, and for any block whose mean lies within one."""
+    if trace.extents is None or trace.filling is None:
         return trace
-    filled = trace.counts.nonzero()[0]
-    low, high = (
-        _as_numbers(ends[filled], trace.extents[0][filled[:1]], logx) for ends in trace.extents
-    )
-    if len(filled) < 3 or not len(places := filled[_breaks(low, high, trace.counts[filled])]):
+    filled = trace.filling.counts.nonzero()[0]
+    if len(filled) < 3:
+        return trace
+    origin = trace.extents[0][filled[:1]]
+    low, high = (_as_numbers(ends[filled], origin, logx) for ends in trace.extents)
+    counts, mean, variance = (part[filled] for part in trace.filling)
+    long_blocks, long_gaps = _long_stretches(low, high, counts)
+    empty_after = long_blocks & (mean < _LOPSIDED)
+    empty_before = long_blocks & (mean > 1 - _LOPSIDED)
+    hollow = long_blocks & (variance > _HOLLOW * mean * (1 - mean)) & ~(empty_after | empty_before)
+    places = filled[1:][long_gaps | empty_after[:-1] | empty_before[1:]]
+    if not (len(places) or hollow.any()):
         return trace
 
     def blanked(values: Array) -> Array:
+        values = values.copy()
+        values[filled[hollow]] = np.nan
         return np.insert(values, places, np.nan)
 
     def repeated(values: Array) -> Array:
@@ -45,8 +56,8 @@ def _as_numbers(x: Array, origin: Array, logx: bool) -> Floats:
         return np.asarray(np.log(x) if logx else x.astype(float))
 
 
-def _breaks(low: Floats, high: Floats, counts: Array) -> Array:
-    """The blocks before which the line breaks."""
+def _long_stretches(low: Floats, high: Floats, counts: Array) -> tuple[Array, Array]:
+    """Which blocks, and which gaps between them, are long beside what lies on both sides."""
     n = len(low)
     widths = high - low
     gaps = low[1:] - high[:-1]
@@ -59,6 +70,5 @@ def _breaks(low: Floats, high: Floats, counts: Array) -> Array:
     is_block = np.arange(len(stretches)) % 2 == 0
     factor = _LONG + is_block + _BY_CHANCE / np.insert(values, np.arange(1, n), fewest)
     long = (stretches > factor * beside) & (stretches > _VISIBLE * (high[-1] - low[0]))
-    straddles = long[::2]
-    straddles[[0, -1]] = False  # an end block is as long as its tail
-    return np.flatnonzero(long[1::2] | straddles[:-1] | straddles[1:]) + 1
+    long[[0, -1]] = False  # an end block is as long as its tail
+    return long[::2], long[1::2]

@@ -16,6 +16,14 @@ class Shade(NamedTuple):
     name: str
 
 
+class Filling(NamedTuple):
+    """How each block's rows lie between its least and its greatest x, taken as 0 and 1."""
+
+    counts: Array
+    mean: Floats
+    variance: Floats
+
+
 class Trace(NamedTuple):
     """One line of blocks, with its bands."""
 
@@ -27,4 +35,4 @@ class Trace(NamedTuple):
     shades: list[Shade]  # the widest first
     extents: tuple[Array, Array] | None = None  # each block's least and greatest x
     fit: Line | None = None
-    counts: Array | None = None  # each block's rows
+    filling: Filling | None = None

@@ -25,10 +25,13 @@ def excess_variances(seconds: Any, y: Any, w: Any, members: list[Any]) -> Any:
         around = np.nansum(around[three], 1) / np.maximum(np.isfinite(around[three]).sum(1), 1)
     with np.errstate(all="ignore"):
         factor = _factor(s, three, around)
+    rows = np.concatenate(filled)
+    ceiling = np.average((y[rows] - np.average(y[rows], weights=w[rows])) ** 2, weights=w[rows])
+    counted = s["count"][s["bends"] & np.isfinite(s["scatter"])]
     for i, (place, m) in enumerate(zip(np.flatnonzero([*map(len, members)]), filled, strict=True)):
-        if np.ptp(seconds[m]) > 0:
+        if np.ptp(seconds[m]) > 0 or (len(counted) >= 5 and len(m) <= counted.mean()):
             more = np.maximum(factor(len(m)) - 1, 0)
-            excess[place] = more * around[i // length] / variance_rows(w[m])
+            excess[place] = np.minimum(more * around[i // length] / variance_rows(w[m]), ceiling)
     return excess
 
 
@@ -83,14 +86,22 @@ def _factor(s: dict[str, Any], three: Any, around: Any) -> Any:
         return lambda rows: math.nan
     counted = usable & (around > 0)
     ratio = np.sum((squares / around)[counted]) / np.sum((s["scatter"] / around)[counted])
-    if not ratio > 1 + (df >= 3) * min(math.sqrt(2 / df), 0.3):
-        return lambda rows: 1.0
     known = roughness[np.isfinite(roughness)]
-    rough = known[known <= 14.6 * np.median(known)].mean() / 0.925 if len(known) else 1
-    return _autoregression(ratio, (rough - 1) / (ratio - 1), df, s["count"][usable].mean())
+    rough = known[known <= 14.6 * np.median(known)].mean() / 0.925 if len(known) else math.nan
+    rows = s["count"][usable].mean()
+    chance, short = math.sqrt(2 / df), max(df, rows) < 10
+    sure = ratio > 1 + 1.5 * chance
+    cycles = ratio > 2 and rough * math.exp(3.5 * chance) < ratio
+    most = 1 + 12 * (max(ratio - 1, -chance) + 1.5 * chance)
+    if cycles or (not sure and 1 + (0.8 if short else 2.3) * 1.4 * chance < rough < most):
+        return _autoregression(None, rough, df, rows)
+    if ratio > 1 + (df >= 3) * min(chance, 0.3):
+        return _autoregression(ratio, rough if sure else 1, df, rows)
+    return lambda rows: 1.0
 
 
-def _autoregression(ratio: float, rough: float, df: int, rows: float) -> Any:
+def _autoregression(ratio: float | None, roughness: float, df: int, rows: float) -> Any:
+    """From the bends' ratio or, without one, from the means' roughness alone."""
     steps = min(round(rows), 256)
     memories = np.geomspace(0.05, 4 * steps, 64)
     x = np.arange(steps) - (steps - 1) / 2
@@ -105,16 +116,23 @@ def _autoregression(ratio: float, rough: float, df: int, rows: float) -> Any:
     bends = variances(np.pad(curve, steps) - trend)
     scatter = (steps - variances(np.ones(steps)) - variances(x)) / (steps - 2)
     roughs = np.maximum.accumulate(variances(trend) / bends)
-    memory = np.interp(ratio * steps / rows, np.maximum.accumulate(bends / scatter), memories)
-    hidden = np.interp(rough, roughs, memories)
-    hidden = min(hidden * (0.5 + 4 * hidden / steps), memories[-1])
-    noise = ratio > 1 + 1.5 * math.sqrt(2 / df) and hidden > memory and rough < 3 * roughs[-1]
-    memory = hidden if noise else memory
+    if ratio is None:
+        noise, memory = True, float(steps)
+        variance = max(roughness - 1, 0) / np.interp(memory, memories, bends * roughs)
+    else:
+        longest = steps * min(4, max(df / 6, 0.5))
+        rough = (roughness - 1) / (ratio - 1)
+        memory = np.interp(ratio * steps / rows, np.maximum.accumulate(bends / scatter), memories)
+        hidden = float(np.interp(rough, roughs, memories))
+        hidden = min(hidden * (0.5 + 4 * hidden / steps), longest)
+        noise = bool(hidden > min(memory, longest) and rough < 3 * roughs[-1])
+        memory = hidden if noise else min(memory, longest)
+        variance = (ratio - noise) / np.interp(memory, memories, bends)
     phi = math.exp(-1 / memory)
 
     def factor(count: int) -> Any:
         k = max(count * steps / rows, 1)
         unit = (1 + phi) / (1 - phi) - 2 * phi * (1 - phi**k) / (k * (1 - phi) ** 2)
-        return noise + (ratio - noise) / np.interp(memory, memories, bends) * unit
+        return noise + variance * unit
 
     return factor

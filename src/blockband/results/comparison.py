@@ -194,7 +194,7 @@ def compare_blocks(first: Blocks, second: Blocks, at_same_x: bool) -> Comparison
     both = first.merged(second)
     axis = first.axis
     means, tested, cause = differences(first, second, at_same_x)
-    sides = " against ".join(dict.fromkeys(map(notes_on, (first, second))))
+    sides = "; ".join(dict.fromkeys(f"{notes_on(first)}; {notes_on(second)}".split("; ")))
     notes = "at the same x; " * at_same_x + sides + f"; NaN: {cause}" * bool(cause)
     context = {
         "x_difference": first.gap_from(second, "x") * axis.seconds,

@@ -1,7 +1,11 @@
 """What a repr says of a result's errors, controls and clusters."""
 
+import numpy as np
+
 from blockband.core.blocks import Blocks
 from blockband.core.uncertainty import FORMER
+from blockband.kernels.arrays import Floats
+from blockband.stats.serial import TOO_FEW_PERIODS
 
 FORMER_ERRORS = "classical errors, as stored by release 0.1 or 0.2"
 
@@ -30,4 +34,14 @@ def _kind_of_errors(blocks: Blocks) -> str:
         return FORMER_ERRORS + among
     if blocks.serial:
         return "robust errors that allow for serial dependence"
-    return f"{'classical' if blocks.classical else 'robust'} errors{among}"
+    classical = "textbook robust" if clusters else "classical"
+    return f"{classical if blocks.classical else 'robust'} errors{among}"
+
+
+def cause_of_nan(blocks: Blocks, errors: Floats) -> str:
+    """That of blocks which have rows enough, but none of these errors."""
+    if not (np.isnan(errors) & (blocks.count > 1)).any():
+        return ""
+    if blocks.errors and blocks.errors[0].clusters:
+        return "a block within one cluster has no error; use fewer blocks"
+    return TOO_FEW_PERIODS if blocks.serial else "too few rows for the controls"

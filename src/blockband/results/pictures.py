@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 
 from blockband.core.blocks import Blocks
 from blockband.core.errors import blamed_on
+from blockband.kernels.numbers import values_of
 from blockband.plotting.draw import draw_difference, draw_trace
 from blockband.plotting.look import Look
 from blockband.plotting.options import Canvas, Drawn
 from blockband.plotting.panels import draw_overlay, draw_panels, require_few
-from blockband.plotting.trace import Line, Shade, Trace
+from blockband.plotting.trace import Filling, Line, Shade, Trace
 from blockband.results.band import Band
 from blockband.stats.bounds import band_pairs, reaches_every_row
 from blockband.stats.distributions import z_limit
@@ -110,7 +111,15 @@ def _trace(summary: "Summary", pairs: list[tuple[Any, float]], automatic: str, l
     if look.chosen["fit"] and summary.count.any():
         fit = Line(summary.fit.predict(x), f"least-squares line, slope {summary.fit.slope:.3g}")
     names = summary.x_name, summary.y_name, summary.tz
-    return Trace(*names, x, line, shades, (summary.x_min, summary.x_max), fit, summary.count)
+    return Trace(
+        *names, x, line, shades, (summary.x_min, summary.x_max), fit, _filling(summary._blocks)
+    )
+
+
+def _filling(blocks: Blocks) -> Filling:
+    low, high = (values_of(keys, blocks.axis.storage).astype(float) for keys in blocks.x_keys)
+    width = np.where(high > low, high - low, np.nan)
+    return Filling(blocks.count, (blocks.mean("x") - low) / width, blocks.xx / width / width)
 
 
 def _shades(named: list[tuple[Band, str]]) -> list[Shade]:

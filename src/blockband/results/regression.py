@@ -20,7 +20,7 @@ from blockband.results.storage.tables import require, table_content, table_from
 from blockband.stats.bounds import around
 from blockband.stats.distributions import t_limit, t_tail
 from blockband.stats.line import errors_of_line
-from blockband.stats.long_run import long_run
+from blockband.stats.long_run import serial_line
 from blockband.stats.serial import TOO_FEW_PERIODS
 from blockband.stats.significance import ratio
 
@@ -235,8 +235,13 @@ class Regression(Result):
             f"  intercept  {self.intercept:.6g} (standard error {self.intercept_stderr:.3g})\n"
             f"  r = {self.rvalue:.4g}, p = {self.pvalue:.3g}, "
             f"residual sd = {self.residual_std:.4g}\n"
-            f"  {self._notes or notes_on(self._table)}"
+            f"  {self._notes or notes_on(self._table, self._cause())}"
         )
+
+    def _cause(self) -> str:
+        if not math.isnan(self._errors.slope):
+            return ""
+        return "too few rows" if self._whole.xx > 0 else "x is constant"
 
 
 def _is_many(x: Any) -> bool:
@@ -254,13 +259,8 @@ def line_through(blocks: Blocks) -> Regression:
         rank = own.footing.rank
     cause = ""
     if blocks.serial:
-        factor, df = long_run(blocks)
-        errors = errors or errors_of_line(states, classical=False)
-        root = math.sqrt(factor)
-        errors = LineErrors(
-            root * errors.height, root * errors.slope, errors.correlation, min(df, errors.df)
-        )
-        cause = TOO_FEW_PERIODS if math.isnan(factor) else ""
+        errors = serial_line(blocks)
+        cause = TOO_FEW_PERIODS if math.isnan(errors.slope) and states.xx[0] > 0 else ""
     names = blocks.x_name, blocks.y_name
     whole = Blocks(
         states.records, blocks.weighted, blocks.axis, *names, (0, 1), blocks.dropped, (0,)

@@ -16,13 +16,12 @@ from blockband.results.comparison import Comparison, compare_blocks
 from blockband.results.display import format_table, html_table
 from blockband.results.hypothesis import FTest, f_test
 from blockband.results.merging import merged
-from blockband.results.notes import notes_on
+from blockband.results.notes import cause_of_nan, notes_on
 from blockband.results.regression import Regression, line_through
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require, table_content, table_from
 from blockband.stats.bounds import BandKind, Slope, block_band, is_local, spread
 from blockband.stats.scatter import automatic_kind
-from blockband.stats.serial import TOO_FEW_PERIODS
 from blockband.stats.shape import flatness, linearity, spread_ratio
 
 if TYPE_CHECKING:
@@ -324,8 +323,7 @@ class Summary(Result):
         return {"block": np.arange(len(self)), **shown, "spread": self.spread()}
 
     def _notes(self) -> str:
-        unjudged = self._blocks.serial and (np.isnan(self.y_sem) & (self.count > 1)).any()
-        return notes_on(self._blocks, TOO_FEW_PERIODS if unjudged else "")
+        return notes_on(self._blocks, cause_of_nan(self._blocks, self.y_sem))
 
     def __repr__(self) -> str:
         return f"{self._caption()}\n{format_table(self._outline())}\n{self._notes()}"

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.core.blocks import Blocks
+from blockband.core.states import States
 from blockband.core.uncertainty import Errors
 from blockband.kernels.arrays import Floats
 from blockband.stats.estimates import (
@@ -19,7 +20,13 @@ from blockband.stats.footing import common_footing
 from blockband.stats.same_x import Move, moves_to_same_x
 from blockband.stats.serial import TOO_FEW_PERIODS
 from blockband.stats.significance import welch_df
-from blockband.stats.steadying import coarse, least_variance, squared_skew, steadied_pair
+from blockband.stats.steadying import (
+    coarse,
+    least_variance,
+    skew_of_means,
+    squared_skew,
+    steadied_pair,
+)
 
 _CLUSTERS_PER_MEAN = 3  # at the least, in the joint test
 _DF_PER_MEAN = 12
@@ -46,15 +53,18 @@ def differences(first: Blocks, second: Blocks, at_same_x: bool) -> Differences:
         a, b = map(partial(_dependent, pooled=pooled), sides, tables, moves)
         return _difference(value, a, b)
 
-    means = difference(own)
-    if not (cause or np.isfinite(means.variance).any()):
-        serial = first.serial or second.serial
-        cause = TOO_FEW_PERIODS if serial else "no block has a standard error in both summaries"
-    skew_squared = squared_skew(coarse(first.merged(second)))
+    both = first.merged(second)
+    skew_squared = squared_skew(coarse(both))
     steady = steadied_pair(
         tables, skew_squared, [side.variance for side in own], [side.df for side in own]
     )
     alike = [side._replace(variance=v, df=df) for side, (v, df) in zip(own, steady, strict=True)]
+    means = difference(
+        list(map(partial(_with_tail, both), own, alike, tables)) if skew_squared else own
+    )
+    if not (cause or np.isfinite(means.variance).any()):
+        serial = first.serial or second.serial
+        cause = TOO_FEW_PERIODS if serial else "no block has a standard error in both summaries"
     tested = difference(alike, pooled=True)
     most = np.inf
     if tested.clusters:
@@ -62,6 +72,19 @@ def differences(first: Blocks, second: Blocks, at_same_x: bool) -> Differences:
     if skew_squared:  # each mean needs about one of the rows that make the skew
         most = min(most, min(np.nansum(own.variance_rows) for own in tables) / skew_squared)
     return Differences(means, _at_most(tested, most), cause)
+
+
+def _with_tail(both: States, own: Means, alike: Means, blocks: Blocks) -> Means:
+    """One side's means, allowing for a tail of y that its own rows may have missed."""
+    if blocks.classical:
+        return own
+    skew = own.skew
+    if 4 * blocks.count.sum() < both.count.sum():
+        common = skew_of_means(both) * np.sqrt(both.size / blocks.size)
+        skew = np.where(np.abs(common) > np.abs(skew), common, skew)
+    return own._replace(
+        variance=np.maximum(own.variance, 0.85 * own.variance + 0.15 * alike.variance), skew=skew
+    )
 
 
 def _at_most(means: Means, most: float) -> Means:
@@ -115,6 +138,8 @@ def _difference(value: Floats, a: Means, b: Means) -> Means:
     scale = np.where(variance > 0, variance, np.inf)
     skew = a.skew * (a.variance / scale) ** 1.5 - b.skew * (b.variance / scale) ** 1.5
     df = welch_df(a.variance, a.df, b.variance, b.df)
+    if a.clusters and b.clusters:  # a side with few that shows little variance may well have more
+        df = np.minimum(df, welch_df(1 / a.df, a.df, 1 / b.df, b.df))
     tied = a.covariance is not None or b.covariance is not None
     return Means(
         value,

@@ -96,6 +96,8 @@ class Means(NamedTuple):
                     self.source.pooled(np.arange(fewer) * len(self.value) // fewer)
                 )
             if _tilt(skew, independent_tail(level, fewer)) <= 0.8 * _MOST_TILT:
+                if self.source is None:
+                    return Advice.plain(f"use at most {fewer} block{'s' * (fewer > 1)}")
                 return Advice(f"use blocks={fewer} or fewer", f"use --blocks {fewer} or fewer")
         return Advice.plain("use more rows, or transform y")
 

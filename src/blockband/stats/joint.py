@@ -3,8 +3,11 @@
 import numpy as np
 
 from blockband.kernels.arrays import Floats
+from blockband.stats.distributions import t_tail, z_limit
 from blockband.stats.estimates import Means
 from blockband.stats.significance import FRatio
+
+_NO_DOUBT = 1e9  # df
 
 
 def joint_test(means: Means, design: Floats) -> FRatio:
@@ -25,9 +28,18 @@ def joint_test(means: Means, design: Floats) -> FRatio:
     if means.clusters:
         spare = means.clusters - df
         return FRatio(wald * spare / (df * (means.clusters - 1)), df, spare)
+    if means.covariance is None and _many_rough_variances(means.df):
+        # Each t becomes the normal value of the same tail, as in Alexander and Govern's test.
+        z = z_limit(np.maximum(t_tail(np.abs(misfit), means.df), 1e-300))
+        return FRatio(float(z @ z) / df, df, min(means.serial_df, _NO_DOUBT))
     doubt = float(((1 - (basis**2).sum(axis=1)) ** 2 / means.df).sum())
     scale = df + 2 * doubt - 6 * doubt / (df + 2)
     return FRatio(wald / scale, df, 1 / (3 * doubt / (df * (df + 2)) + 1 / means.serial_df))
+
+
+def _many_rough_variances(df: Floats) -> bool:
+    """Whether Welch's correction, which is of the first order in 1/df, would leave too much."""
+    return len(df) >= 8 and float(np.sum(df**-2.0)) > 0.03 * len(df) ** 0.5
 
 
 def all_zero(means: Means) -> FRatio:

@@ -1,16 +1,30 @@
-"""How much serial dependence adds to the errors of a line through all the rows."""
+"""The errors of a line through rows that may be serially dependent."""
 
 import numpy as np
 
 from blockband.core.blocks import Blocks
 from blockband.core.states import States
+from blockband.core.uncertainty import LineErrors
 from blockband.kernels.arrays import Floats
-from blockband.stats.serial import LEAST_DF, dependence_in, is_significant
+from blockband.stats.autoregression import LEAST_DF, is_significant
+from blockband.stats.line import errors_of_line
+from blockband.stats.serial import dependence_in
 
 _COSINES = 8, 30  # the fewest and the most to begin with
 
 
-def long_run(blocks: Blocks) -> tuple[float, float]:
+def serial_line(blocks: Blocks) -> LineErrors:
+    """The errors of the line through one group's rows."""
+    own = blocks.own_errors
+    errors = (own and own.line) or errors_of_line(blocks.pooled(), classical=False)
+    factor, df = _long_run(blocks)
+    root = factor**0.5
+    return LineErrors(
+        root * errors.height, root * errors.slope, errors.correlation, min(df, errors.df)
+    )
+
+
+def _long_run(blocks: Blocks) -> tuple[float, float]:
     """The factor by which dependence raises the variances of one group's line, and its df.
 
     A line takes all that lies off it as error, so the slowest cosines in the means measure this.
@@ -26,8 +40,8 @@ def long_run(blocks: Blocks) -> tuple[float, float]:
     squares = _cosine_squares(filled, min(max(len(filled) // 3, _COSINES[0]), _COSINES[1], spare))
     while (half := len(squares) // 2) >= LEAST_DF and _falls(squares[:half], squares[half:]):
         squares = squares[:half]
-    ratio, df = squares.mean(), np.float64(len(squares))
-    return (float(ratio), float(df)) if is_significant(ratio, df) else (1.0, np.inf)
+    ratio, df = float(squares.mean()), len(squares)
+    return (ratio, df) if is_significant(ratio, df) else (1.0, np.inf)
 
 
 def _falls(slow: Floats, quick: Floats) -> bool:

@@ -15,37 +15,42 @@ from blockband.core.states import States
 from blockband.kernels.arrays import Array, Floats
 from blockband.stats.autoregression import Process, fitted_process
 
-TOO_FEW_PERIODS = 'too few periods to judge serial dependence; errors="robust" assumes none'
+TOO_FEW_PERIODS = (
+    "too few periods in the blocks to judge serial dependence; "
+    'use fewer blocks, or errors="robust" if the rows are independent'
+)
 
 _LEAST_ROWS = 6  # for a bend to say anything
-LEAST_DF = 3  # for a ratio near 1 to show that there is no dependence
-_NEGLIGIBLE = 0.3  # the most that a ratio may exceed 1 by chance and still be taken as 1
+_DF_FOR_ONE_PERIOD = (
+    5  # that the other blocks must give, for a block of one period to have an error
+)
 _NOISIEST_TREND = 0.25  # the variance that the neighbours may add to a bend's
 
 
 class Dependence(NamedTuple):
-    """For each block: its group's process, NaN if unknown, and the δ² that is its unit."""
+    """For each block: its group's process, NaN if unknown, and what is needed to apply it."""
 
     process: Process
-    scatter: Floats
+    scatter: Floats  # the δ² that is its unit
+    ceiling: Floats  # the variance of all the group's rows, which no mean's can exceed
+    rows: Floats  # in each of the stretches that it was judged on
+    ratio: Floats  # of their squared bends to those of independent rows
+    bends: Array  # how many that rests on
+    judged: Array  # whether the process says enough of this block alone
 
     def take(self, places: Array) -> "Dependence":
-        return Dependence(Process(*(part[places] for part in self.process)), self.scatter[places])
+        process = Process(*(part[places] for part in self.process))
+        return Dependence(process, *(part[places] for part in self[1:]))
 
     def excess(self, blocks: States) -> Floats:
         """What dependence adds to the variance of each mean."""
         with np.errstate(all="ignore"):
             more = np.maximum(self.process.factor(blocks.count) - 1, 0)
-            return np.asarray(more * self.scatter / blocks.variance_rows)
+            return np.asarray(np.minimum(more * self.scatter / blocks.variance_rows, self.ceiling))
 
     def by_block(self, blocks: States) -> Floats:
-        """Likewise, but NaN for a block that is one period, as for one that is one cluster."""
-        return np.where(blocks.xx > 0, self.excess(blocks), np.nan)
-
-
-def is_significant(ratio: Floats | float, df: Floats | float) -> Array:
-    """Whether a ratio of variances lies over one standard deviation above 1."""
-    return np.asarray((ratio > 1 + np.minimum(np.sqrt(2 / df), _NEGLIGIBLE)) | (df < LEAST_DF))
+        """Likewise, for the very blocks that this was found from."""
+        return np.where(self.judged, self.excess(blocks), np.nan)
 
 
 def dependence_in(blocks: Blocks) -> Dependence:
@@ -62,12 +67,23 @@ def dependence_in(blocks: Blocks) -> Dependence:
             stretches, owners, three, around, blocks.group_count
         )
         models = np.tile(Process(), (len(df), 1)) * np.where(df > 0, 1, np.nan)[:, None]
-        for g in ((df > 0) & is_significant(ratio, df)).nonzero()[0]:
-            own = roughness[slice(*owners.searchsorted([g, g + 1]))]
-            models[g] = fitted_process(ratio[g], _typical(own), df[g], rows[g])
+        bounds = owners.searchsorted(np.arange(len(df) + 1))
+        for g in df.nonzero()[0]:
+            typical = _typical(roughness[bounds[g] : bounds[g + 1]])
+            models[g] = fitted_process(ratio[g], typical, df[g], rows[g])
     scatter = np.zeros(len(blocks))
     scatter[filled] = around.repeat(np.diff(starts, append=len(filled)))
-    return Dependence(Process(*models[groups].T), scatter)
+    like_others = (df >= _DF_FOR_ONE_PERIOD)[groups] & (blocks.count <= rows[groups])
+    ceiling = blocks.pooled(np.asarray(blocks.bounds[:-1])).yy[groups]
+    return Dependence(
+        Process(*models[groups].T),
+        scatter,
+        ceiling,
+        rows[groups],
+        ratio[groups],
+        df[groups],
+        (blocks.xx > 0) | like_others,
+    )
 
 
 def _can_bend(blocks: States) -> Array:
@@ -138,5 +154,5 @@ def _squared_bends(blocks: States, three: Array, scatter: Floats) -> tuple[Float
 def _typical(squares: Floats) -> float:
     """The variance of normal values, from their squares, with no say for a few steps in y."""
     if not len(squares := squares[np.isfinite(squares)]):
-        return 1.0
+        return np.nan
     return float(squares[squares <= 14.6 * np.median(squares)].mean() / 0.925)  # the lower 99%

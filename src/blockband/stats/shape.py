@@ -15,7 +15,8 @@ from blockband.core.uncertainty import FORMER, Errors
 from blockband.kernels.arrays import Array, Floats
 from blockband.stats.estimates import Means, for_few_clusters, for_pooling
 from blockband.stats.joint import joint_test
-from blockband.stats.serial import TOO_FEW_PERIODS, dependence_in
+from blockband.stats.long_run import serial_line
+from blockband.stats.serial import TOO_FEW_PERIODS, Dependence, dependence_in
 from blockband.stats.significance import FRatio, ratio
 from blockband.stats.steadying import least_variance, squared_skew, steadied
 
@@ -24,6 +25,8 @@ _FINER = 4  # each pooling has this many times the pools of the last
 _POOLED_ROWS = 15  # at the least
 _MOST_HARM = 1  # Σ skew²/√J over J pools' means, beyond which steadying does not hold the level
 _CLUSTERS_PER_POOL = 10
+_TREND_TRY = 0.6  # how much of a new try the slope is, beside four pools
+_MANY_BENDS = 20
 _SPREAD_POOLS = 5
 
 
@@ -32,7 +35,16 @@ def linearity(blocks: Blocks) -> FRatio:
 
 
 def flatness(blocks: Blocks) -> FRatio:
-    return _Pools(blocks, sloped=False).most_significant()
+    found = _Pools(blocks, sloped=False).most_significant()
+    if not blocks.serial or found.cause:
+        return found
+    # A quick cycle can pass for dependence in every pooling, but it does not hide a slow trend.
+    footing = blocks.errors[0].footing if blocks.errors else None
+    slope = footing.line.slope if footing else float(blocks.pooled().slope[0])
+    errors = serial_line(blocks)
+    trend = FRatio(ratio(slope, errors.slope) ** 2, 1, errors.df)
+    best = trend if trend.pvalue < found._replace(tries=1).pvalue else found
+    return best._replace(tries=found.tries + _TREND_TRY)
 
 
 class _Pools:
@@ -51,7 +63,8 @@ class _Pools:
         if len(coarsest) < 2 + sloped:
             test, least = ("linearity", "three") if sloped else ("flatness", "two")
             rows = "two or more clusters" if self.clusters else "two or more rows"
-            raise ValueError(f"a test of {test} needs at least {least} blocks of {rows}")
+            fewer = "; use fewer blocks" * (len(blocks) > len(self.usable) and self.clusters > 0)
+            raise ValueError(f"a test of {test} needs at least {least} blocks of {rows}{fewer}")
         coarse = self.states.pooled(coarsest)
         self.skew_squared = squared_skew(coarse)
         self.slope = float(coarse.pooled().slope[0]) if sloped else 0.0
@@ -77,6 +90,8 @@ class _Pools:
             most = min(most, (_MOST_HARM * rows / self.skew_squared) ** (2 / 3))
         if self.clusters:
             most = min(most, self.clusters / _CLUSTERS_PER_POOL)
+        if self.dependence:
+            most = min(most, self.states.count.sum() / self.dependence.rows[0] + 0.5)
         counts = [_FEWEST_POOLS]
         while 2 * counts[-1] <= most:
             counts.append(min(_FINER * counts[-1], int(most)))
@@ -92,11 +107,17 @@ class _Pools:
         if self.errors:
             means = self._tied(means, self.errors, starts)
         if self.dependence:
-            scatter = _pooling(self.states.weight, starts) @ self.dependence.scatter
-            own = self.dependence.take(starts)._replace(scatter=scatter)
-            means = means.with_dependence(own.excess(pooled), own.process.df[0])
+            means = self._serial(means, pooled, starts, self.dependence)
         design = [np.ones(len(x)), (x - x.mean()) / (np.ptp(x) or 1)]
         return joint_test(means, np.column_stack(design[: 1 + self.sloped]))
+
+    def _serial(self, means: Means, pooled: States, starts: Array, found: Dependence) -> Means:
+        if found.process.df[0] == np.inf and found.bends[0] >= _MANY_BENDS:
+            # Dependence too weak to widen a band would still add up over many pools.
+            return means.with_dependence(means.variance * (found.ratio[0] - 1), found.bends[0])
+        scatter = _pooling(self.states.weight, starts) @ found.scatter
+        own = found.take(starts)._replace(scatter=scatter)
+        return means.with_dependence(own.excess(pooled), own.process.df[0])
 
     def _tied(self, means: Means, errors: Errors, starts: Array) -> Means:
         """With the covariance that controls or clusters give them."""

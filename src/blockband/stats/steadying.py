@@ -16,6 +16,7 @@ _LEAST_SKEW_ROWS = 10  # fewer say nothing of it
 _MOST_BORROWED = 0.9
 _HARMLESS = 0.03  # Σ skew²/√J over J means, up to which their own variances serve a joint test
 _FEW_DF = 8
+_MANY_GROUPS = 20
 _LEAST_GROUP = 4  # rows; among as many groups, smaller ones make Welch's test too bold
 _ROWS_PER_SKEW = 30  # for each unit of squared skew, that a common variance rests on
 
@@ -91,7 +92,7 @@ def steadied(blocks: States, variance: Floats, skew_squared: float) -> tuple[Flo
 def steadied_groups(groups: States) -> tuple[Floats, Floats] | None:
     """Likewise for groups, or None where their own variances serve.
 
-    Groups may truly differ in scale, so they borrow less, and only to raise their variances.
+    Groups may truly differ in scale, so they borrow less; and if few, only to raise a variance.
     """
     skews = squared_skew(groups) / groups.count
     skewed = skews.mean() * np.sqrt(len(groups)) > 4 * _HARMLESS
@@ -101,8 +102,10 @@ def steadied_groups(groups: States) -> tuple[Floats, Floats] | None:
         return None
     own = np.nan_to_num(groups.mean_variance)
     df = np.maximum(groups.count - 1, 1)
-    common = np.maximum(groups.count @ groups.yy / df.sum() / groups.count, own)
-    share = 0.6 * _borrowed_share(skews, np.inf, len(groups)) * skewed
+    common = groups.count @ groups.yy / df.sum() / groups.count
+    many = len(groups) >= _MANY_GROUPS
+    common = common if many else np.maximum(common, own)
+    share = (0.9 if many else 0.6) * _borrowed_share(skews, np.inf, len(groups)) * skewed
     return _blended(own, df, common, df.sum(), np.where(scant, 1, share))
 
 
