@@ -69,6 +69,8 @@ def run(options: Namespace) -> None:
     else:
         printed = b"" if options.output else content(".csv")
     _deliver(options, content, printed, notes, None if isinstance(found, Comparison) else found)
+    if isinstance(result, Comparison) and np.isnan(result.sem).all():
+        print(f"blockband: {result.notes}", file=sys.stderr)
 
 
 def _run_fit(options: Namespace) -> None:

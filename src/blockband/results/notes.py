@@ -2,8 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from blockband.core.blocks import Blocks
 from blockband.core.uncertainty import FORMER
+from blockband.kernels.arrays import Floats
+from blockband.stats.serial import TOO_FEW_PERIODS
 
 FORMER_ERRORS = "classical errors, as stored by release 0.1 or 0.2"
 
@@ -27,14 +31,23 @@ def notes_on(blocks: Blocks, cause: str = "") -> str:
 def _kind_of_errors(blocks: Blocks) -> str:
     ways = max(((errors.clusters, errors.more_clusters) for errors in blocks.errors), default=())
     counts = [count for count in ways if count]
-    kind = kind_of_errors(blocks.error_kind, blocks.serial, counts * (blocks.group_count == 1))
-    return kind + ", in clusters" * (bool(counts) and blocks.group_count > 1)
+    return kind_of_errors(blocks.error_kind, blocks.serial, counts, blocks.group_count == 1)
 
 
-def kind_of_errors(kind: str, serial: bool, clusters: Sequence[int]) -> str:
+def kind_of_errors(kind: str, serial: bool, clusters: Sequence[int], counted: bool = True) -> str:
     """`clusters` has the count of each way."""
-    among = f", in {' and '.join(f'{count:,}' for count in sorted(clusters))} clusters"
+    counts = " and ".join(f"{count:,}" for count in sorted(clusters)) + " "
+    among = f", in {counts * counted}clusters" * bool(clusters)
     if serial:
         return "robust errors that allow for serial dependence"
-    words = {FORMER: FORMER_ERRORS, "classical": "classical errors"}.get(kind, "robust errors")
-    return words + among * bool(clusters)
+    classical = "textbook robust errors" if clusters else "classical errors"
+    return {FORMER: FORMER_ERRORS, "classical": classical}.get(kind, "robust errors") + among
+
+
+def cause_of_nan(blocks: Blocks, errors: Floats) -> str:
+    """That of blocks which have rows enough, but none of these errors."""
+    if not (np.isnan(errors) & (blocks.count > 1)).any():
+        return ""
+    if blocks.errors and blocks.errors[0].clusters:
+        return "a block within one cluster has no error; use fewer blocks"
+    return TOO_FEW_PERIODS if blocks.serial else "too few rows for the controls"
