@@ -46,6 +46,13 @@ def bands(page):
     assert [len(texts) for texts in legends] == [3, 3]
 
 
+def curves(page):
+    assert (page.fit.slope, page.fit.stderr) == approx((0.169, 0.0495), abs=5e-4)
+    low, high = page.jump.confidence_interval()
+    assert low < 47 < high < low + 10
+    assert page.slope.lower[0] > 0 and page.delays.test_monotone().pvalue < 0.001
+
+
 def embedding(page):
     assert page.steepest(page.x, page.x**2) == approx(1.9, abs=0.01)
 

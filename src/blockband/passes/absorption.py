@@ -226,7 +226,7 @@ def coefficients_of(source: Source, blocked: Blocked, y: int) -> Coefficients:
     design = Design(source, blocked, y, _LINE)
     line = _beside_x(equations_of(source, design)[0], design.states[0], design.scales[0])
     (found,) = sandwiches(source, design, {0: [line.asked]}, blocked.blocks.classical)[0]
-    shown = line.asked.solution.contrasts()[0].any(axis=1)  # a first label is against itself
+    shown = np.asarray(line.asked.solution.contrasts()[0].any(axis=1))  # not the first labels
     columns = line.values, np.sqrt(np.diag(found.covariance)), found.df
     return Coefficients(
         [term.name for term, own in zip(design.terms, shown, strict=True) if own],

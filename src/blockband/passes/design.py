@@ -94,7 +94,7 @@ class Part(NamedTuple):
     def values(self, form: Form) -> Floats:
         """Rows × functions."""
         split = -len(self.columns)
-        values = np.dot(self.columns.T, form.columns[split:])
+        values: Floats = np.dot(self.columns.T, form.columns[split:])
         by_block = form.columns[:split].reshape(len(self.bounds) - 1, -1, values.shape[1])
         tables = np.ascontiguousarray(by_block), self.levels, np.ascontiguousarray(form.levels)
         add_levers(values, self.bounds, self.u, *tables)

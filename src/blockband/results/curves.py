@@ -66,7 +66,7 @@ class Curves(Result, Mapping[Hashable, Curve]):
         columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
         keys = {
             name + "_" * (name in columns): np.fromiter(own, object).repeat(lengths)
-            for name, own in zip(self.key_names, zip(*parts, strict=True), strict=True)  # type: ignore[arg-type]
+            for name, own in zip(self.key_names, zip(*parts, strict=True), strict=True)
         }
         return keys | columns
 

@@ -89,8 +89,8 @@ class Effects:
         for h in among.nonzero()[0].tolist():
             present = self.weights[self.own[h]] > 0
             shared = (len(np.unique(self._sets[f, h][1][present])) for f in range(h) if among[f])
-            total += np.count_nonzero(present) - max(shared, default=0)
-        return int(total)
+            total += int(present.sum()) - max(shared, default=0)
+        return total
 
     def can_reach(self, mixture: Floats) -> bool:
         """Whether the mean effect is known for rows that have the levels in these shares."""

@@ -73,9 +73,9 @@ def _clustered(scores: Scores, solution: Solution, squares: Floats, classical: b
             fewer = 1 - 1 / max(counts[way], 1) if way < len(counts) else 1
             score = score * np.where(few, fewer / (1 - leverage.clip(0, MOST_LEVERAGE)), 1)
         parts.append(score.T @ score)
-    products = (
-        parts[0] if len(counts) == 1 else _two_way(*parts[:2], parts[2] + scores.products, few)
-    )
+    products = parts[0]
+    if len(counts) == 2:
+        products = _two_way(parts[0], parts[1], parts[2] + scores.products, few)
     unnested = normal.absorbed is not None and not classical
     rank = solution.rank + normal.effect_rank(clustered=unnested)
     first, *second = (sizes.nonzero()[0] for sizes in scores.sizes)

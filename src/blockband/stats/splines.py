@@ -81,7 +81,7 @@ class Spline(NamedTuple):
 
     @classmethod
     def from_content(cls, content: dict[str, Any]) -> "Spline":
-        spline = cls(**content | {"space": Space(**content["space"])})
+        spline = cls(Space(**content["space"]), content["coefficients"], content["loose"])
         spline.space.spline(spline.coefficients)  # which checks their sizes
         return spline
 
