@@ -183,6 +183,8 @@ def test_the_picture():
     assert np.isnan(line.get_ydata()).sum() == 1
     assert_array_equal(dots.get_ydata(), curve.y_mean)
     assert "95% simultaneous confidence band" in ax.get_legend_handles_labels()[1]
+    flaring = bb.curve(np.exp(3 * W), X)
+    assert flaring.plot().get_ylim()[1] < flaring.band(kind="simultaneous").upper.max()
     assert len(curve.plot(band=None, derivative=1).lines) == 1
     assert bb.curve(X, Y, by=SIDE).plot().get_legend_handles_labels()[1] == ["a", "b"]
 

@@ -155,7 +155,7 @@ class Design:
         return rows, frozen(self.layout.slots_of(rows), NO_CODES.dtype)
 
     def parts(self, chunk: Table, rows: Rows, slots: Array) -> Iterator[tuple[int, Part]]:
-        order, bounds = grouped(self._places.take(slots), int(self._firsts[-1]))
+        order, bounds = grouped(self._places.take(slots, mode="clip"), int(self._firsts[-1]))
         dx = np.empty(len(chunk))
         deviate(dx, slots, rows.x, *self._x_means)
         terms = np.empty((len(self.terms), len(chunk)))
@@ -164,11 +164,11 @@ class Design:
         for g in np.diff(bounds[self._firsts]).nonzero()[0].tolist():
             ends = bounds[self._firsts[g] : self._firsts[g + 1] + 1]
             own = order[ends[0] : ends[-1]].astype(np.intp)
-            u = dx.take(own)
+            u = dx.take(own, mode="clip")  # which is quicker, and these are all in bounds
             u *= (1 / self.scales[g]).repeat(np.diff(ends))
             columns = np.empty((len(terms) + 1, len(own)))
             np.subtract(terms.take(own, axis=1), self.term_origins[:, None], out=columns[:-1])
-            np.subtract(rows.y.take(own), self.y_origins[g], out=columns[-1])
+            np.subtract(rows.y.take(own, mode="clip"), self.y_origins[g], out=columns[-1])
             shares = rows.weights.take(own) if self._weighted else np.ones(len(own))
             shares /= self.weights[g]
             levels = _codes(effects, own)

@@ -10,6 +10,7 @@ from blockband.core.blocks import Blocks
 from blockband.core.errors import blamed_on
 from blockband.kernels.numbers import values_of
 from blockband.plotting.draw import draw_difference, draw_trace
+from blockband.plotting.framing import framed
 from blockband.plotting.look import Look
 from blockband.plotting.options import Canvas, Drawn
 from blockband.plotting.panels import draw_overlay, draw_panels, require_few
@@ -98,9 +99,11 @@ def draw_curves(
         raise ValueError('style="dots" and fit=True do not apply to a curve')
     pairs = band_pairs(*asked[:2])
     if not isinstance(curves, Mapping):
-        return draw_trace(_curve_trace(curves, pairs, asked[2], look), ax, look)
+        trace = _curve_trace(curves, pairs, asked[2], look)
+        return draw_trace(trace, ax, framed(look, [trace], ax))
     require_few(len(curves), as_panels=look.chosen["facet"])
     traces = {label: _curve_trace(own, pairs, asked[2], look) for label, own in curves.items()}
+    look = framed(look, list(traces.values()), ax)
     if look.chosen["facet"]:
         return draw_panels(
             {label: {None: own} for label, own in traces.items()}, (), True, ax, look
