@@ -121,6 +121,16 @@ def test_what_the_rows_do_not_fix_is_nan():
     assert "NaN: too few clusters" in repr(alone)
 
 
+def test_no_confidence_comes_of_having_no_residuals():
+    line = bb.curve(X, 2 * X + 5)
+    assert min(line.test_convex().pvalue, line.test_convex(concave=True).pvalue) > 0.5
+    for options in {}, {"clusters": FIRM}:
+        band = bb.curve(np.append(X[1:], 1e4), W, **options).band(1e4)
+        assert band.upper - band.lower > 4
+    band = bb.curve(X, (X > 0.9) & (W > 0)).band(0.3)
+    assert band.lower < 0 and band.upper > 0.005
+
+
 def test_times_and_huge_integers():
     steps = (X * 1e6).astype(int)
     plain = bb.curve(steps * 1.0, Y, 4, cuts=500_000)

@@ -120,6 +120,11 @@ def test_rows_without_a_label_are_dropped():
     assert_allclose(found.y_sem, expected.y_sem)
 
 
+def test_a_block_within_one_cluster_has_no_error():
+    summary = bb.summarize(X, Y, edges=[None, 0, None], absorb=YEAR, clusters=FIRM * (X >= 0))
+    assert np.isnan(summary.y_sem).tolist() == [True, False]
+
+
 def test_streams(hold_nothing):
     options = {"controls": "w", "absorb": ["firm", "year"], "clusters": ["firm", "year"]}
     expected = bb.summarize("x", "y", 5, data=ROWS, **options)

@@ -140,6 +140,10 @@ def _curve(
     noise = found.noise
     if kind != "classical" and not found.clusters:
         noise = _for_skew(noise, knots.parts)
+    if outcomes := knots.parts.two_values():
+        # A stretch without any event is as unsure as one event more would make it.
+        events = (outcomes[1] - outcomes[0]) ** 2 * richer.solution.size / table.count.sum()
+        noise = noise._replace(covariance=noise.covariance + events * richer.unit_covariance)
     if fine is not None:
         noise = _for_dependence(noise, fine, richer)
     notes = _notes(source.head(), fit, kind, found.clusters, bool(fine), noise)
@@ -191,4 +195,5 @@ def _for_dependence(noise: Noise, fine: Blocks, richer: Fitted) -> Noise:
     own = richer.solution.residual * fine.weight.sum()
     df = dependence.process.df[0]
     factor = 1.0 if df == np.inf or not own else np.maximum(long_run / own, 1)
-    return Noise(noise.covariance * factor, noise.support, noise.doubt + noise.support / df)
+    doubt = noise.doubt + noise.support / df
+    return noise._replace(covariance=noise.covariance * factor, doubt=doubt)

@@ -115,6 +115,7 @@ def absorb(source: Source, blocked: Blocked, y: int) -> Blocks:
         with blamed_on(head.group_label(g)):
             line = _beside_x(equations, design.states[g], design.scales[g])
             fits[g] = _beside_blocks(equations, design.states[g]), line
+            fits[g][0].asked.solution.spare()
         if head.groups is None and not line.known[1] and design.states[g].whole().xx:
             raise ValueError(X_IS_COLLINEAR)
     asked = {g: [fit.asked for fit in own] for g, own in fits.items()}
@@ -154,7 +155,7 @@ def _line_errors(found: Sandwich, line: _Figures, states: States) -> LineErrors:
 
 def _errors(found: Sandwich, states: States, slope: float, call: int) -> Errors:
     own = slice(len(states))
-    known = states.count > 1
+    known = (states.count > 1) & found.straddling
     off_own_lines = np.where(known[:, None] & known, found.covariance[own, own], np.nan)
 
     leans = states.shape(2, 0) / states.size

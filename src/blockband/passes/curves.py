@@ -24,6 +24,20 @@ class Fitted(NamedTuple):
     figures: Floats  # its coefficients, as combinations of the solution's
     spline: Spline
 
+    @property
+    def unit_covariance(self) -> Floats:
+        """That of its coefficients, for independent rows of variance 1."""
+        size = self.solution.normal.size
+        return np.asarray(self.figures @ self.solution.inverse @ self.figures.T / size)
+
+    def noise(self, covariance: Floats, support: Floats, doubt: Floats) -> Noise:
+        """Rounding counts as noise, so that an exact line is not found to bend."""
+        normal, coefficients = self.solution.normal, self.spline.coefficients
+        rounding = 1e-20 * normal.raw[-1, -1] + 1e-28 * np.abs(coefficients).max() ** 2
+        scatter = self.solution.residual * normal.rows / self.solution.spare()
+        covariance = covariance + rounding * np.eye(len(coefficients))
+        return Noise(covariance, support, doubt, scatter * self.unit_covariance)
+
     def block_means(self, starts: Array) -> Floats:
         """Those of the adjusted y: the curve's mean in each block, plus the residuals'.
 
@@ -127,7 +141,7 @@ def _from_rows(fit: Fitted, bare: Solution, sums: _RowSums) -> Noise:
     for_controls = (rows - bare.rank) / solution.spare()
     bare_pulls = bare.inverse @ bare.design[:-1].T
     doubt = bare_pulls @ sums.leverages.matrix() @ bare_pulls.T
-    return Noise(pulls @ sums.scores.matrix() @ pulls.T * for_controls, bare.inverse, doubt)
+    return fit.noise(pulls @ sums.scores.matrix() @ pulls.T * for_controls, bare.inverse, doubt)
 
 
 def _from_levers(
@@ -144,6 +158,6 @@ def _from_levers(
         _, solution, figures, _ = fits[g]
         pulls = np.pad(figures @ solution.inverse, [(0, 0), (0, 1)], constant_values=1)
         doubt = np.diag(1 / found.df[: solution.size])
-        noise = Noise(pulls @ found.covariance @ pulls.T, np.eye(solution.size), doubt)
+        noise = fits[g].noise(pulls @ found.covariance @ pulls.T, np.eye(solution.size), doubt)
         noises[g] = Uncertain(noise, found.clusters)
     return noises

@@ -70,6 +70,7 @@ class _Sums:
         lengths = [*ways, len(plan.shared_pairs)] if len(ways) == 2 else ways
         self.totals = [np.zeros((length, 2, figures)) for length in lengths]
         self.leans = [np.zeros((length, plan.leaning)) for length in ways if plan.leaning]
+        self.reached = [np.zeros(own.shape, bool) for own in self.leans]
         self.sizes = [np.zeros(length, np.int64) for length in ways]
 
     def add(self, part: Part) -> None:
@@ -77,9 +78,10 @@ class _Sums:
         residuals = shares**-0.5 if plan.equal else part.value(plan.residuals)
         levers = part.values(plan.levers)
         clusters = part.clusters.astype(np.int64)
-        for leans, codes in zip(self.leans, clusters, strict=False):
-            blocks = np.arange(plan.leaning).repeat(np.diff(part.bounds))
-            np.add.at(leans.ravel(), codes * plan.leaning + blocks, shares * part.u)
+        for leans, reached, codes in zip(self.leans, self.reached, clusters, strict=False):
+            pairs = codes * plan.leaning + np.arange(plan.leaning).repeat(np.diff(part.bounds))
+            np.add.at(leans.ravel(), pairs, shares * part.u)
+            reached.put(pairs, True)
         if plan.alone is not None:
             kept = ~plan.alone.take(part.levels).any(axis=0)
             levers, shares, residuals = levers[kept], shares[kept], residuals[kept]
@@ -102,7 +104,7 @@ class _Sums:
             own += more
 
     def _arrays(self) -> list[Array]:
-        return [self.products, self.doubts, *self.totals, *self.sizes, *self.leans]
+        return [self.products, self.doubts, *self.totals, *self.sizes, *self.leans, *self.reached]
 
 
 def _places(known: Array, wanted: Array) -> Array:
@@ -149,7 +151,7 @@ def sandwiches(
     return {
         g: [
             sandwich_of(
-                Scores(s.rows, s.products, s.doubts, s.totals, s.sizes, s.leans),
+                Scores(s.rows, s.products, s.doubts, s.totals, s.sizes, s.leans, s.reached),
                 one.solution,
                 one.squares,
                 classical,

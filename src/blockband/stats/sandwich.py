@@ -25,6 +25,7 @@ class Scores(NamedTuple):
     totals: Sequence[Floats]  # for each way, then for pairs: clusters × (score, leverage) × figures
     sizes: Sequence[Array]  # for each way, each cluster's rows
     leans: Sequence[Floats]  # for each way, if asked for: clusters × blocks of Σ share·u
+    reached: Sequence[Array]  # likewise: whether the cluster has rows in the block
 
 
 class Sandwich(NamedTuple):
@@ -35,6 +36,7 @@ class Sandwich(NamedTuple):
     skew: Floats | None = None
     overall: float = 0  # the clusters in effect among all the rows
     leans: Floats | None = None  # for each block, the variance of Σ share·u
+    straddling: Array | bool = True  # and whether it has rows of several clusters, in each way
 
     @property
     def df(self) -> Floats:
@@ -87,6 +89,7 @@ def _clustered(scores: Scores, solution: Solution, squares: Floats, classical: b
         _skew(scores.totals[counts.index(fewest)][:, 0]),
         min(scores.rows**2 / max(float(sizes @ sizes), 1) for sizes in scores.sizes),
         np.max([(own * own).sum(axis=0) for own in scores.leans], axis=0) if scores.leans else None,
+        np.all([own.sum(axis=0) > 1 for own in scores.reached], axis=0),
     )
 
 

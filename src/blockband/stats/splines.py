@@ -92,11 +92,14 @@ class Noise(NamedTuple):
     covariance: Floats
     support: Floats  # over `doubt`, the degrees of freedom
     doubt: Floats
+    plain: Floats  # the covariance, were the rows independent and of one variance
 
     def of(self, basis: Floats) -> tuple[Floats, Floats]:
         """The variances of these combinations, and their df."""
-        variance, support, doubt = (((basis @ form) * basis).sum(axis=1) for form in self)
-        return variance.clip(0), np.maximum(support / np.where(doubt > 0, doubt, np.nan), 1)
+        variance, support, doubt, plain = (((basis @ form) * basis).sum(axis=1) for form in self)
+        df = np.maximum(support / np.where(doubt > 0, doubt, np.nan), 1)
+        # A row that alone decides the fit has no residual, and must borrow the others' variance.
+        return np.maximum(variance, plain.clip(0) / df**2), df
 
 
 class Path(NamedTuple):
