@@ -141,6 +141,7 @@ def test_times_and_huge_integers():
     timed = bb.curve(times, Y, 4, cuts=[cut], errors="robust")
     assert_allclose(timed.predict(times[:9], 1), plain.predict(steps[:9], 1))
     assert timed.jump(cut).stderr == approx(plain.jump(500_000).stderr)
+    assert timed.jump(timed.cuts[0]).estimate == timed.jump(cut).estimate
     assert timed.plot().get_xlabel() == "x (Asia/Tokyo)"
     assert "serial dependence" in repr(bb.curve(times, Y))
 

@@ -213,8 +213,8 @@ class Curve(Result):
         cuts = space.knots[space.cuts]
         (step,) = self._steps(as_time(at) if isinstance(at, str) else at)
         misses = np.abs(cuts - step)
-        # A cut is rounded as a narrow float x was.
-        if not (misses <= 1e-7 * abs(step) * (self._axis.dtype.kind == "f")).any():
+        # A cut is rounded as a narrow float x was, and so is a time in another unit.
+        if not (misses <= (1e-7 * abs(step) if self._axis.dtype.kind == "f" else 1e-3)).any():
             known = ", ".join(map(str, self.cuts)) or "none; give cuts="
             raise ValueError(f"{at} is not a cut with rows on both sides; those are: {known}")
         value, variance, df = self._corrected.jump(cuts[misses.argmin()], derivative)
