@@ -49,7 +49,7 @@ def bands(page):
 def curves(page):
     assert (page.fit.slope, page.fit.stderr) == approx((0.169, 0.0495), abs=5e-4)
     low, high = page.jump.confidence_interval()
-    assert low < 47 < high < low + 10
+    assert (low, high) == approx((40, 51), abs=1)
     assert page.slope.lower[0] > 0 and page.delays.test_monotone().pvalue < 0.001
 
 

@@ -165,7 +165,7 @@ def test_levels_hold_in_a_panel():
         effect = 3 * draws.normal(size=150)[firm] + year
         noise = draws.normal(size=150)[firm] * (year - 3.5) / 3 + draws.normal(size=1200)
         summary = bb.summarize(x, effect + noise, 8, absorb=[firm, year], clusters=firm)
-        band, truth = summary.band("mean"), np.mean(effect + noise)
+        band, truth = summary.band("mean"), np.mean(effect)
         covered.append((band.lower < truth) & (truth < band.upper))
         rejected.append([summary.fit.pvalue < 0.05, summary.test_flatness().pvalue < 0.05])
     assert 0.93 < np.mean(covered) < 0.97

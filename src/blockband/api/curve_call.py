@@ -16,7 +16,7 @@ from blockband.core.states import States
 from blockband.inputs.column import label_count
 from blockband.inputs.distances import as_x
 from blockband.inputs.table import Table
-from blockband.kernels.arrays import Array
+from blockband.kernels.arrays import Array, Floats
 from blockband.passes.curves import Fitted, Uncertain, fitted, noise_of
 from blockband.passes.design import Design, effects_of
 from blockband.passes.driver import Request, Rule, check_controls, run
@@ -139,7 +139,7 @@ def _curve(
     table, space = knots.table, fit.spline.space
     noise = found.noise
     if kind != "classical" and not found.clusters:
-        noise = _for_skew(noise, knots.parts)
+        noise = _for_skew(noise, knots.parts, found.skew)
     if outcomes := knots.parts.two_values():
         # A stretch without any event is as unsure as one event more would make it.
         events = (outcomes[1] - outcomes[0]) ** 2 * richer.solution.size / table.count.sum()
@@ -180,10 +180,11 @@ def _notes(
     return "; ".join(notes)
 
 
-def _for_skew(noise: Noise, states: States) -> Noise:
+def _for_skew(noise: Noise, states: States, measured: Floats | None) -> Noise:
     """Where a few large errors hold the variance, fewer rows show it."""
     scattered = states.unexplained > 1e-12  # or else the shape is that of rounding
-    skew = np.where(scattered, states.scatter_skew, 0) @ (states.count / states.count.sum())
+    skews = states.scatter_skew if measured is None else measured
+    skew = np.where(scattered, skews, 0) @ (states.count / states.count.sum())
     return noise._replace(doubt=noise.doubt * (1 + skew * skew / 2))
 
 

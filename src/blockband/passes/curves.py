@@ -12,7 +12,7 @@ from blockband.passes.design import Design, Part
 from blockband.passes.levers import Asked, sandwiches
 from blockband.passes.products import ByGroup, Equations, Products
 from blockband.sources.source import Source
-from blockband.stats.least_squares import Form, Solution, is_fixed
+from blockband.stats.least_squares import Form, Normal, Solution, is_fixed
 from blockband.stats.splines import Noise, Space, Spline
 
 
@@ -72,6 +72,8 @@ class _RowSums:
         self._plan = plan
         self.scores = Products(blocks, design.powers, len(design.terms))
         self.leverages = Products(blocks, design.powers, 0)
+        # The states know the skew of y, but not of what controls leave of it.
+        self.shape = np.zeros((2 * bool(design.terms), blocks))  # Σ share·r² and Σ share·r³
 
     def add(self, part: Part) -> None:
         leverage = part.polynomials(self._plan.leverage)
@@ -79,6 +81,8 @@ class _RowSums:
         leverage.clip(0, MOST_LEVERAGE, out=leverage)
         self.leverages.add(part, leverage * part.shares)
         scores = part.value(self._plan.residuals)
+        for power, sums in enumerate(self.shape, 2):
+            sums += part.power_sums(part.shares * scores**power, 1)[:, 0]
         scores *= part.shares
         scores *= scores
         scores /= 1 - leverage
@@ -87,6 +91,13 @@ class _RowSums:
     def merge(self, later: "_RowSums") -> None:
         self.scores.merge(later.scores)
         self.leverages.merge(later.leverages)
+        self.shape += later.shape
+
+    def skew(self, normal: Normal) -> Floats | None:
+        if not len(self.shape):
+            return None
+        squares, cubes = self.shape / normal.means[normal.constants]
+        return np.asarray(cubes / np.where(squares > 0, squares, np.inf) ** 1.5)
 
 
 @dataclass
@@ -100,6 +111,7 @@ class _ScoreRows(ByGroup[_RowSums]):
 class Uncertain(NamedTuple):
     noise: Noise
     clusters: tuple[int, ...] = ()
+    skew: Floats | None = None  # of each block's residuals, if it was measured
 
 
 def noise_of(
@@ -110,7 +122,10 @@ def noise_of(
     bare = {g: _without_controls(fit.solution) for g, fit in fits.items()}
     plans = {g: _Plan(fit.solution.residuals(), _leverage(bare[g])) for g, fit in fits.items()}
     found = source.fold(_ScoreRows(design, plans))
-    return {g: Uncertain(_from_rows(fit, bare[g], found[g])) for g, fit in fits.items()}
+    return {
+        g: Uncertain(_from_rows(fit, bare[g], found[g]), (), found[g].skew(fit.solution.normal))
+        for g, fit in fits.items()
+    }
 
 
 def _without_controls(solution: Solution) -> Solution:
@@ -151,7 +166,7 @@ def _from_levers(
     asked = {}
     for g, (equations, solution, _, _) in fits.items():
         columns = np.pad(solution.design, [(0, 0), (0, 1)])  # the last is for the mean effect
-        levers = solution.form_with_squares(columns, np.eye(columns.shape[1])[-1])
+        levers = solution.as_levers(columns, np.eye(columns.shape[1])[-1])
         asked[g] = [Asked(solution, *levers, equations.shared_pairs)]
     noises = {}
     for g, (found,) in sandwiches(source, design, asked, classical).items():

@@ -13,7 +13,7 @@ from blockband.kernels.pieces import add_by_cluster, score_rows
 from blockband.passes.design import MOST_TOTALS, Design, Part
 from blockband.passes.products import ByGroup
 from blockband.sources.source import Source
-from blockband.stats.least_squares import Form, Solution
+from blockband.stats.least_squares import Form, Levers, Solution
 from blockband.stats.sandwich import Sandwich, Scores, sandwich_of
 
 _LEVERS = 1 << 19  # rows × figures at a time
@@ -25,6 +25,7 @@ class Asked(NamedTuple):
     solution: Solution
     levers: Form
     squares: Floats
+    lifted: Floats
     shared_pairs: Array
     leaning: int = 0  # the blocks, if it is asked where in each the clusters lie
 
@@ -153,7 +154,7 @@ def sandwiches(
             sandwich_of(
                 Scores(s.rows, s.products, s.doubts, s.totals, s.sizes, s.leans, s.reached),
                 one.solution,
-                one.squares,
+                Levers(one.levers, one.squares, one.lifted),
                 classical,
             )
             for one, s in zip(own, found[g], strict=True)

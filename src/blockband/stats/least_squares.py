@@ -26,6 +26,14 @@ class Form(NamedTuple):
     levels: Floats
 
 
+class Levers(NamedTuple):
+    """Each row's pulls on some figures."""
+
+    form: Form
+    squares: Floats  # their mean squares
+    lifted: Floats  # how many times each figure holds the mean effect
+
+
 class Absorbed(NamedTuple):
     """One group's fixed effects."""
 
@@ -129,20 +137,17 @@ class Solution:
         columns[-1] = 1
         return self.normal.form(columns[:, None])
 
-    def levers(self, figures: Floats, lifted: Floats) -> tuple[Form, Floats]:
-        """Each row's pulls on these figures, and their mean squares.
+    def levers(self, figures: Floats, lifted: Floats) -> Levers:
+        """A figure is a combination of the coefficients, plus `lifted` times the mean effect."""
+        return self.as_levers(self.design @ (self.inverse @ figures.T), lifted)
 
-        A figure is a combination of the coefficients, plus `lifted` times the mean effect.
-        """
-        return self.form_with_squares(self.design @ (self.inverse @ figures.T), lifted)
-
-    def form_with_squares(self, columns: Floats, lifted: Floats) -> tuple[Form, Floats]:
+    def as_levers(self, columns: Floats, lifted: Floats) -> Levers:
         form = self.normal.form(columns)
         lever = self.placing.lever
         for k in lifted.nonzero()[0]:
             form.levels[:, k] += lifted[k] * lever
         squares = (columns * (self.normal.within @ columns)).sum(axis=0)
-        return form, squares + lifted**2 * (lever @ self.placing.mixture)
+        return Levers(form, squares + lifted**2 * (lever @ self.placing.mixture), lifted)
 
     def contrasts(self) -> tuple[Floats, Array]:
         """Each term's coefficient, a label's being against the first; and which are known."""

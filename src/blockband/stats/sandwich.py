@@ -13,7 +13,7 @@ import numpy as np
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.pieces import MOST_LEVERAGE
 from blockband.stats.clusters import MANY_CLUSTERS, usual_factor
-from blockband.stats.least_squares import Solution
+from blockband.stats.least_squares import Levers, Solution
 
 
 class Scores(NamedTuple):
@@ -46,14 +46,18 @@ class Sandwich(NamedTuple):
         return np.where(many, usual, np.maximum(self.spans, 2)) - 1
 
 
-def sandwich_of(scores: Scores, solution: Solution, squares: Floats, classical: bool) -> Sandwich:
-    """`squares` are the levers' mean squares."""
+def sandwich_of(scores: Scores, solution: Solution, levers: Levers, classical: bool) -> Sandwich:
     normal, spare = solution.normal, solution.spare()
+    variance = solution.residual * normal.rows / (spare * normal.size)  # of a plain mean
     if scores.sizes:
-        return _clustered(scores, solution, squares, classical)
+        found = _clustered(scores, solution, levers.squares, classical)
+        if normal.absorbed is None or not normal.absorbed.nested.any():
+            return found
+        # Residuals add up to 0 in each cluster, which hides the error of the overall level.
+        level = variance * np.outer(levers.lifted, levers.lifted)
+        return found._replace(covariance=found.covariance + level)
     if classical:
-        variance = solution.residual * normal.rows / (spare * normal.size)
-        return Sandwich(scores.products * variance, np.full(len(squares), spare + 1.0))
+        return Sandwich(scores.products * variance, np.full(len(levers.squares), spare + 1.0))
     spans = 1 / np.maximum(scores.doubts, 1 / (spare + 1))
     # Each score has been raised for its leverage on its own figure, which is one coefficient.
     return Sandwich(scores.products * (scores.rows - 1) / spare, spans)
