@@ -19,6 +19,7 @@ from blockband.readers.parser import Parsed, at_line
 from blockband.readers.parts import Reading
 from blockband.readers.pieces import Piece
 from blockband.readers.records import Text
+from blockband.readers.sections import Totals
 from blockband.readers.totals import Tally
 
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|NaN')
@@ -34,7 +35,7 @@ class JsonParser:
     def __init__(self, names: Sequence[str], reading: Reading) -> None:
         self.columns = Columns(names, reading, point_is_usual=True)
 
-    def parse(self, piece: Piece, before: Sequence[Tally]) -> Parsed:
+    def parse(self, piece: Piece, before: Sequence[Tally], totals: Totals) -> Parsed:
         try:
             entries = self._entries(piece.text)
             table = self.columns.table(entries)

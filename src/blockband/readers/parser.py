@@ -9,14 +9,16 @@ import pyarrow as pa
 
 from blockband.core.errors import AdvisedError, value_error
 from blockband.inputs.table import Table
+from blockband.readers import words
 from blockband.readers.columns import Columns
 from blockband.readers.entries import Ambiguous, BadEntry
 from blockband.readers.header import Header
 from blockband.readers.parts import Reading
 from blockband.readers.pieces import Piece
-from blockband.readers.records import Text, needs_tidying, split
-from blockband.readers.rows import Rows, may_be_no_row, may_hold_subtotals
-from blockband.readers.totals import Tally, ends_in_total
+from blockband.readers.records import Records, Text, needs_tidying, split
+from blockband.readers.rows import Rows
+from blockband.readers.sections import Suspects, Totals, outer_sums, suspects_among
+from blockband.readers.totals import CLOSING_ROWS, Tally, closing_totals, ends_in_total
 
 _OUTER_LINE = 1 << 12  # bytes of the first or last one that are looked at
 
@@ -36,6 +38,7 @@ def at_line(bad: BadEntry, lines: Any) -> ValueError:
 class Parsed(NamedTuple):
     table: Table
     left_out: dict[str, list[int]]  # line numbers, by kind
+    suspects: Suspects | None = None
 
 
 class PieceParser:
@@ -50,22 +53,47 @@ class PieceParser:
         self._reading = reading
         self.columns = Columns(header.names, reading, point_is_usual=header.dialect.sep != ";")
         self._width = len(header.names)  # beyond which the lines may all have empty entries
+        self._seeks_totals = "total" not in reading.text.keep
 
-    def parse(self, piece: Piece, before: Sequence[Tally]) -> Parsed:
-        """`before` tallies the file's other pieces, if this is its last."""
-        for numbers in self._quick_tries(piece.text):
+    def parse(self, piece: Piece, before: Sequence[Tally], totals: Totals) -> Parsed:
+        """`before` tallies the file's other pieces, if this is its last.
+
+        `totals` are those that an earlier reading of all the pieces has found.
+        """
+        for numbers in () if totals else self._quick_tries(piece.text):
             with suppress(pa.ArrowInvalid, BadEntry):
-                entries = self._split(piece.text, numbers)
-                table = self.columns.table(entries)
-                self.columns.refuse_wrong_values(table, entries)
-                if not self._may_hold_other_lines(piece, table, before):
-                    return Parsed(table, {})
+                if parsed := self._as_all_rows(piece, numbers, before):
+                    return parsed
                 break
-        rows = Rows(piece, self._header, self.columns, self._reading.text)
+        rows = Rows(piece, self._header, self.columns, self._reading.text, totals)
         try:
-            return Parsed(self._table_of(rows, piece.is_last, before), rows.left_out)
+            table = self._table_of(rows, piece.is_last, before)
         except BadEntry as bad:
-            raise at_line(bad, rows.lines()) from None
+            raise at_line(bad, rows.records().lines) from None
+        suspects = None
+        if self._seeks_totals and len(table) and not totals:
+            labelled = rows.labelled_at_end(words.IS_CHECKABLE, CLOSING_ROWS) * piece.is_last
+            sure = closing_totals(table, before, labelled) if piece.is_last else []
+            outer, headers = _outer_rows(piece, table), rows.left_out["header"]
+            suspects = suspects_among(rows.records(), table, outer, sure, headers)
+        return Parsed(table, rows.left_out, suspects)
+
+    def _as_all_rows(
+        self, piece: Piece, numbers: dict[int, Any], before: Sequence[Tally]
+    ) -> Parsed | None:
+        """Nothing, if some line may be no row."""
+        entries = self._split(piece.text, numbers)
+        table = self.columns.table(entries)
+        self.columns.refuse_wrong_values(table, entries)
+        if self._may_hold_other_lines(piece, table, before):
+            return None
+        outer = _outer_rows(piece, table)
+        if not (self._seeks_totals and len(table) and (outer or words.mentions_total(piece.text))):
+            return Parsed(table, {})
+        records = Records.of(piece.text, piece.line, self._header.dialect)
+        if len(records) != len(table):
+            return None
+        return Parsed(table, {}, suspects_among(records, table, outer, [], []))
 
     def _quick_tries(self, text: Text) -> list[dict[int, Any]]:
         """Which columns to let Arrow convert at each try; no try where it would misread."""
@@ -95,22 +123,32 @@ class PieceParser:
         if not len(table):
             return False
         first = bytes(piece.text[:_OUTER_LINE]).lstrip().splitlines()[:1]
-        last = bytes(piece.text[-_OUTER_LINE:]).rstrip().splitlines()[-1:]
-        outer = first * piece.is_first + last * piece.is_last
-        if any(map(may_be_no_row, outer)) or may_hold_subtotals(piece.text):
+        last = bytes(piece.text[-_OUTER_LINE:]).rstrip().splitlines()[-CLOSING_ROWS:]
+        outer = first * piece.is_first + last[-1:] * piece.is_last
+        if any(map(words.may_be_no_row, outer)) or words.mentions_subtotal(piece.text):
             return True
-        return piece.is_last and (bool(missing[-1]) or ends_in_total(table, before))
+        if not piece.is_last:
+            return False
+        is_marked = missing[-1] or words.may_be_checkable(b"\n".join(last))
+        return bool(is_marked or closing_totals(table, before))
 
     def _table_of(self, rows: Rows, is_last: bool, before: Sequence[Tally]) -> Table:
         entries = rows.entries()
         table = self.columns.table(entries)
-        if is_last and ends_in_total(table, before, rows.ends_in_sum_or_mean()):
+        if is_last and ends_in_total(table, before, *rows.labelled_at_end(words.IS_SUM_OR_MEAN, 1)):
             rows.set_aside_total()
             table = self.columns.table(entries := rows.entries())
         self.columns.refuse_wrong_values(table, entries)
         if len(rows.widths):
             self._width = max(int(np.median(rows.widths)), len(self._header.names))
         return table
+
+
+def _outer_rows(piece: Piece, table: Table) -> list[int]:
+    """Those at the file's ends that may be grand totals."""
+    if not (piece.is_first and len(table)):
+        return []
+    return outer_sums(table) if piece.is_last else [0]
 
 
 def _begins_a_line(text: Text, *starts: bytes) -> bool:

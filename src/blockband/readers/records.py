@@ -15,6 +15,7 @@ from blockband.kernels.text import unmark_quoted
 
 Text = bytes | bytearray
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
+NULLS = ("", "NULL", r"\N")  # as databases write them
 _IN_QUOTES = r'"(?:[^"]|"")*"'
 
 
@@ -164,6 +165,11 @@ class Records:
 
     def holding(self, pattern: str) -> Array:
         return marked(pc.match_substring_regex(self.texts, pattern))
+
+    def lacking(self, places: Sequence[int], usual: int) -> Array:
+        """Whether each has no value at one of these places."""
+        entries = self.entries(places, self.widths(usual), Spelling(NULLS))
+        return np.asarray(np.any([marked(own.is_null()) for own in entries.values()], axis=0))
 
     def widths(self, usual: int) -> Array:
         """Each one's number of entries, or 0 if it leaves a quote open."""

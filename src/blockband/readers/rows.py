@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,28 +12,17 @@ import pyarrow.compute as pc
 from blockband.core.errors import Advice, AdvisedError
 from blockband.core.lazy import cached_property
 from blockband.kernels.arrays import Array
+from blockband.readers import words
 from blockband.readers.columns import Columns
 from blockband.readers.header import Header
 from blockband.readers.options import TextOptions
 from blockband.readers.pieces import IF_STRAY, STRAY_QUOTE, Piece
-from blockband.readers.records import Records, Spelling, Text, entries_of, marked
+from blockband.readers.records import Records, Spelling, entries_of, marked
+from blockband.readers.sections import Totals
+from blockband.readers.totals import CLOSING_ROWS
 
 _MOST_UNITS = 5  # lines
 _MOST_ENDING = 200
-_TOTAL = (
-    r"(?:grand |overall )?totals?|tota(?:le|al|ux|lt)|total général|(?:ins)?gesamt|"
-    r"(?:gesamt)?summe|итого|всего|[合总總][计計]|합계"
-)
-# These are ordinary labels too, so they need more evidence.
-_SUM_OR_MEAN = r"sums?|somme|suma|soma|σ|all|overall|mean|average|avg|mittelwert|moyenne"
-_FIGURE = rf"{_SUM_OR_MEAN}|median|count|n|sd|std\w*|m(?:in|ax)(?:imum)?"
-_TOTAL_OF = rf"(?:{_TOTAL}|sum) .*|.* (?:total|sum)"
-_IS_TOTAL, _IS_SUM, _IS_SUM_OR_MEAN, _IS_FIGURE = (
-    re.compile(rf"\W*(?:{words})\W*(?:[(\[].*)?", re.IGNORECASE)
-    for words in (_TOTAL, f"{_TOTAL}|sum", f"{_SUM_OR_MEAN}|{_TOTAL_OF}", _FIGURE)
-)
-_MENTIONS_TOTAL = re.compile(rf"(?<!\w)(?:{_TOTAL}|{_FIGURE})(?!\w)|: ", re.IGNORECASE)
-_SUBTOTAL = "sub[ -]?total"
 _NEARLY_A_NUMBER = r"^\W{0,3}\d[\d.,]* ?\w{0,2}\W{0,2}$"
 _COMMENT = r'^\s*"?(?:#|//)'
 _SPREADSHEET_ERROR = r'^\s*"?#(?:N/A|[A-Z/0]+[!?])'
@@ -41,28 +30,21 @@ _IF_SUBTOTAL = Advice(
     "bad_lines='skip' leaves such lines out, and keep='total' reads them as rows",
     "--bad-lines skip leaves such lines out, and --keep total reads them as rows",
 )
+_IF_FOLLOWING = Advice(
+    "bad_lines='skip' leaves out the lines that follow, and keep='footer' reads them as rows",
+    "--bad-lines skip leaves out the lines that follow, and --keep footer reads them as rows",
+)
 _IF_RAGGED = Advice(
     "bad_lines='fit' pads or cuts such lines at their end, and bad_lines='skip' leaves them out",
     "--bad-lines fit pads or cuts such lines at their end, and --bad-lines skip leaves them out",
 )
 
 
-def may_be_no_row(line: Text) -> bool:
-    """Whether a first or last line that reads as a row might yet be a total or a footer."""
-    return bool(_MENTIONS_TOTAL.search(line.decode(errors="replace")))
-
-
-def may_hold_subtotals(text: Text) -> bool:
-    # One byte is found far sooner than a word, and a word than a pattern.
-    has_word = any(word[:1] in text and word in text for word in (b"otal", b"OTAL"))
-    return has_word and bool(re.search(_SUBTOTAL.encode(), text, re.IGNORECASE))
-
-
 class Rows:
     """A piece's records and their wanted entries, from which other lines are set aside."""
 
     def __init__(
-        self, piece: Piece, header: Header, columns: Columns, options: TextOptions
+        self, piece: Piece, header: Header, columns: Columns, options: TextOptions, totals: Totals
     ) -> None:
         self._header = header
         self._columns = columns
@@ -80,25 +62,27 @@ class Rows:
             self._set_aside("total", self._leading_total())
         if piece.is_last:
             self._set_aside_ending(piece.is_first)
-        if may_hold_subtotals(piece.text) and "total" not in options.keep:
+        if totals:
+            self._settle_totals(totals, piece.is_last)
+        if "total" not in options.keep and words.mentions_subtotal(piece.text):
             self._settle_subtotals()
         self._settle_misfits()
 
     def entries(self) -> dict[int, Any]:
         return {place: own.filter(self._left) for place, own in self._entries.items()}
 
-    def lines(self) -> Array:
-        return self._records.lines[self._left]
+    def records(self) -> Records:
+        return self._records[self._left]
 
-    def ends_in_sum_or_mean(self) -> bool:
-        """By the last row's label."""
-        return any(self._is_labelled(row, _IS_SUM_OR_MEAN) for row in self._last().tolist())
+    def labelled_at_end(self, pattern: re.Pattern[str], most: int) -> list[bool]:
+        """For each of the last rows."""
+        return [self._is_labelled(row, pattern) for row in self._last(most).tolist()]
 
     def set_aside_total(self) -> None:
-        self._set_aside("total", self._last())
+        self._set_aside("total", self._last(1))
 
-    def _last(self) -> Array:
-        return np.flatnonzero(self._left)[-1:]
+    def _last(self, most: int) -> Array:
+        return np.flatnonzero(self._left)[-most:]
 
     def _set_aside(self, kind: str, rows: Array) -> None:
         rows = rows[self._left[rows]]
@@ -160,7 +144,7 @@ class Rows:
     def _leading_total(self) -> Array:
         """Some exports begin with it."""
         rows = np.flatnonzero(self._left)[:1]
-        return rows[[self._is_labelled(row, _IS_TOTAL) for row in rows.tolist()]]
+        return rows[[self._is_labelled(row, words.IS_TOTAL) for row in rows.tolist()]]
 
     def _set_aside_ending(self, is_whole_file: bool) -> None:
         """From the first line that is surely no row, if none after it is surely one."""
@@ -188,13 +172,13 @@ class Rows:
     def _as_ending(self, row: int, has_value: bool, unreadable: bool) -> tuple[str, bool] | None:
         blanks = self._records.after_blank
         apart = blanks[row] and not blanks[row - 1 : row].any()
-        if self._is_labelled(row, _IS_SUM):
+        if self._is_labelled(row, words.IS_SUM):
             return "total", True
-        if self._is_labelled(row, _IS_FIGURE):
+        if self._is_labelled(row, words.IS_FIGURE):
             following = range(len(self._left))[row + 1 : row + 2]
-            in_a_run = any(self._is_labelled(own, _IS_FIGURE) for own in following)
+            in_a_run = any(self._is_labelled(own, words.IS_FIGURE) for own in following)
             return "total", unreadable or apart or in_a_run
-        if (unreadable or apart) and self._is_labelled(row, _IS_SUM_OR_MEAN):
+        if (unreadable or apart) and self._is_labelled(row, words.IS_SUM_OR_MEAN):
             return "total", True
         if unreadable and not has_value:
             return "footer", True
@@ -219,9 +203,41 @@ class Rows:
         alike[row] = False
         return bool(alike.any())
 
+    def _settle_totals(self, totals: Totals, is_last: bool) -> None:
+        """Set them aside, with the few lines between a closing one and its table's end."""
+        lines = self._records.lines
+        rows = np.flatnonzero(np.isin(lines, list(totals)))
+        self._set_aside("total", rows)
+        ends = [*lines.searchsorted(self.left_out["header"]), *[len(lines)] * is_last]
+        for start, end in pairwise([0, *ends]):
+            for row in rows[(start <= rows) & (rows < end)][-1:].tolist():
+                following = row + np.flatnonzero(self._left[row:end])
+                if totals[lines[row]] and 0 < len(following) < CLOSING_ROWS:
+                    self._settle_following(row, following)
+
+    def _settle_following(self, total: int, rows: Array) -> None:
+        """They may be further figures, or rows that were added later."""
+        if all(self._is_further_figure(row, total) for row in rows.tolist()):
+            self._set_aside("total", rows)
+        elif self._options.bad_lines == "skip" or "footer" in self._options.keep:
+            self._set_aside("footer", rows)
+        else:
+            line = self._records.lines[total]
+            fault = f"line {line} is a total, and what follows it may be rows or further figures"
+            raise AdvisedError(fault, _IF_FOLLOWING)
+
+    def _is_further_figure(self, row: int, total: int) -> bool:
+        """By what it has in the place of the total's label, which both may leave out."""
+        above = self._cells(max(total - 1, 0))
+        return any(
+            words.MAY_FOLLOW.fullmatch(own[:99]) if label else usual and not own
+            for own, label, usual in zip(self._cells(row), self._cells(total), above, strict=False)
+            if not label or words.MAY_FOLLOW.fullmatch(label[:99])
+        )
+
     def _settle_subtotals(self) -> None:
         """The word may be a category too, and no sum can show which."""
-        begins = rf"(?i)^[^\pL\d]*{_SUBTOTAL}s?\b"
+        begins = rf"(?i)^[^\pL\d]*{words.SUBTOTAL}s?\b"
         rows = np.flatnonzero(self._left & self._records.holding(begins))
         if len(rows) and self._options.bad_lines != "skip":
             line = self._records.lines[rows[0]]

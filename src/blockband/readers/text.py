@@ -19,6 +19,7 @@ from blockband.readers.parts import Part, Reading
 from blockband.readers.paths import File
 from blockband.readers.pieces import LONGEST_RECORD, Piece, filled, pieces_of
 from blockband.readers.records import Dialect
+from blockband.readers.sections import Suspects, Totals, totals_among
 from blockband.readers.totals import Tally, tally_of
 
 _HEAD = 1 << 16  # bytes, which double until they hold every line that may be the header
@@ -35,6 +36,8 @@ class _Done(NamedTuple):
     part: Part
     tally: Tally | None
     left_out: dict[str, list[int]]
+    suspects: Suspects | None
+    piece: Callable[[], Piece] | None  # kept if it has suspects
 
 
 _Outcome = _Done | Callable[[], Piece]  # a piece may have been put off
@@ -49,6 +52,7 @@ class _Text:
     parser: Any = None
     header: Header = _NO_HEADER
     outcomes: list[_Outcome] = field(default_factory=list)
+    totals: Totals = field(default_factory=dict)
 
     def done(self) -> list[_Done]:
         return [outcome for outcome in self.outcomes if isinstance(outcome, _Done)]
@@ -76,8 +80,10 @@ class _Texts:
         outcomes += chain.from_iterable(self._reading.each(self._first_tries, _batched(pieces)))
         for text, outcome in outcomes:
             text.outcomes.append(outcome)
-        self._finish(slice(-1))
-        self._finish(slice(-1, None))
+        self._finish()
+        for text in self._texts:
+            _put_off_totals(text)
+        self._finish()
         self._notify()
         return [[done.part for done in text.done()] for text in self._texts]
 
@@ -133,14 +139,14 @@ class _Texts:
         if piece.is_last and not piece.is_first:
             # A total shows only beside all the other rows, but conventions may be needed sooner.
             with suppress(ValueError):
-                text.parser.parse(piece, ())
+                text.parser.parse(piece, (), {})
         else:
             with suppress(Undecided):
                 return self._done(text, piece)
         return self._reading.spool.keep(piece)
 
-    def _finish(self, which: slice) -> None:
-        """Read those among each file's pieces that were put off."""
+    def _finish(self) -> None:
+        """Read the pieces that were put off: each file's last one after its others."""
 
         def last_try(job: tuple[_Text, int, Callable[[], Piece]]) -> None:
             text, index, load = job
@@ -149,20 +155,23 @@ class _Texts:
             except Undecided as error:
                 raise AdvisedError(*error.args) from None
 
-        jobs = [
-            (text, index, outcome)
-            for text in self._texts
-            for index, outcome in list(enumerate(text.outcomes))[which]
-            if not isinstance(outcome, _Done)
-        ]
-        self._reading.each(last_try, jobs)
+        for which in (slice(-1), slice(-1, None)):
+            jobs = [
+                (text, index, outcome)
+                for text in self._texts
+                for index, outcome in list(enumerate(text.outcomes))[which]
+                if not isinstance(outcome, _Done)
+            ]
+            self._reading.each(last_try, jobs)
 
     def _done(self, text: _Text, piece: Piece) -> _Done:
         before = [done.tally for done in text.done() if done.tally] if piece.is_last else []
         with self._blamed(text):
-            table, left_out = text.parser.parse(piece, before)
-        tally = None if piece.is_last else tally_of(table)
-        return _Done(self._reading.kept(table), tally, left_out)
+            table, left_out, suspects = text.parser.parse(piece, before, text.totals)
+        is_alone = piece.is_first and piece.is_last and not suspects
+        tally = None if is_alone else tally_of(table)
+        again = self._reading.spool.keep(piece) if suspects else None
+        return _Done(self._reading.kept(table), tally, left_out, suspects, again)
 
     def _notify(self) -> None:
         for text in self._texts:
@@ -176,6 +185,17 @@ class _Texts:
         for parser, file in {text.parser: text.file for text in reversed(self._texts)}.items():
             for name in parser.columns.in_percent():
                 self._reading.notify(in_percent(file.name, name))
+
+
+def _put_off_totals(text: _Text) -> None:
+    """The pieces that turn out to hold totals are to be read again, without them."""
+    pieces = text.done()
+    if any(done.suspects for done in pieces):
+        text.totals = totals_among([(d.suspects, d.part.rows, d.tally) for d in pieces if d.tally])
+    for index, done in enumerate(pieces):
+        lines = done.suspects.lines.tolist() if done.suspects else ()
+        if done.piece and any(line in text.totals for line in lines):
+            text.outcomes[index] = done.piece
 
 
 def _head_of(stream: Any) -> bytearray:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from enum import IntEnum
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ from blockband.inputs.column import Column
 from blockband.inputs.table import Table
 from blockband.kernels.arrays import Floats
 
-_MANY_ROWS = 8  # among fewer, a row may equal the others' sum by chance
+MANY_ROWS = 8  # among fewer, a row may equal the others' sum by chance
+CLOSING_ROWS = 12  # that a total and the figures after it may take
 _FAR_ABOVE = 2.5  # times the greatest other value; a series that doubles stays below this
 _MANY_DIGITS = 1e-3
 _SAMPLED_VALUES = 8
@@ -40,14 +42,39 @@ def _count_and_sum(column: Column) -> tuple[int, float]:
     return len(values), float(total)
 
 
+def values_of(table: Table) -> Floats:
+    """A column for x and each y. A time is infinite, since it is the sum of nothing."""
+    columns = (table.x, *table.ys)
+    own = [np.where(c.missing(), np.nan, np.inf) if c.axis.timed else c.floats() for c in columns]
+    return np.array(own).T
+
+
+@np.errstate(all="ignore")
+def closing_totals(
+    table: Table, before: Sequence[Tally], labelled: Sequence[bool] = ()
+) -> list[int]:
+    """Those among the last rows that total all above. `labelled` is for each of the last rows."""
+    values = values_of(table[max(len(table) - CLOSING_ROWS, 0) :])
+    sums = np.sum([tally.sums for tally in (*before, tally_of(table))], axis=0)
+    above = sums - np.nancumsum(values[::-1], axis=0)[::-1]
+    near = (abs(values - above) <= abs(values) / 8).any(1)
+    rows = range(len(table) - len(values), len(table))
+    return [
+        row
+        for row, is_near, has_label in zip_longest(rows, near, labelled, fillvalue=False)
+        if (has_label or (is_near and (row or len(table) == 1)))
+        and ends_in_total(table[: row + 1], before, has_label)
+    ]
+
+
 def ends_in_total(table: Table, before: Sequence[Tally], labelled: bool = False) -> bool:
     """Whether the last row holds its columns' sums, or some their means, and not by chance.
 
-    `before` tallies the file's rows that precede the table. A row that is `labelled` as a sum or
-    mean needs less evidence.
+    `before` tallies the file's rows that precede the table. A row that is `labelled` as a sum,
+    mean or count needs less evidence.
     """
     columns = [(j, c) for j, c in enumerate((table.x, *table.ys)) if not c[-1:].missing().all()]
-    found = [_evidence(j, column, before) for j, column in columns]
+    found = [_evidence(j, column, before, labelled) for j, column in columns]
     weakest = min(found, default=_Evidence.AGAINST)
     if _Evidence.CERTAIN in found or (labelled and weakest >= _Evidence.AGREES):
         return True
@@ -62,7 +89,7 @@ class _Evidence(IntEnum):
     CERTAIN = 4  # whatever the other columns hold
 
 
-def _evidence(j: int, column: Column, before: Sequence[Tally]) -> _Evidence:
+def _evidence(j: int, column: Column, before: Sequence[Tally], labelled: bool) -> _Evidence:
     if column.axis.timed:
         return _Evidence.AGAINST
     last, others = float(column[-1:].floats()[0]), column[:-1].floats()
@@ -71,22 +98,26 @@ def _evidence(j: int, column: Column, before: Sequence[Tally]) -> _Evidence:
     total += sum(float(tally.sums[j]) for tally in before)
     if not (count and math.isfinite(last + total)):
         return _Evidence.AGAINST
-    unit = _unit([last])
-    rounding = unit / 2 + _unit(others[-_SAMPLED_VALUES:].tolist()) * count**0.5 + 1e-9 * abs(last)
+    unit = unit_of(np.array([last]))
+    rounding = unit / 2 + unit_of(others) * count**0.5 + 1e-9 * abs(last)
     is_sum = abs(last - total) <= rounding
-    if is_sum and count >= _MANY_ROWS:
+    if is_sum and count >= MANY_ROWS:
         low, high = np.nanmin(np.append(others, 0)), np.nanmax(np.append(others, 0))
         reach = float(max(-low, high))
         if abs(last) > max(_FAR_ABOVE * reach, 2 * rounding):
             return _Evidence.CERTAIN if rounding < _MANY_DIGITS * abs(last) else _Evidence.TELLING
         if low < 0 < high and rounding < _MANY_DIGITS * reach:  # terms that cancel
             return _Evidence.TELLING
-    if abs(last - total / count) <= unit / 2 or (is_sum and abs(last - total) < abs(last) / 8):
+    if labelled and last == count:
+        return _Evidence.AGREES
+    if abs(last - total / count) <= unit / 2 + 1e-12 * abs(last) or (
+        is_sum and abs(last - total) < abs(last) / 8
+    ):
         return _Evidence.AGREES
     return _Evidence.ROUGHLY if is_sum else _Evidence.AGAINST
 
 
-def _unit(values: Sequence[float]) -> float:
-    """That of the last decimal place which any of them shows."""
-    shown = (np.format_float_positional(value, trim="-") for value in values)
+def unit_of(values: Floats) -> float:
+    """That of the last decimal place which any of the last few shows."""
+    shown = (np.format_float_positional(value, trim="-") for value in values[-_SAMPLED_VALUES:])
     return 10.0 ** -max((len(text.partition(".")[2]) for text in shown), default=0)
