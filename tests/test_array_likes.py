@@ -16,6 +16,7 @@ import pytest
 import xarray as xr
 from astropy.nddata import NDDataArray
 from astropy.table import MaskedColumn, QTable
+from astropy.time import Time
 from astropy.utils.masked import Masked
 from checks import assert_same
 
@@ -301,3 +302,25 @@ def test_unsigned_beside_signed_is_exact_or_refused(held_or_streamed):
 def test_block_moments_refuses_what_it_would_misread(column):
     with pytest.raises(TypeError, match=type(column).__name__):
         bb.kernels.block_moments(SIX, column, 1)
+
+
+@pytest.mark.parametrize("name", ["_FillValue", "missing_value", "scale_factor", "add_offset"])
+def test_an_undecoded_xarray_is_refused(name):
+    raw = xr.DataArray([1, 2, 9], name="t", attrs={name: 9})
+    with pytest.raises(ValueError, match=f"t has an undecoded {name}.*decode_cf"):
+        bb.describe(raw)
+    assert bb.describe(xr.decode_cf(raw.to_dataset()).t).count >= 2
+    assert bb.describe(xr.DataArray([1.0, 2.0], attrs={"_FillValue": np.nan})).count == 2
+
+
+def test_times_of_other_kinds_say_how_to_convert():
+    periods = pd.period_range("2020", periods=2, freq="M")
+    for x, way in ((periods, "to_timestamp"), (Time([6e4, 7e4], format="mjd"), "datetime64")):
+        with pytest.raises(TypeError, match=way):
+            bb.summarize(x, [1, 2])
+
+
+def test_dask_partitions_are_not_called_lengths():
+    x = pd.Series(np.arange(100.0))
+    with pytest.raises(ValueError, match="partitioned differently"):
+        bb.regress(dd.from_pandas(x, 2), dd.from_pandas(x, chunksize=70).values)

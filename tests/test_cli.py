@@ -212,7 +212,8 @@ def test_saved_results_print_merge_and_plot(run, on_saved, tmp_path):
     once = bb.summarize_file("rows.csv", "x", "y", edges=[None, 0.5, None])
     assert bb.load("all.bb") == once
     assert on_saved("firms.bb --band mean").out == run("--edges ,0.5, --by firm --band mean").out
-    on_saved("all.bb all.bb -o all.bb -o all.png")
+    once.save("more.bb")
+    on_saved("all.bb more.bb -o all.bb -o all.png")
     assert bb.load("all.bb") == once + once
     assert (tmp_path / "all.png").read_bytes().startswith(b"\x89PNG")
 

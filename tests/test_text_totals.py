@@ -18,6 +18,8 @@ TOTALS = {
     "HR/,78,68/,6.5,5.67": (12, [14, 15]),
     "HR/Total,78,68/% of total,100,100": (12, [14, 15]),
     "HR/Total,78,68/HR/Total,78,68": (24, [14, 28]),
+    "HR/Total,78,5.1/HR/Total,78,5.2": (24, [14, 28]),
+    "HR/Total,78,5.1/% of total,100,100": (12, [14, 15]),
     "HR/,78,68/HR/,78,68": (24, [14, 28]),
     "HR/Total,78,68/R/": (24, [14]),
     "HR/Total,78,68/Average,6.5,5.67/R/Total,78,68/Average,6.5,5.67": (24, [14, 15, 28, 29]),
@@ -65,6 +67,8 @@ def test_what_follows_a_total_is_for_the_caller_to_judge(line, files):
         "HR/Total,4,3/Toyota,5,1/Unilever,2,2/",
         "HR/Total Recall,4,3/R/",
         "HAll,7,6/R/",
+        "HTotal,1,1/Total,1,1/Total,2,2/Total,1,1/Total,1,1/Total,2,2/Total,3,1/",
+        "H" + "".join(f"a,{x},1/" * 9 + f"Total,{x},9/" for x in (2000, 2001)),
         "H,7,6/R/",
         "sex,x,y/" + "".join(f"m,{x},1/f,{x},2/Total,{x},3/" for x in range(2000, 2040)),
     ],
@@ -74,10 +78,11 @@ def test_rows_that_only_look_like_totals(lines, piece_size):
     assert (found.count.sum(), left_out) == (text(lines).count("\n") - 1, {})
 
 
-def test_a_category_named_total_that_adds_up_now_and_then(piece_size):
+@pytest.mark.parametrize("least", [1, -3])
+def test_a_category_named_total_that_adds_up_now_and_then(least):
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame(rng.integers(1, 4, (600, 2)), columns=["x", "y"])
-    rows["id"] = ["a", "b", "Total"] * 200
+    rows = pd.DataFrame(rng.integers(least, 4, (60_000, 2)), columns=["x", "y"])
+    rows["id"] = ["a", "b", "Total"] * 20_000
     assert read_noting(rows.to_csv(index=False))[1] == {}
 
 

@@ -6,6 +6,7 @@ import json
 import math
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
 
@@ -64,6 +65,15 @@ def _as_json(table: Mapping[str, Array], tz: str | None) -> str:
     return "[\n" + ",\n".join(lines) + "\n]\n"
 
 
+def _as_arrow(values: Array) -> Any:
+    """Labels that Parquet has no one type for, such as periods, become text, as in CSV."""
+    import pyarrow as pa
+
+    with suppress(pa.ArrowException, OverflowError):
+        return pa.array(values)
+    return pa.array(list(map(str, values)))
+
+
 def _as_parquet(table: Mapping[str, Array], tz: str | None) -> bytes:
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -71,7 +81,7 @@ def _as_parquet(table: Mapping[str, Array], tz: str | None) -> bytes:
     def column(name: str, values: Array) -> Any:
         if values.dtype.kind == "O" and name in ("left", "right"):
             values = values.astype(float)  # an open end beside integers
-        array = pa.array(values)
+        array = _as_arrow(values)
         zoned = _zone_of(name, tz) and pa.types.is_timestamp(array.type)
         return array.cast(pa.timestamp(array.type.unit, tz)) if zoned else array
 

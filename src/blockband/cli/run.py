@@ -19,7 +19,7 @@ from blockband.cli.arguments import PICTURES, SAVED
 from blockband.cli.checks import check_files, check_options
 from blockband.cli.output import render_table
 from blockband.cli.picture import picture
-from blockband.cli.saved import Result, opened, sum_of
+from blockband.cli.saved import Result, expanded, opened, sum_of
 from blockband.core.errors import blamed_on
 from blockband.kernels.arrays import Array
 from blockband.readers.notes import FileWarning, for_command
@@ -35,6 +35,8 @@ _PLAIN = {"auto": "spread"}
 
 def run(options: Namespace) -> None:
     check_options(options)
+    if options.saved:
+        options.files = expanded(options.files)
     check_files(options)
     compares = options.compare or options.against
     bands = band_pairs(options.band or ("mean" if compares else "auto"), options.level or 0.95)
@@ -118,6 +120,13 @@ def _selected(result: Result, options: Namespace) -> Result:
     if not options.only:
         return result
     groups = _groups(result, "--only")
+    if groups.of_columns and len(groups.key_names) > 1:
+        # Names of ys narrow the choice that names of groups make.
+        ys = {label[0] for label in groups} & set(options.only)
+        groups = groups.select(label for label in groups if label[0] in ys or not ys)
+        if not (names := [name for name in options.only if name not in ys]):
+            return groups
+        return groups.select(_labels_named(groups, names))
     return groups.select(_labels_named(groups, options.only))
 
 
@@ -155,6 +164,8 @@ def _one_summary(result: Result) -> Summary:
     members = list(_members(result).values())
     if isinstance(result, Comparison):
         raise ValueError("a saved comparison cannot be compared again")
+    if len(ys := list(dict.fromkeys(member.y_name for member in members))) > 1:
+        raise ValueError(f"a side of the comparison has several ys; keep one, as by --only {ys[0]}")
     if len(members) != 1:
         raise ValueError(
             f"a side of the comparison has {len(members)} groups; keep one with --only"

@@ -4,9 +4,18 @@ import datetime as dt
 from operator import is_
 from typing import Any
 
+import numpy as np
+
 
 def label_text(label: object) -> str:
     return ", ".join(map(str, label)) if isinstance(label, tuple) else str(label)
+
+
+def as_written(label: Any) -> Any:
+    """A label of any type as a text file would have it."""
+    if isinstance(label, tuple):
+        return tuple(map(as_written, label))
+    return np.format_float_positional(label, trim="-") if isinstance(label, float) else str(label)
 
 
 def unambiguous(label: Any) -> Any:

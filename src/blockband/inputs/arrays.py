@@ -13,14 +13,27 @@ from blockband.core.axis import in_one_unit
 from blockband.kernels.arrays import Array
 
 _PLAIN_ITEMS = {float, int, bool, str, type(None)}
+_ENCODINGS = {"_FillValue": np.nan, "missing_value": np.nan, "scale_factor": 1, "add_offset": 0}
 _NO_UNIT = ("", "dimensionless")
 
 
 def bare_values(values: Any) -> Any:
     """The array inside one of xarray or Pint, which may be a masked one or a pandas array."""
     if _has_coordinates(values):
+        _require_decoded(values)
         values = values.data
     return values.magnitude if hasattr(type(values), "magnitude") else values
+
+
+def _require_decoded(values: Any) -> None:
+    """Decoding moves these attributes away, so any that is left has yet to be applied."""
+    for name, idle in _ENCODINGS.items():
+        found = np.asarray(values.attrs.get(name, idle))
+        if ((found != idle) & (found == found)).any():
+            raise ValueError(
+                f"{getattr(values, 'name', None) or 'an xarray array'} has an undecoded {name}; "
+                "open it without mask_and_scale=False, or pass its Dataset to xarray.decode_cf"
+            )
 
 
 def array_and_mask(values: Any, name: str) -> tuple[Array, Array | None]:

@@ -16,6 +16,11 @@ from blockband.inputs.frames import is_series, series_column, series_name
 from blockband.kernels.arrays import Array
 
 _MOST_DAYS = 10**8  # that microseconds can count
+_CONVERSIONS = {
+    "Period": ".to_timestamp(), or .dt.to_timestamp() for a Series",
+    "Time": ".datetime64 or .mjd",
+    "TimeDelta": ".sec",
+}
 
 
 def as_column(values: Any, name: str, *, times: bool = False, units: bool = False) -> Column:
@@ -94,7 +99,12 @@ def _convert(present: list[Any], name: str) -> tuple[Array, str | None]:
         array = np.array(present)
         return array.astype(np.float64) if array.dtype.kind == "O" else array, None
     others = [value for value in present if not isinstance(value, numbers.Real | Decimal)]
-    raise TypeError(f"{name} must hold numbers, but it holds {others[0]!r}; convert it first")
+    raise TypeError(f"{name} must hold numbers, but it holds {others[0]!r}; {_remedy(others[0])}")
+
+
+def _remedy(value: Any) -> str:
+    known = (_CONVERSIONS.get(kind.__name__) for kind in type(value).__mro__)
+    return next((f"convert it with {way}" for way in known if way), "convert it first")
 
 
 def _parsed(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """Setting up an Axes: its labels, and scales for numbers, dates and durations."""
 
+from functools import partial
 from importlib import import_module
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -15,6 +16,7 @@ from blockband.plotting.look import Look, as_text
 from blockband.plotting.trace import Trace
 
 _SECONDS = {"days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0}
+_CALENDAR = np.array(["0001-01-01", "9999-12-31T23:59:59"], "M8[s]")
 _UNITS: WeakKeyDictionary[Axes, str] = WeakKeyDictionary()  # that each shows its durations in
 
 
@@ -66,8 +68,15 @@ def _use_dates(ax: Axes, tz: str | None, narrow: bool) -> None:
     if not ax.xaxis.have_units():
         zone = as_zone(zone_name(tz)) if tz else None
         locator = dates.AutoDateLocator(zone, **{"minticks": 2, "maxticks": 5} if narrow else {})
+        locator.view_limits = partial(_within_calendar, 1.0 if zone else 1e-5)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))
+
+
+def _within_calendar(spare: float, low: float, high: float) -> tuple[float, float]:
+    """Margins must end within the years 1 to 9999, with days to `spare` for a zone's offset."""
+    first, last = import_module("matplotlib.dates").date2num(_CALENDAR)
+    return max(low, first + spare), min(high, last - spare)
 
 
 def longest(x: Array) -> float:

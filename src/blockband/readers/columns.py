@@ -1,6 +1,6 @@
 """Turning the entries of a file's wanted columns into a Table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from blockband.core.errors import IF_OMITTED, Advice
 from blockband.inputs.column import Column
 from blockband.inputs.labels import as_labels
-from blockband.inputs.names import match_name
+from blockband.inputs.names import match_name, matches
 from blockband.inputs.selection import Role
 from blockband.inputs.table import Table
 from blockband.inputs.values import as_column
@@ -50,8 +50,11 @@ Wanted = tuple[Role, int]  # what a column is wanted as, and its place in the li
 class Columns:
     """Learns each column's type, and the file's conventions, from the entries that it is given."""
 
-    def __init__(self, names: Sequence[str], reading: Reading, point_is_usual: bool) -> None:
-        self.names = list(names)
+    def __init__(
+        self, names: Sequence[str], keys: Sequence[str], reading: Reading, point_is_usual: bool
+    ) -> None:
+        """`keys` are further columns that folders give, unless the file has them too."""
+        self.names = [*names, *(key for key in keys if not matches(key, list(names)))]
         self.selection = reading.selection.mapped(lambda _, name: match_name(name, self.names))
         self._options = options = reading.text
         self._refuses_missing = reading.refuses_missing
@@ -61,9 +64,16 @@ class Columns:
         self._conventions = Conventions(options.decimal, options.dayfirst)
         self._in_percent: dict[int, bool] = {}
         self._absent = [*MISSING, *options.na_values, "None"]
-        self.places = sorted({place for _, place in self._types})
-        self.labels = [place for role, place in self._types if role == "label"]
-        self.numeric = sorted({place for role, place in self._types if role in ("x", "number")})
+        stored = [(role, place) for role, place in self._types if place < len(names)]
+        self.places = sorted({place for _, place in stored})
+        self.labels = [place for role, place in stored if role == "label"]
+        self.numeric = sorted({place for role, place in stored if role in ("x", "number")})
+        self._keys = {place for _, place in self._types if place >= len(names)}
+
+    def with_keys(self, entries: dict[int, Any], keys: Mapping[str, str | None]) -> dict[int, Any]:
+        rows = len(entries[self.places[0]])
+        texts = {place: pa.scalar(keys[self.names[place]], pa.string()) for place in self._keys}
+        return entries | {place: pa.repeat(text, rows) for place, text in texts.items()}
 
     def spelling(self) -> Spelling:
         """A label in quotes is never missing by its spelling alone, though a number is."""
@@ -167,7 +177,7 @@ class Columns:
 
     def _holds_times(self, known: Any, values: Any) -> bool:
         if known is not None:
-            return bool(pa.types.is_timestamp(known))
+            return bool(pa.types.is_temporal(known))
         return self._options.date_format is not None or looks_like_times(values)
 
     def _numbers(self, values: Any, place: int) -> Any:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import re
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -24,7 +25,16 @@ _PARTS = r"^(?P<a>\d{1,4})(?P<mark>[-/.]) ?(?P<b>\d{1,2})[-/.] ?(?P<c>\d{1,4})" 
 _GIVE_FORMAT = Advice.naming("give its format with {}", "date_format")
 _ZONED = r"T.*[-+Z]"
 _COMPACT = r"^(\d{4})-?(\d\d)-?(\d\d)[t _](\d\d)(\d\d)(\d\d)?"
+_DURATION = r"(?P<days>-?\d{1,5}) days?(?:,? \+?(?P<clock>\d\d?:\d\d:\d\d(?:\.\d+)?))?"
+# Others, such as CST, IST and BST, are in common use for several offsets.
+_ZONES = {
+    "utc": 0, "gmt": 0, "est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7,
+    "cet": 1, "cest": 2,
+}  # fmt: skip
+_ZONE_NAME = r"(?i):\d\d(?:[.,]\d+)?(?: ?[ap]m)? [a-z]{3,4}\b"
+_IF_ZONE_NAME = Advice.plain("write its offset, such as -06:00, in the name's place")
 _TIME_LIKE = (
+    rf"{_DURATION}|"
     r"\d{1,4}[-/.] ?\d\d?[-/.] ?\d\d?(?:\d\d)?(?:[ t,].*)?|\d{4}-\d\d|\d{8}[t _]\d\d:?\d\d.*|"
     rf"{_WEEKDAY}(?:\d+[a-z]{{0,2}}[-/. ]*)?{_MONTH}(?:\b.*)?\d.*"
 )
@@ -43,8 +53,36 @@ def looks_like_times(entries: Any) -> bool:
 def as_times(entries: Any, conventions: Conventions, date_format: str | None) -> Any:
     if date_format is not None:
         return _by_format(entries, date_format)
+    if first(matching(entries.drop_null()[:1], _DURATION)) >= 0:
+        return _durations(entries)
     times = _from_iso(entries)
     return _checked(_as_iso(entries, conventions)) if times is None else times
+
+
+def _durations(entries: Any) -> Any:
+    """As pandas and Python write them: days, which alone have a sign, and then a clock."""
+    if (index := first(matching(entries, _DURATION), False)) >= 0:
+        raise BadEntry(index, "is not a duration, unlike other cells there", IF_MISSING)
+    days, clock = pc.extract_regex(entries, _DURATION).flatten()
+    clock = pc.replace_substring_regex(clock, "^$", "0:00:00")
+    clock = pc.replace_substring_regex(clock, r"^(\d:)", r"0\1")
+    since = _checked(pc.utf8_replace_slice(clock, 0, 0, "1970-01-01T"))
+    whole = pc.multiply(days.cast(pa.int64()), 86400).cast(pa.duration("s"))
+    return pc.add(whole, since.cast(pa.int64()).cast(pa.duration(since.type.unit)))
+
+
+def _with_offsets(entries: Any) -> Any:
+    """In place of the names of zones."""
+    if first(pc.match_substring_regex(entries, _ZONE_NAME)) >= 0:
+        for name, hours in _ZONES.items():
+            entries = pc.replace_substring_regex(entries, rf"(?i) {name}\b", f" {hours:+03}00")
+    return entries
+
+
+def _unreadable(entries: Any, index: int, fault: str, advice: Advice) -> BadEntry:
+    if re.search(_ZONE_NAME + "$", entries[index].as_py()):
+        return BadEntry(index, "names a zone whose offset is not certain", _IF_ZONE_NAME)
+    return BadEntry(index, fault, advice)
 
 
 def _from_iso(entries: Any) -> Any:
@@ -75,19 +113,27 @@ def _checked(iso: Any) -> Any:
 
 
 def _as_iso(entries: Any, conventions: Conventions) -> Any:
-    parts = pc.extract_regex(_with_numbered_months(_punctuated(entries)), _PARTS)
+    plain = _with_numbered_months(_punctuated(entries))
+    parts = pc.extract_regex(plain, _PARTS)
+    if parts.null_count > entries.null_count:
+        parts = pc.extract_regex(plain := _with_offsets(plain), _PARTS)
     if (index := first(pc.and_(entries.is_valid(), parts.is_null()))) >= 0:
-        raise BadEntry(index, "is not a date in a known spelling", _GIVE_FORMAT)
+        raise _unreadable(plain, index, "is not a date in a known spelling", _GIVE_FORMAT)
     fields = dict(zip((field.name for field in parts.type), parts.flatten(), strict=True))
     year, month, day = _date(fields, conventions)
     minute, second = _two(fields["minute"]), _two(fields["second"])
-    # Zeros at the end would call for nanoseconds, which reach only from 1678 to 2261.
-    part = pc.ascii_rtrim(pc.utf8_slice_codeunits(fields["part"], 0, 9), "0")
-    part = pc.ascii_rtrim(pc.utf8_replace_slice(part, 0, 0, "."), ".")
+    part = _decimals(fields["part"], year)
     zone = pc.replace_substring_regex(fields["zone"], "^[a-z]+$", "Z")
     date = pc.binary_join_element_wise(year, _two(month), _two(day), "-")
     clock = pc.binary_join_element_wise(_two(_hour(fields)), minute, second, ":")
     return pc.binary_join_element_wise(date, "T", clock, part, zone, "")
+
+
+def _decimals(digits: Any, year: Any) -> Any:
+    """Nanoseconds reach only from 1678 to 2261, so other years keep six; and no zeros end them."""
+    is_far = pc.or_(pc.less(year, "1678"), pc.greater(year, "2261"))
+    kept = pc.if_else(is_far, *(pc.utf8_slice_codeunits(digits, 0, most) for most in (6, 9)))
+    return pc.ascii_rtrim(pc.utf8_replace_slice(pc.ascii_rtrim(kept, "0"), 0, 0, "."), ".")
 
 
 def _punctuated(entries: Any) -> Any:
@@ -138,8 +184,17 @@ def _date(fields: dict[str, Any], conventions: Conventions) -> tuple[Any, Any, A
         if first(pc.and_(year_last, pc.not_equal(front, middle))) >= 0:
             conventions.learn("dayfirst", True)
     month, day = (b, a) if conventions.known.get("dayfirst") else (a, b)
+    _require_one_order(month, day, year_last, bool(conventions.known.get("dayfirst")))
     year, month, day = (pc.if_else(year_first, *pair) for pair in ((a, c), (b, month), (c, day)))
     return year, month, day
+
+
+def _require_one_order(month: Any, day: Any, year_last: Any, dayfirst: bool) -> None:
+    over = (pc.greater(part.cast(pa.int16()), 12) for part in (month, day))
+    if (index := first(pc.and_(year_last, pc.and_not(*over)))) >= 0:
+        own, usual = ("month", "day") if dayfirst else ("day", "month")
+        advice = Advice.plain("write them all one way, or summarize files that differ apart")
+        raise BadEntry(index, f"has the {own} first, but dates are read {usual} first", advice)
 
 
 def _hour(fields: dict[str, Any]) -> Any:
@@ -160,18 +215,43 @@ def _to_microseconds(text: str, date_format: str) -> str:
     return re.sub(r"(\d[.,]\d{6})\d+", r"\1", text) if "%f" in date_format else text
 
 
+def _completed(date_format: str) -> tuple[str, str]:
+    """The format as it was meant, and what to add to each entry for it.
+
+    strptime ignores a week without a day, which is here the week's first, and a zone's name.
+    """
+    fields = set(re.findall("%(.)", date_format))
+    date_format = date_format.replace("%Z", "%z")
+    if "V" in fields:
+        date_format = date_format.replace("%Y", "%G")
+    if fields & set("UVW") and not fields & set("aAuwdj"):
+        return f"{date_format}|%w", "|0" if "U" in fields else "|1"
+    return date_format, ""
+
+
+def _strptime(text: str, date_format: str) -> dt.datetime:
+    text = _to_microseconds(text, date_format)
+    if "%p" in date_format and "%H" in date_format:  # beside which strptime ignores pm
+        with suppress(ValueError):
+            return dt.datetime.strptime(text, date_format.replace("%H", "%I"))
+    return dt.datetime.strptime(text, date_format)
+
+
 def _by_format(entries: Any, date_format: str) -> Any:
+    entries = _with_offsets(entries) if "%Z" in date_format else entries
+    full_format, ending = _completed(date_format)
     encoded = entries.dictionary_encode()
     times = []
     for text in encoded.dictionary.to_pylist():
         try:
-            time = dt.datetime.strptime(_to_microseconds(text, date_format), date_format)
+            time = _strptime(text + ending, full_format)
         except re.error:
             raise ValueError(f"the date format {date_format!r} repeats a field") from None
         except ValueError:
             index = first(pc.equal(entries, text))
-            raise BadEntry(
-                index, f"is not a time in the format {date_format!r}", IF_MISSING
-            ) from None
+            fault = f"is not a time in the format {date_format!r}"
+            if "%Z" in date_format:
+                raise _unreadable(entries, index, fault, IF_MISSING) from None
+            raise BadEntry(index, fault, IF_MISSING) from None
         times.append(time.astimezone(dt.UTC) if time.tzinfo else time)
     return pa.array(times, None if times else pa.timestamp("us")).take(encoded.indices)

@@ -37,6 +37,7 @@ _FORMS = {
     rf"{_DIGITS} ?[-−]": ("has a trailing minus sign", "-1.62 for 1.62-"),
     rf"-?[$€£¥₹] ?{_DIGITS}|{_DIGITS} ?[$€£¥₹]": ("has a currency sign", "5 for $5"),
     rf"[<>≤≥~]=? ?{_DIGITS}": ("is a limit or an estimate", "0.5 for <0.5"),
+    r"-?\d+ days?,? \+?[\d:.]+": ("is a duration, which only x may be", "90 for 0 days 00:01:30"),
     r"0[xX][\da-fA-F]+": ("is hexadecimal", "31 for 0x1F"),
     rf"{_DIGITS} ?[^\d\s.,:/-]\D*": ("has a unit or other text after it", "12 for 12 kg"),
 }
@@ -98,7 +99,7 @@ def as_label_texts(entries: Any, if_padded: Sequence[str], missing: Sequence[str
 
 def without_numbers(values: Any, missing: Sequence[str], conventions: Conventions) -> Any:
     """With nulls for a code such as -999, however it was spelled."""
-    for spelling in missing if not pa.types.is_timestamp(values.type) else ():
+    for spelling in missing if not pa.types.is_temporal(values.type) else ():
         if (code := _code(spelling, conventions.known.get("decimal", "."))) is not None:
             values = pc.if_else(pc.equal(values.cast(pa.float64(), safe=False), code), None, values)
     return values

@@ -47,10 +47,16 @@ _FOREIGN = (
     (rb"FEA1\0", "a Feather file of version 1", "pandas.read_feather"),
     (rb"SIMPLE  = ", "a FITS file", "astropy.table.Table.read"),
     (rb"SQLite format 3\0", "an SQLite database", "pandas.read_sql"),
-    (rb"ORC[\0-\x08\x0b\x0e-\x1f]", "an ORC file", "pandas.read_orc"),
+    (rb"(?s)ORC(?:[\0-\x08\x0b\x0e-\x1f]|.{1,40}\0)", "an ORC file", "pandas.read_orc"),
+    (rb"Obj\x01", "an Avro file", "polars.read_avro"),
+    (rb"(?s).{257}ustar(?:\0| {2}\0)", "a tar archive", "pandas.read_csv"),
+    (rb"(?i)\s*<(?:!doctype html|html|table)\b", "HTML", "pandas.read_html"),
     (rb"(RD[XA]\d\n)?X\n\0\0\0", "an R data file", "pyreadr.read_r"),
     (rb"\x80[\x02-\x05]", "a pickle", "pandas.read_pickle"),
     (rb"\xfd7zXZ\0", "compressed by xz", "pandas.read_csv"),
+    (rb'\{"columns":\[.*\],"(?:index|data)":\[', "JSON, but not JSON Lines",
+     "pandas.read_json(orient='split')"),
+    (rb'\{"schema":\{"fields":', "JSON, but not JSON Lines", "pandas.read_json(orient='table')"),
     (rb'\s*\[\s*\{\s*"|\s*\{[ \t]*[\r\n]\s*"', "JSON, but not JSON Lines", "pandas.read_json"),
 )  # fmt: skip
 
@@ -80,6 +86,15 @@ def _binary_format(head: bytes) -> Format | None:
 
 def _codec_of(head: bytes) -> str | None:
     return next((codec for codec, start in _CODECS.items() if re.match(start, head)), None)
+
+
+def refuse_json_of_columns(head: bytes | bytearray) -> None:
+    """A lone line that begins and ends with a nested field is a table, as pandas writes one."""
+    line = head.strip()
+    is_cut = not line.endswith(b"}")
+    begins = re.match(rb'\{\s*"[^"]*"\s*:\s*[{[]', line)
+    if begins and b"\n" not in line and (is_cut or line.endswith((b"}}", b"]}"))):
+        raise _foreign("JSON, but not JSON Lines", "pandas.read_json")
 
 
 def is_json_lines(head: bytes | bytearray) -> bool:
@@ -114,10 +129,14 @@ def _refuse_other_formats(head: bytes) -> None:
         )
     for start, what, loader in _FOREIGN:
         if re.match(start, head):
-            raise ValueError(
-                f"the file is {what}, which is not read; load it with {loader}, and pass that to "
-                "blockband.summarize as data=, or save it as CSV or Parquet"
-            )
+            raise _foreign(what, loader)
+
+
+def _foreign(what: str, loader: str) -> ValueError:
+    return ValueError(
+        f"the file is {what}, which is not read; load it with {loader}, and pass that to "
+        "blockband.summarize as data=, or save it as CSV or Parquet"
+    )
 
 
 class _Peeked(io.RawIOBase):

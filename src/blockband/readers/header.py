@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple, NoReturn
@@ -15,7 +16,7 @@ from blockband.inputs.selection import Selection
 from blockband.readers.dates import are_times
 from blockband.readers.entries import MISSING, are_numbers, tidied
 from blockband.readers.options import TextOptions
-from blockband.readers.records import Dialect, entries_of
+from blockband.readers.records import Dialect, entries_of, needs_tidying
 
 TITLE_LINES = 1000
 _SEPARATORS = ",;\t| "
@@ -29,6 +30,13 @@ _FILLED = re.compile(r'[^\s,;|"]')
 _WHICH_HEADER = Advice(
     "give header=False if it is data, or header=True if it names the columns",
     "give --no-header if it is data, or --header if it names the columns",
+)
+_IF_ROW_NAMES = Advice(
+    "give row_names=True if the first names the row", "give --row-names if the first names the row"
+)
+_IF_INDEXED = Advice(
+    "give sep=' ' if the header's first space ends a cell, as above pandas' index",
+    "give --sep ' ' if the header's first space ends a cell, as above pandas' index",
 )
 _WHICH_END = Advice(
     "give row_names=True if the first names the row, or bad_lines='fit' to drop the last",
@@ -53,11 +61,21 @@ class _Line(NamedTuple):
     end: int
 
 
-def find_header(text: str, selection: Selection, options: TextOptions) -> Header:
-    """`text` is the start of the file."""
+def find_header(
+    text: str, selection: Selection, options: TextOptions, keys: Sequence[str]
+) -> Header:
+    """`text` is the start of the file, and `keys` are columns that its folders give."""
     if not _FILLED.search(text):
         raise ValueError("the file is empty")
-    search = _Search(text, selection, options)
+    if options.sep == " ":
+        with suppress(ValueError):
+            search = _Search(text, selection, options, keys, single=True)
+            if search.has_single_spaces(header := _found_by(search, options)):
+                return header
+    return _found_by(_Search(text, selection, options, keys), options)
+
+
+def _found_by(search: "_Search", options: TextOptions) -> Header:
     by_position = options.header is False or (options.header is None and search.has_positions)
     headless = search.headless() if by_position else None
     named = None if options.header is False else search.named()
@@ -69,11 +87,20 @@ def find_header(text: str, selection: Selection, options: TextOptions) -> Header
 
 
 class _Search:
-    def __init__(self, text: str, selection: Selection, options: TextOptions) -> None:
+    def __init__(
+        self,
+        text: str,
+        selection: Selection,
+        options: TextOptions,
+        keys: Sequence[str],
+        single: bool = False,
+    ) -> None:
         self._text = text
+        self._single = single
         self._options = options
-        self._wanted = selection.names()
-        self._numeric = [selection.x[1], *(name for _, name in selection.ys)]
+        ys = [name for _, name in selection.ys]
+        self._wanted = [n for n in selection.names() if n in ys or not matches(n, list(keys))]
+        self._numeric = [name for name in (selection.x[1], *ys) if name in self._wanted]
         # Splitting a line costs more than seeing that it lacks a name.
         self._words = [word for name in self._wanted for word in _words(name)]
         self.has_positions = all(re.fullmatch("[0-9]{1,9}", str(name)) for name in self._wanted)
@@ -90,13 +117,23 @@ class _Search:
 
     def _dialects(self, separators: str, text: str) -> list[Dialect]:
         marks = self._options.sep or [mark for mark in separators if mark in text] or ","
-        return [Dialect(mark, self._options.quotes) for mark in marks]
+        return [Dialect(mark, self._options.quotes, self._single) for mark in marks]
 
     def _header(self, dialect: Dialect, names: tuple[str, ...], last: _Line) -> Header:
         """`last` stands for the header, whose number is that of its last line."""
         above = islice(self._lines(), last.number)
         titles = tuple(line.number for line in above if line.start < last.start)
         return Header(dialect, names, last.number, len(self._text[: last.end].encode()), titles)
+
+    def has_single_spaces(self, header: Header) -> bool:
+        """Whether the columns stay in place when every space separates, as aligned ones do not."""
+        start = len(self._text.encode()[: header.size].decode())
+        rows = self._rows(_Line(header.lines, "", start, start))
+        cells = [entries_of(row.text.rstrip(" "), header.dialect) for row in rows]
+        width = len(header.names)
+        filled = {place for row in cells for place, cell in enumerate(row) if cell}
+        is_full = all(header.names[1:-1]) if header.is_written else len(filled) == width
+        return is_full and max(filled, default=0) < width
 
     def headless(self) -> Header | None:
         """The rows begin at the first line that has values at the wanted positions."""
@@ -203,7 +240,11 @@ class _Search:
         if as_r_writes and len({row[0] for row in rows}) == len(rows):
             return True
         fault = f"line {first.number} has {len(names) + 1} cells, as the next ones do"
-        raise AdvisedError(f"{fault}, but the header has {len(names)}", _WHICH_END)
+        is_padded = dialect.is_loose and needs_tidying(first.text.encode(), dialect)
+        advice = _IF_ROW_NAMES if is_padded else _WHICH_END
+        if dialect.is_loose and not is_padded and line.text.startswith(" "):
+            advice = _IF_INDEXED
+        raise AdvisedError(f"{fault}, but the header has {len(names)}", advice)
 
     def refuse(self) -> NoReturn:
         """Name a column that the likeliest header lacks."""

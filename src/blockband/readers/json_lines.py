@@ -32,12 +32,14 @@ def field_names(head: Text) -> tuple[str, ...]:
 
 
 class JsonParser:
-    def __init__(self, names: Sequence[str], reading: Reading) -> None:
-        self.columns = Columns(names, reading, point_is_usual=True)
+    def __init__(self, names: Sequence[str], keys: Sequence[str], reading: Reading) -> None:
+        self.columns = Columns(names, keys, reading, point_is_usual=True)
+        if not self.columns.places:
+            raise ValueError("x and y are both names of folders; take one from the files")
 
     def parse(self, piece: Piece, before: Sequence[Tally], totals: Totals) -> Parsed:
         try:
-            entries = self._entries(piece.text)
+            entries = self.columns.with_keys(self._entries(piece.text), piece.keys)
             table = self.columns.table(entries)
             self.columns.refuse_wrong_values(table, entries)
         except BadEntry as bad:

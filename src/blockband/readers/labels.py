@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from blockband.core.errors import AdvisedError
+from blockband.core.labels import as_written
 from blockband.inputs.column import Column, Vocabulary
 from blockband.inputs.names import plain_name
 from blockband.inputs.table import Table
@@ -65,13 +66,6 @@ def _ranks(labels: Sequence[Any]) -> list[Any]:
     if not all(map(_PLAIN_NUMBER.fullmatch, labels)):
         return list(labels)
     return [(Decimal(label), label) for label in labels]
-
-
-def as_written(label: Any) -> Any:
-    """A label of any type as a text file would have it."""
-    if isinstance(label, tuple):
-        return tuple(map(as_written, label))
-    return np.format_float_positional(label, trim="-") if isinstance(label, float) else str(label)
 
 
 def _reordered(column: Column) -> Column:

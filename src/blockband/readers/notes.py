@@ -24,9 +24,10 @@ class FileWarning(UserWarning):
     Attributes:
         file: Its path, or None for a stream or for all the files.
         kind: For lines, "title", "comment", "units", "header", "total", "footer" or "bad";
+            "fitted" for lines that `bad_lines="fit"` padded or cut;
             "percent" for a column with that sign; "labels" for two that look alike; "file" for a
             whole file.
-        lines: The number of every line that was left out, counting from 1.
+        lines: The number of every line that was left out or fitted, counting from 1.
     """
 
     def __init__(
@@ -51,7 +52,8 @@ def for_command(note: FileWarning) -> str:
 def lines_left_out(file: str | None, kind: str, lines: Sequence[int]) -> FileWarning:
     plural = "s" * (len(lines) > 1)
     listed = ", ".join(map(str, lines[:_LISTED_LINES])) + ", …" * (len(lines) > _LISTED_LINES)
-    fact = f"{len(lines):,} line{plural} left out {_LEFT_OUT_AS[kind]} (line{plural} {listed})"
+    fate = "padded or cut to fit" if kind == "fitted" else f"left out {_LEFT_OUT_AS[kind]}"
+    fact = f"{len(lines):,} line{plural} {fate} (line{plural} {listed})"
     words = Advice.plain(fact)
     if kind in KEEPABLE:
         effect = "reads such lines as rows"

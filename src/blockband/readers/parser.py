@@ -1,6 +1,6 @@
 """Parsing one piece of whole records into a Table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from blockband.readers.entries import Ambiguous, BadEntry
 from blockband.readers.header import Header
 from blockband.readers.parts import Reading
 from blockband.readers.pieces import Piece
-from blockband.readers.records import Records, Text, needs_tidying, split
+from blockband.readers.records import NULLS, Records, Text, needs_tidying, split
 from blockband.readers.rows import Rows
 from blockband.readers.sections import Suspects, Totals, outer_sums, suspects_among
 from blockband.readers.totals import CLOSING_ROWS, Tally, closing_totals, ends_in_total
@@ -39,6 +39,7 @@ class Parsed(NamedTuple):
     table: Table
     left_out: dict[str, list[int]]  # line numbers, by kind
     suspects: Suspects | None = None
+    units: Mapping[int, frozenset[str]] = {}  # by place
 
 
 class PieceParser:
@@ -48,10 +49,12 @@ class PieceParser:
     looked at. Failing that the records are looked at first, to set some aside or name a bad one.
     """
 
-    def __init__(self, header: Header, reading: Reading) -> None:
+    def __init__(self, header: Header, keys: Sequence[str], reading: Reading) -> None:
         self._header = header
         self._reading = reading
-        self.columns = Columns(header.names, reading, point_is_usual=header.dialect.sep != ";")
+        self.columns = Columns(
+            header.names, keys, reading, point_is_usual=header.dialect.sep != ";"
+        )
         self._width = len(header.names)  # beyond which the lines may all have empty entries
         self._seeks_totals = "total" not in reading.text.keep
 
@@ -67,33 +70,44 @@ class PieceParser:
                 break
         rows = Rows(piece, self._header, self.columns, self._reading.text, totals)
         try:
-            table = self._table_of(rows, piece.is_last, before)
+            table = self._table_of(rows, piece, before)
         except BadEntry as bad:
             raise at_line(bad, rows.records().lines) from None
         suspects = None
         if self._seeks_totals and len(table) and not totals:
             labelled = rows.labelled_at_end(words.IS_CHECKABLE, CLOSING_ROWS) * piece.is_last
             sure = closing_totals(table, before, labelled) if piece.is_last else []
-            outer, headers = _outer_rows(piece, table), rows.left_out["header"]
+            outer, headers = self._outer_rows(piece, table), rows.left_out["header"]
             suspects = suspects_among(rows.records(), table, outer, sure, headers)
-        return Parsed(table, rows.left_out, suspects)
+        return Parsed(table, rows.left_out, suspects, rows.units())
 
     def _as_all_rows(
         self, piece: Piece, numbers: dict[int, Any], before: Sequence[Tally]
     ) -> Parsed | None:
         """Nothing, if some line may be no row."""
-        entries = self._split(piece.text, numbers)
+        entries = self.columns.with_keys(self._split(piece.text, numbers), piece.keys)
         table = self.columns.table(entries)
         self.columns.refuse_wrong_values(table, entries)
         if self._may_hold_other_lines(piece, table, before):
             return None
-        outer = _outer_rows(piece, table)
+        outer = self._outer_rows(piece, table)
         if not (self._seeks_totals and len(table) and (outer or words.mentions_total(piece.text))):
             return Parsed(table, {})
         records = Records.of(piece.text, piece.line, self._header.dialect)
         if len(records) != len(table):
             return None
         return Parsed(table, {}, suspects_among(records, table, outer, [], []))
+
+    def _outer_rows(self, piece: Piece, table: Table) -> list[int]:
+        """Those at the file's ends that lack a label, and so may be grand totals."""
+        sep = self._header.dialect.sep
+        ends = (
+            {0: _first_line(piece), len(table) - 1: _last_lines(piece)[-1:]} if len(table) else {}
+        )
+        texts = ((row, line.decode(errors="replace")) for row in ends for line in ends[row])
+        rows = [row for row, text in texts if set(NULLS) & set(text.replace('"', "").split(sep))]
+        is_whole = piece.is_first and piece.is_last
+        return [row for row in outer_sums(table) if row in rows] if rows and is_whole else rows
 
     def _quick_tries(self, text: Text) -> list[dict[int, Any]]:
         """Which columns to let Arrow convert at each try; no try where it would misread."""
@@ -122,9 +136,8 @@ class PieceParser:
                 return True
         if not len(table):
             return False
-        first = bytes(piece.text[:_OUTER_LINE]).lstrip().splitlines()[:1]
-        last = bytes(piece.text[-_OUTER_LINE:]).rstrip().splitlines()[-CLOSING_ROWS:]
-        outer = first * piece.is_first + last[-1:] * piece.is_last
+        last = _last_lines(piece)
+        outer = _first_line(piece) + last[-1:]
         if any(map(words.may_be_no_row, outer)) or words.mentions_subtotal(piece.text):
             return True
         if not piece.is_last:
@@ -132,23 +145,30 @@ class PieceParser:
         is_marked = missing[-1] or words.may_be_checkable(b"\n".join(last))
         return bool(is_marked or closing_totals(table, before))
 
-    def _table_of(self, rows: Rows, is_last: bool, before: Sequence[Tally]) -> Table:
-        entries = rows.entries()
+    def _table_of(self, rows: Rows, piece: Piece, before: Sequence[Tally]) -> Table:
+        entries = self.columns.with_keys(rows.entries(), piece.keys)
         table = self.columns.table(entries)
-        if is_last and ends_in_total(table, before, *rows.labelled_at_end(words.IS_SUM_OR_MEAN, 1)):
+        if piece.is_last and ends_in_total(
+            table, before, *rows.labelled_at_end(words.IS_SUM_OR_MEAN, 1)
+        ):
             rows.set_aside_total()
-            table = self.columns.table(entries := rows.entries())
+            entries = self.columns.with_keys(rows.entries(), piece.keys)
+            table = self.columns.table(entries)
         self.columns.refuse_wrong_values(table, entries)
         if len(rows.widths):
             self._width = max(int(np.median(rows.widths)), len(self._header.names))
         return table
 
 
-def _outer_rows(piece: Piece, table: Table) -> list[int]:
-    """Those at the file's ends that may be grand totals."""
-    if not (piece.is_first and len(table)):
-        return []
-    return outer_sums(table) if piece.is_last else [0]
+def _first_line(piece: Piece) -> list[bytes]:
+    return (
+        bytes(piece.text[:_OUTER_LINE]).lstrip(b"\r\n").splitlines()[:1] if piece.is_first else []
+    )
+
+
+def _last_lines(piece: Piece) -> list[bytes]:
+    end = bytes(piece.text[-_OUTER_LINE:]) if piece.is_last else b""
+    return end.rstrip().splitlines()[-CLOSING_ROWS:]
 
 
 def _begins_a_line(text: Text, *starts: bytes) -> bool:

@@ -12,6 +12,11 @@ from blockband.readers.formats import Format, format_by_name, format_of
 from blockband.readers.notes import Notify, file_left_out
 
 _ABOUT_THE_DATA = ("readme", "license", "licence", "changelog")
+_TABLE_FORMATS = (
+    ("_delta_log", "a Delta", "polars.read_delta"),
+    ("metadata/*.metadata.json", "an Iceberg", "polars.scan_iceberg(...).collect()"),
+    (".hoodie", "a Hudi", "hudi or Spark"),
+)
 
 
 class File(NamedTuple):
@@ -42,6 +47,7 @@ def _files_of(item: Any, notify: Notify) -> list[File]:
     if path.exists() and not path.is_dir():
         return [File(path, format_of(path))]
     found = sorted(_walked(path, ()) if path.is_dir() else _matched(path))
+    _refuse_table_formats(found)
     files = [File(file, format_of(file)) for file in found]
     kept = _the_data(files, whole_folder=path.is_dir())
     if not kept:
@@ -49,6 +55,18 @@ def _files_of(item: Any, notify: Notify) -> list[File]:
     for file in sorted(set(files).difference(kept)):
         notify(file_left_out(str(file.source), "it is not of the data's kind; name it to read it"))
     return kept
+
+
+def _refuse_table_formats(files: list[Path]) -> None:
+    """Such a table keeps files that it has removed, and only its log says which."""
+    parents = {path.parent for path in files}
+    for folder in sorted({up for own in parents for up in (own, *own.absolute().parents)}):
+        for log, what, loader in _TABLE_FORMATS:
+            if any(folder.glob(log)):
+                raise ValueError(
+                    f"{folder} is {what} table, whose files may hold removed rows; load it with "
+                    f"{loader}, and pass that to blockband.summarize as data="
+                )
 
 
 def _is_hidden(name: str) -> bool:

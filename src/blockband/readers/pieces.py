@@ -1,6 +1,6 @@
 """Cutting a stream of text into pieces of whole records, each of which knows its line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +18,10 @@ IF_STRAY = Advice(
     "close it, or give quotes=False if quotes are only text",
     "close it, or give --no-quotes if quotes are only text",
 )
+_IF_DITTO = Advice(
+    "write out what it stands for, or give quotes=False to read it as text",
+    "write out what it stands for, or give --no-quotes to read it as text",
+)
 STRAY_QUOTE = "has a quote that is never closed properly"
 
 
@@ -26,6 +30,7 @@ class Piece(NamedTuple):
     line: int  # the number of its first line in the file
     is_first: bool
     is_last: bool
+    keys: Mapping[str, str | None] = {}  # the columns that the file's folders give
 
 
 def filled(stream: Any, text: bytearray, size: int) -> bytearray:
@@ -68,11 +73,34 @@ def _whole_records(text: Text, line: int, dialect: Dialect) -> tuple[int, int]:
     stray = keep_record_ends(ends, text, dialect)
     end = _past_last(ends) if stray < 0 else stray
     lines = int(np.count_nonzero(breaks[:end]))
+    if breaks is not ends and (ditto := _first_ditto(text, breaks, ends, dialect)) >= 0:
+        fault = f"line {line + np.count_nonzero(breaks[:ditto])} has a lone quote, as a ditto mark"
+        raise AdvisedError(f"{fault}, which would join it to the next", _IF_DITTO)
     if stray >= 0 or (len(text) - end > LONGEST_RECORD and dialect.quotes_in(text)):
         raise AdvisedError(f"line {line + lines} {STRAY_QUOTE}", IF_STRAY)
     if len(text) - end > LONGEST_RECORD:
         raise ValueError(f"line {line + lines} exceeds {LONGEST_RECORD >> 20} MB, the limit")
     return end, lines
+
+
+def _first_ditto(text: Text, breaks: Array, ends: Array, dialect: Dialect) -> int:
+    """The offset of a quote that is a whole entry, and that another closes in the same column."""
+    if not len(inner := np.flatnonzero(breaks > ends)):
+        return -1
+    codes = np.frombuffer(text, np.uint8)
+    quotes = np.flatnonzero(codes[:-1] == ord('"'))
+    edges = [ord(dialect.sep), *b"\r\n"]
+    alone = (np.isin(codes[quotes - 1], edges) | (quotes == 0)) & np.isin(codes[quotes + 1], edges)
+    pairs = alone[:-1] & alone[1:] & (np.diff(inner.searchsorted(quotes)) > 0)
+    cuts = np.r_[0, np.flatnonzero(breaks), len(text)]
+
+    def column(at: int) -> tuple[int, int]:
+        """The separators before and after it in its line."""
+        line = cuts.searchsorted(at, "right")
+        return text.count(edges[0], cuts[line - 1], at), text.count(edges[0], at, cuts[line])
+
+    both = zip(quotes[:-1][pairs].tolist(), quotes[1:][pairs].tolist(), strict=True)
+    return next((start for start, stop in both if column(start) == column(stop) != (0, 0)), -1)
 
 
 def _past_last(marks: Array) -> int:

@@ -20,8 +20,14 @@ _IN_QUOTES = r'"(?:[^"]|"")*"'
 
 
 class Dialect(NamedTuple):
-    sep: str  # a space stands for any run of spaces and tabs
+    sep: str
     quotes: bool = True
+    single: bool = False  # whether each space separates, so that two enclose an empty entry
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether any run of spaces and tabs is one separator."""
+        return self.sep == " " and not self.single
 
     @property
     def pattern(self) -> str:
@@ -96,12 +102,12 @@ def _whole(column: Any) -> Any:
 
 def needs_tidying(text: Text, dialect: Dialect) -> bool:
     """Whether Arrow would take padding for entries, or miss the quotes that follow it."""
-    if dialect.sep == " ":
+    if dialect.is_loose:
         codes = np.frombuffer(text, np.uint8)
         space, gap = codes == _SPACE, codes <= _SPACE
         beside_gap = (space[1:] & gap[:-1]).any() or (space[:-1] & gap[1:]).any()
         return bool(beside_gap) or text.startswith(b" ") or b"\t" in text
-    if not (dialect.quotes_in(text) and b" " in text and b' "' in text):
+    if dialect.single or not (dialect.quotes_in(text) and b" " in text and b' "' in text):
         return False
     return any(
         start + b' "' in text for start in (dialect.sep.encode(), b" ", b"\n", b"\r")

@@ -34,6 +34,14 @@ _IF_FOLLOWING = Advice(
     "bad_lines='skip' leaves out the lines that follow, and keep='footer' reads them as rows",
     "--bad-lines skip leaves out the lines that follow, and --keep footer reads them as rows",
 )
+_IF_PADDED = Advice(
+    "spaces hide which cell is which, but bad_lines='skip' leaves such lines out",
+    "spaces hide which cell is which, but --bad-lines skip leaves such lines out",
+)
+_IF_SINGLE = Advice(
+    "give sep=' ' if each space ends a cell, or else bad_lines='skip' to leave such lines out",
+    "give --sep ' ' if each space ends a cell, or else --bad-lines skip to leave such lines out",
+)
 _IF_RAGGED = Advice(
     "bad_lines='fit' pads or cuts such lines at their end, and bad_lines='skip' leaves them out",
     "--bad-lines fit pads or cuts such lines at their end, and --bad-lines skip leaves them out",
@@ -74,6 +82,16 @@ class Rows:
     def records(self) -> Records:
         return self._records[self._left]
 
+    def units(self) -> dict[int, frozenset[str]]:
+        """What the lines of units say of each numeric column, by its place."""
+        rows = self._records.lines.searchsorted(self.left_out["units"])
+        said = {place: self._entries[place].take(rows) for place in self._columns.numeric}
+        return {
+            place: frozenset(unit.strip(" []()") for unit in own.drop_null().to_pylist())
+            - {"", "-"}
+            for place, own in said.items()
+        }
+
     def labelled_at_end(self, pattern: re.Pattern[str], most: int) -> list[bool]:
         """For each of the last rows."""
         return [self._is_labelled(row, pattern) for row in self._last(most).tolist()]
@@ -98,12 +116,15 @@ class Rows:
         return has_value, has_text
 
     @cached_property
+    def _padded(self) -> Array:
+        """Records in which an empty entry would leave no mark among the spaces."""
+        return self._records.padded & self._header.dialect.is_loose
+
+    @cached_property
     def _misfits(self) -> Array:
         """Records whose entries cannot be matched to the columns."""
         names, widths = self._header.names, self.widths
-        short = widths <= self._columns.places[-1]
-        if self._header.dialect.sep == " ":  # an empty entry leaves no mark among spaces
-            short |= (widths < len(names)) & self._records.padded
+        short = (widths <= self._columns.places[-1]) | (self._padded & (widths < len(names)))
         long = widths > len(names)
         if long.any():
             named = max(place for place, name in enumerate(names) if name) + 1
@@ -248,15 +269,22 @@ class Rows:
         if self._options.bad_lines == "skip":
             has_text = self._judged(rows := np.flatnonzero(self._left), strictly=True)[1]
             self._set_aside("bad", rows[self._misfits[rows] | has_text])
-        refused = self.widths == 0 if self._options.bad_lines == "fit" else self._misfits
-        for row in np.flatnonzero(refused & self._left)[:1]:
-            raise self._misfit_error(int(self._records.lines[row]), int(self.widths[row]))
+        refused = misfits = self._misfits & self._left
+        if self._options.bad_lines == "fit":
+            refused = misfits & (self._padded | (self.widths == 0))
+            self.left_out["fitted"] = self._records.lines[misfits].tolist()
+        for row in np.flatnonzero(refused)[:1]:
+            raise self._misfit_error(row)
 
-    def _misfit_error(self, line: int, width: int) -> AdvisedError:
+    def _misfit_error(self, row: int) -> AdvisedError:
+        line, width = int(self._records.lines[row]), int(self.widths[row])
         if not width:
             return AdvisedError(f"line {line} {STRAY_QUOTE}", IF_STRAY)
         usual = len(self._header.names)
         model = "the header" if self._header.is_written else "the first row"
         fault = f"line {line} has {width} cell{'s' * (width > 1)}, but {model} has {usual}"
         hint = "; quote any cell that holds the separator" * (width > usual)
-        return AdvisedError(fault + hint, _IF_RAGGED)
+        if not self._padded[row]:
+            return AdvisedError(fault + hint, _IF_RAGGED)
+        may_be_single = width < usual and self._options.sep is None
+        return AdvisedError(fault + hint, _IF_SINGLE if may_be_single else _IF_PADDED)

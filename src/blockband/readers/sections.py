@@ -40,7 +40,7 @@ def outer_sums(table: Table) -> list[int]:
     values, sums = values_of(table[np.array([0, len(table) - 1])]), tally_of(table).sums
     levels = sums / values - 1
     whole = (abs(levels - levels.round()) < 1e-3) & (abs(levels - 3) < _MOST_LEVELS / 2)
-    fits = whole.any(1) & (whole | np.isnan(levels)).all(1)
+    fits = np.asarray(whole.any(1) & (whole | np.isnan(levels)).all(1))
     return [row for row, fit in zip((0, len(table) - 1), fits, strict=True) if fit]
 
 
@@ -56,6 +56,9 @@ def suspects_among(
     chosen = records.holding(with_total_label(records.dialect)).copy()
     for row in outer:
         chosen |= _as_blank_as(records, row, len(outer_sums(table)) > 0)
+    # A long run of them is a category.
+    runs = (~chosen).cumsum()
+    chosen &= np.bincount(runs, chosen)[runs] <= _MOST_LEVELS
     chosen[list(sure)] = True
     ends = records.lines.searchsorted(headers) - 1
     if not len(rows := np.union1d(np.flatnonzero(chosen), ends[ends >= 0])):
@@ -75,7 +78,7 @@ def _as_blank_as(records: Records, row: int, with_others: bool) -> Array:
     cells = entries_of(records.texts[row].as_py(), records.dialect)
     places = [place for place, cell in enumerate(cells) if cell in NULLS]
     if not (places and with_others):
-        return (np.arange(len(records)) == row) & bool(places)
+        return np.asarray((np.arange(len(records)) == row) & bool(places))
     return records.lacking(places, len(cells))
 
 
@@ -95,8 +98,9 @@ def _judged(suspects: Suspects, rows: int, sums: Floats) -> Totals:
     summed = np.maximum(above, below)
     # A few small numbers may add up by chance, but not at most of the suspects.
     likely = _with_neighbours((summed > 0) & suspects.labelled, suspects)
-    is_usual = summed.max() > 1 and 2 * likely.sum() > suspects.labelled.sum()
-    found = _with_neighbours((summed >= MANY_ROWS) | suspects.sure, suspects) | (likely & is_usual)
+    is_usual = summed[likely].sum() > 1 and 2 * likely.sum() > suspects.labelled.sum()
+    is_telling = (summed >= MANY_ROWS) & (len(summed) <= _MANY_SUSPECTS)
+    found = _with_neighbours(is_telling | suspects.sure, suspects) | (likely & is_usual)
     closes = (above >= below) & (suspects.rows > 0)
     return dict(zip(suspects.lines[found].tolist(), closes[found].tolist(), strict=True))
 
@@ -129,9 +133,16 @@ def _rows_summed(suspects: Suspects, rows: int, sums: Floats) -> tuple[Array, Ar
 
 
 def _if_held(suspects: Suspects, sums: Floats, counts: Array) -> Array:
-    """The counts, where a suspect holds these sums in every column that it fills."""
+    """The counts, where a suspect holds these sums in every column that it fills.
+
+    One with the sum of many rows beside another figure, such as a rate, counts as 1, which is as
+    weak as evidence gets. But beside a value that the rows share, such as a year, it is a category.
+    """
     size = abs(suspects.values)
     rounding = np.minimum(suspects.units * np.sqrt(abs(counts))[:, None], size / 100)
     near = abs(suspects.values - sums) <= rounding + 1e-12 * (size + abs(suspects.sums))
     near &= np.isfinite(size)
-    return np.asarray(counts * ((near | np.isnan(size)).all(1) & (size > 0).any(1)))
+    is_sum = np.asarray((near & (size > 0)).any(1))
+    is_shared = np.isinf(size) | np.isclose(suspects.values * counts[:, None], sums, 1e-12, 0)
+    partly = is_sum & (counts >= MANY_ROWS) & ~is_shared.any(1)
+    return np.where(is_sum & (near | np.isnan(size)).all(1), counts, partly)

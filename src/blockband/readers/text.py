@@ -2,15 +2,18 @@
 
 import codecs
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from blockband.core.errors import Advice, AdvisedError, blamed_on
-from blockband.readers.formats import is_json_lines, opened_text
+from blockband.inputs.names import plain_name
+from blockband.readers.folders import folder_texts
+from blockband.readers.formats import is_json_lines, opened_text, refuse_json_of_columns
 from blockband.readers.header import TITLE_LINES, Header, find_header
 from blockband.readers.json_lines import JsonParser, field_names
 from blockband.readers.notes import in_percent, lines_left_out
@@ -49,6 +52,8 @@ class _Text:
 
     file: File
     blame: str | None  # its name, if errors must say which file they are about
+    keys: dict[str, str | None]  # the columns that its folders give
+    units: Mapping[int, frozenset[str]] = field(default_factory=dict)
     parser: Any = None
     header: Header = _NO_HEADER
     outcomes: list[_Outcome] = field(default_factory=list)
@@ -63,7 +68,13 @@ class _Texts:
 
     def __init__(self, files: list[File], reading: Reading) -> None:
         self._reading = reading
-        self._texts = [_Text(file, file.name if len(files) > 1 else None) for file in files]
+        folders = folder_texts([Path(file.name or "") for file in files])
+        self._texts = [
+            _Text(
+                file, file.name if len(files) > 1 else None, {k: v[j] for k, v in folders.items()}
+            )
+            for j, file in enumerate(files)
+        ]
         self._parsers: dict[Any, PieceParser | JsonParser] = {}
         self._bytes = 0
 
@@ -84,6 +95,7 @@ class _Texts:
         for text in self._texts:
             _put_off_totals(text)
         self._finish()
+        _require_same_units(self._texts)
         self._notify()
         return [[done.part for done in text.done()] for text in self._texts]
 
@@ -114,15 +126,17 @@ class _Texts:
         start = codecs.getincrementaldecoder("utf-8")().decode(head)
         if "\0" in start[:4]:
             raise UnicodeError  # UTF-16 without a mark is valid UTF-8, but no text
+        keys = list(text.keys)
         if is_json_lines(head):
+            refuse_json_of_columns(head)
             header = replace(_NO_HEADER, names=field_names(head))
             make: Any = partial(JsonParser, header.names)
         else:
-            header = find_header(start + "\n", self._reading.selection, self._reading.text)
+            header = find_header(start + "\n", self._reading.selection, self._reading.text, keys)
             make = partial(PieceParser, header)
         key = header.dialect, header.names, header.is_written
         if key not in self._parsers:
-            self._parsers[key] = make(self._reading)
+            self._parsers[key] = make(keys, self._reading)
         text.parser, text.header = self._parsers[key], header
 
     def _pieces(self, text: _Text) -> Iterator[tuple[_Text, Piece]]:
@@ -130,7 +144,7 @@ class _Texts:
             for piece in pieces_of(stream, unread, text.header):
                 self._bytes += len(piece.text)
                 self._reading.report(f"reading: {self._bytes / 1e6:,.0f} MB")
-                yield text, piece
+                yield text, piece._replace(keys=text.keys)
 
     def _first_tries(self, pieces: Sequence[tuple[_Text, Piece]]) -> list[tuple[_Text, _Outcome]]:
         return [(text, self._first_try(text, piece)) for text, piece in pieces]
@@ -167,7 +181,9 @@ class _Texts:
     def _done(self, text: _Text, piece: Piece) -> _Done:
         before = [done.tally for done in text.done() if done.tally] if piece.is_last else []
         with self._blamed(text):
-            table, left_out, suspects = text.parser.parse(piece, before, text.totals)
+            table, left_out, suspects, units = text.parser.parse(piece, before, text.totals)
+        if piece.is_first:
+            text.units = units
         is_alone = piece.is_first and piece.is_last and not suspects
         tally = None if is_alone else tally_of(table)
         again = self._reading.spool.keep(piece) if suspects else None
@@ -185,6 +201,23 @@ class _Texts:
         for parser, file in {text.parser: text.file for text in reversed(self._texts)}.items():
             for name in parser.columns.in_percent():
                 self._reading.notify(in_percent(file.name, name))
+
+
+def _require_same_units(texts: Sequence[_Text]) -> None:
+    """A file may say less about a column than others do, but nothing else."""
+    fullest: dict[str, tuple[frozenset[str], _Text]] = {}
+    for text in texts:
+        for place, units in text.units.items():
+            name = text.header.names[place]
+            known, first = fullest.setdefault(plain_name(name), (units, text))
+            if units > known:
+                fullest[plain_name(name)] = units, text
+            elif not units <= known:
+                raise ValueError(
+                    f"column {name!r} is in {min(known - units)} in {first.file.name} but in "
+                    f"{min(units - known)} in {text.file.name}; give the files one unit, spelled "
+                    "one way, or summarize them apart"
+                )
 
 
 def _put_off_totals(text: _Text) -> None:

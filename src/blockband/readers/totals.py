@@ -78,7 +78,7 @@ def ends_in_total(table: Table, before: Sequence[Tally], labelled: bool = False)
     weakest = min(found, default=_Evidence.AGAINST)
     if _Evidence.CERTAIN in found or (labelled and weakest >= _Evidence.AGREES):
         return True
-    return _Evidence.TELLING in found and weakest > _Evidence.AGAINST
+    return _Evidence.TELLING in found and (labelled or weakest > _Evidence.AGAINST)
 
 
 class _Evidence(IntEnum):

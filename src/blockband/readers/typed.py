@@ -67,6 +67,7 @@ class TypedColumns:
                 values = pa.array(span.start + span.step * rows)
             else:
                 values = pa.repeat(self._folders[name][file], len(batch))
+            _refuse_infinite_times(values, name, self._files[file].path)
             columns[name] = self._cast(values, name, file)
         return self._table(columns, x_only)
 
@@ -133,6 +134,18 @@ class TypedColumns:
                 f"column {name!r} of {self._files[file].path} has values beyond the range of "
                 f"{wanted}, which other files need; {_IF_UNLIKE}"
             ) from None
+
+
+def _refuse_infinite_times(values: Any, name: str, path: Path) -> None:
+    """DuckDB stores them as the greatest integer and its negative."""
+    if not (pa.types.is_timestamp(values.type) or pa.types.is_date32(values.type)):
+        return
+    bits = values.type.bit_width
+    ticks = values.view(pa.int64() if bits == 64 else pa.int32()).drop_null().to_numpy()
+    if max(int(ticks.max(initial=0)), -int(ticks.min(initial=0))) == 2 ** (bits - 1) - 1:
+        raise ValueError(
+            f"column {name!r} of {path} holds an infinite time; drop those rows, or make it null"
+        )
 
 
 def _no_values(kind: Any) -> Any:

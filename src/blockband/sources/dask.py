@@ -147,6 +147,11 @@ class _Opaque:
 
 def _on_partition(shared: _Opaque, part: Any, first_row: int, index: int) -> Partial[Any]:
     job, selection, model, ordered = shared.value
+    if isinstance(part, tuple) and len(set(map(len, part))) > 1:
+        raise ValueError(
+            "the columns differ in length or are partitioned differently; "
+            "take them from one dataframe"
+        )
     table = selection.table(part)
     digest = digest_of(table, index << 40, ordered)
     return job.run(in_sequence([table], first_row, model)), len(table), digest
