@@ -187,7 +187,7 @@ def test_ambiguity_is_settled_by_options_or_by_later_rows():
     ("content", "message"),
     [
         ("x;y\n03/04/2020;1\n05/06/2020;2\n", r"line 2: '03/04/2020'.*day first.*dayfirst="),
-        ("x;y\n13/04/2020;1\n04/14/2020;2\n", "line 3.*not a valid date"),
+        ("x;y\n13/04/2020;1\n04/14/2020;2\n", "line 3.*has the month first"),
         ("x;y\n13/04/20;1\n14/04/20;2\n", "line 2.*date_format="),
         ("x;y\n2020-02-28;1\n2020-02-30;2\n", "line 3: '2020-02-30'.*not a valid date"),
         ("x;y\n1;1,234\n2;5,678\n", r"line 2: '1,234' in column 'y'.*decimal="),

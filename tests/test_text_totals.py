@@ -67,6 +67,8 @@ def test_what_follows_a_total_is_for_the_caller_to_judge(line, files):
         "HR/Total,4,3/Toyota,5,1/Unilever,2,2/",
         "HR/Total Recall,4,3/R/",
         "HAll,7,6/R/",
+        "H,1,2/,1,2/a,1,2/",
+        "H,1,2/,1,2/,2,4/",
         "HTotal,1,1/Total,1,1/Total,2,2/Total,1,1/Total,1,1/Total,2,2/Total,3,1/",
         "H" + "".join(f"a,{x},1/" * 9 + f"Total,{x},9/" for x in (2000, 2001)),
         "H,7,6/R/",

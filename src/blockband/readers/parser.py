@@ -1,5 +1,6 @@
 """Parsing one piece of whole records into a Table."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -17,7 +18,7 @@ from blockband.readers.parts import Reading
 from blockband.readers.pieces import Piece
 from blockband.readers.records import NULLS, Records, Text, needs_tidying, split
 from blockband.readers.rows import Rows
-from blockband.readers.sections import Suspects, Totals, outer_sums, suspects_among
+from blockband.readers.sections import MANY_SUSPECTS, Suspects, Totals, outer_sums, suspects_among
 from blockband.readers.totals import CLOSING_ROWS, Tally, closing_totals, ends_in_total
 
 _OUTER_LINE = 1 << 12  # bytes of the first or last one that are looked at
@@ -57,6 +58,7 @@ class PieceParser:
         )
         self._width = len(header.names)  # beyond which the lines may all have empty entries
         self._seeks_totals = "total" not in reading.text.keep
+        self._has_category_total = False  # in which case the word is worth no search
 
     def parse(self, piece: Piece, before: Sequence[Tally], totals: Totals) -> Parsed:
         """`before` tallies the file's other pieces, if this is its last.
@@ -75,11 +77,18 @@ class PieceParser:
             raise at_line(bad, rows.records().lines) from None
         suspects = None
         if self._seeks_totals and len(table) and not totals:
-            labelled = rows.labelled_at_end(words.IS_CHECKABLE, CLOSING_ROWS) * piece.is_last
-            sure = closing_totals(table, before, labelled) if piece.is_last else []
-            outer, headers = self._outer_rows(piece, table), rows.left_out["header"]
-            suspects = suspects_among(rows.records(), table, outer, sure, headers)
+            suspects = self._suspects(rows, piece, table, before)
         return Parsed(table, rows.left_out, suspects, rows.units())
+
+    def _suspects(
+        self, rows: Rows, piece: Piece, table: Table, before: Sequence[Tally]
+    ) -> Suspects | None:
+        sure = []
+        if piece.is_last:
+            labelled = rows.labelled_at_end(words.IS_CHECKABLE, CLOSING_ROWS)
+            sure = closing_totals(table, before, labelled)
+        outer = self._outer_rows(piece, table)
+        return suspects_among(rows.records(), table, outer, sure, rows.left_out["header"])
 
     def _as_all_rows(
         self, piece: Piece, numbers: dict[int, Any], before: Sequence[Tally]
@@ -91,23 +100,27 @@ class PieceParser:
         if self._may_hold_other_lines(piece, table, before):
             return None
         outer = self._outer_rows(piece, table)
-        if not (self._seeks_totals and len(table) and (outer or words.mentions_total(piece.text))):
+        is_named = not self._has_category_total and words.mentions_total(piece.text)
+        if not (self._seeks_totals and len(table) and (outer or is_named)):
             return Parsed(table, {})
         records = Records.of(piece.text, piece.line, self._header.dialect)
         if len(records) != len(table):
             return None
-        return Parsed(table, {}, suspects_among(records, table, outer, [], []))
+        suspects = suspects_among(records, table, outer, [], [])
+        if piece.is_first and not suspects and piece.text.lower().count(b"total") > MANY_SUSPECTS:
+            self._has_category_total = True
+        return Parsed(table, {}, suspects)
 
     def _outer_rows(self, piece: Piece, table: Table) -> list[int]:
         """Those at the file's ends that lack a label, and so may be grand totals."""
         sep = self._header.dialect.sep
-        ends = (
-            {0: _first_line(piece), len(table) - 1: _last_lines(piece)[-1:]} if len(table) else {}
-        )
-        texts = ((row, line.decode(errors="replace")) for row in ends for line in ends[row])
+        ends = ((0, _first_line(piece)), (len(table) - 1, _last_lines(piece)[-1:]))
+        texts = ((row, line.decode(errors="replace")) for row, lines in ends for line in lines)
         rows = [row for row, text in texts if set(NULLS) & set(text.replace('"', "").split(sep))]
+        if not (rows and len(table)):
+            return []
         is_whole = piece.is_first and piece.is_last
-        return [row for row in outer_sums(table) if row in rows] if rows and is_whole else rows
+        return [row for row in outer_sums(table) if row in rows] if is_whole else rows
 
     def _quick_tries(self, text: Text) -> list[dict[int, Any]]:
         """Which columns to let Arrow convert at each try; no try where it would misread."""
@@ -148,9 +161,8 @@ class PieceParser:
     def _table_of(self, rows: Rows, piece: Piece, before: Sequence[Tally]) -> Table:
         entries = self.columns.with_keys(rows.entries(), piece.keys)
         table = self.columns.table(entries)
-        if piece.is_last and ends_in_total(
-            table, before, *rows.labelled_at_end(words.IS_SUM_OR_MEAN, 1)
-        ):
+        labelled = piece.is_last and any(rows.labelled_at_end(words.IS_SUM_OR_MEAN, 1))
+        if piece.is_last and ends_in_total(table, before, labelled):
             rows.set_aside_total()
             entries = self.columns.with_keys(rows.entries(), piece.keys)
             table = self.columns.table(entries)
@@ -161,14 +173,14 @@ class PieceParser:
 
 
 def _first_line(piece: Piece) -> list[bytes]:
-    return (
-        bytes(piece.text[:_OUTER_LINE]).lstrip(b"\r\n").splitlines()[:1] if piece.is_first else []
-    )
+    start = bytes(piece.text[:_OUTER_LINE]) if piece.is_first else b""
+    return re.findall(rb"\A[\r\n]*([^\r\n]+)", start)
 
 
 def _last_lines(piece: Piece) -> list[bytes]:
     end = bytes(piece.text[-_OUTER_LINE:]) if piece.is_last else b""
-    return end.rstrip().splitlines()[-CLOSING_ROWS:]
+    end = end.rstrip()
+    return end.rsplit(b"\n" if b"\n" in end else b"\r", CLOSING_ROWS)[-CLOSING_ROWS:] if end else []
 
 
 def _begins_a_line(text: Text, *starts: bytes) -> bool:

@@ -85,22 +85,25 @@ def _whole_records(text: Text, line: int, dialect: Dialect) -> tuple[int, int]:
 
 def _first_ditto(text: Text, breaks: Array, ends: Array, dialect: Dialect) -> int:
     """The offset of a quote that is a whole entry, and that another closes in the same column."""
-    if not len(inner := np.flatnonzero(breaks > ends)):
+    if np.count_nonzero(breaks) == np.count_nonzero(ends):
         return -1
-    codes = np.frombuffer(text, np.uint8)
-    quotes = np.flatnonzero(codes[:-1] == ord('"'))
-    edges = [ord(dialect.sep), *b"\r\n"]
-    alone = (np.isin(codes[quotes - 1], edges) | (quotes == 0)) & np.isin(codes[quotes + 1], edges)
-    pairs = alone[:-1] & alone[1:] & (np.diff(inner.searchsorted(quotes)) > 0)
+    codes, sep = np.frombuffer(text, np.uint8), ord(dialect.sep)
+    edge = breaks | (codes == sep) | (codes == ord("\r"))
+    alone = (codes[:-1] == ord('"')) & edge[1:]
+    alone[1:] &= edge[:-2]
+    if len(quotes := np.flatnonzero(alone)) < 2:
+        return -1
+    pairs = np.diff(np.flatnonzero(breaks > ends).searchsorted(quotes)) > 0
     cuts = np.r_[0, np.flatnonzero(breaks), len(text)]
 
     def column(at: int) -> tuple[int, int]:
         """The separators before and after it in its line."""
         line = cuts.searchsorted(at, "right")
-        return text.count(edges[0], cuts[line - 1], at), text.count(edges[0], at, cuts[line])
+        return text.count(sep, cuts[line - 1], at), text.count(sep, at, cuts[line])
 
     both = zip(quotes[:-1][pairs].tolist(), quotes[1:][pairs].tolist(), strict=True)
-    return next((start for start, stop in both if column(start) == column(stop) != (0, 0)), -1)
+    joined = (pair for pair in both if not ends[slice(*pair)].any())
+    return next((start for start, stop in joined if column(start) == column(stop) != (0, 0)), -1)
 
 
 def _past_last(marks: Array) -> int:

@@ -173,9 +173,10 @@ class Records:
         return marked(pc.match_substring_regex(self.texts, pattern))
 
     def lacking(self, places: Sequence[int], usual: int) -> Array:
-        """Whether each has no value at one of these places."""
+        """Whether each has no value at one of these places, where others have one."""
         entries = self.entries(places, self.widths(usual), Spelling(NULLS))
-        return np.asarray(np.any([marked(own.is_null()) for own in entries.values()], axis=0))
+        nulls = (marked(own.is_null()) for own in entries.values() if own.null_count < len(own))
+        return np.asarray(np.any([np.zeros(len(self), bool), *nulls], axis=0))
 
     def widths(self, usual: int) -> Array:
         """Each one's number of entries, or 0 if it leaves a quote open."""

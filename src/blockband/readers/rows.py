@@ -284,7 +284,7 @@ class Rows:
         model = "the header" if self._header.is_written else "the first row"
         fault = f"line {line} has {width} cell{'s' * (width > 1)}, but {model} has {usual}"
         hint = "; quote any cell that holds the separator" * (width > usual)
-        if not self._padded[row]:
+        if not (self._padded[row] or (self._header.dialect.is_loose and width > usual)):
             return AdvisedError(fault + hint, _IF_RAGGED)
-        may_be_single = width < usual and self._options.sep is None
+        may_be_single = self._options.sep is None and (width < usual or not self._padded[row])
         return AdvisedError(fault + hint, _IF_SINGLE if may_be_single else _IF_PADDED)

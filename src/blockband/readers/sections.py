@@ -17,7 +17,7 @@ from blockband.readers.words import with_total_label
 
 _REACH = 3  # suspects that are mere rows, across which a section may run
 _MOST_LEVELS = 5
-_MANY_SUSPECTS = 20
+MANY_SUSPECTS = 20
 
 Totals = dict[int, bool]  # by line: whether each closes its section, rather than opens it
 
@@ -40,6 +40,7 @@ def outer_sums(table: Table) -> list[int]:
     values, sums = values_of(table[np.array([0, len(table) - 1])]), tally_of(table).sums
     levels = sums / values - 1
     whole = (abs(levels - levels.round()) < 1e-3) & (abs(levels - 3) < _MOST_LEVELS / 2)
+    whole &= levels < len(table) - 1.5  # as they would among equal rows
     fits = np.asarray(whole.any(1) & (whole | np.isnan(levels)).all(1))
     return [row for row, fit in zip((0, len(table) - 1), fits, strict=True) if fit]
 
@@ -56,10 +57,11 @@ def suspects_among(
     chosen = records.holding(with_total_label(records.dialect)).copy()
     for row in outer:
         chosen |= _as_blank_as(records, row, len(outer_sums(table)) > 0)
-    # A long run of them is a category.
+    # A label that comes again after other rows may be a category, and so is a long run of them.
+    sure = [row for row in sure if not (chosen[row] and chosen[row + 2 :].any())]
     runs = (~chosen).cumsum()
     chosen &= np.bincount(runs, chosen)[runs] <= _MOST_LEVELS
-    chosen[list(sure)] = True
+    chosen[sure] = True
     ends = records.lines.searchsorted(headers) - 1
     if not len(rows := np.union1d(np.flatnonzero(chosen), ends[ends >= 0])):
         return None
@@ -69,7 +71,7 @@ def suspects_among(
     sums = (known.cumsum(0) - known)[rows]
     marks = np.isin(rows, sure), chosen[rows]
     found = Suspects(records.lines[rows], rows, values[rows], sums, units, *marks)
-    is_category = len(rows) > _MANY_SUSPECTS and not _judged(found, len(table), known.sum(0))
+    is_category = len(rows) > MANY_SUSPECTS and not _judged(found, len(table), known.sum(0))
     return None if is_category else found
 
 
@@ -77,29 +79,31 @@ def _as_blank_as(records: Records, row: int, with_others: bool) -> Array:
     """A rollup labels its totals by leaving labels out, and the grand one leaves out all."""
     cells = entries_of(records.texts[row].as_py(), records.dialect)
     places = [place for place, cell in enumerate(cells) if cell in NULLS]
-    if not (places and with_others):
-        return np.asarray((np.arange(len(records)) == row) & bool(places))
-    return records.lacking(places, len(cells))
+    lacking = records.lacking(places, len(cells))
+    return lacking if with_others else lacking & (np.arange(len(records)) == row)
 
 
 @np.errstate(all="ignore")
-def totals_among(pieces: Sequence[tuple[Suspects | None, int, Tally]]) -> Totals:
-    """Each of a file's pieces has its suspects, its number of rows and its tally."""
+def totals_among(pieces: Sequence[tuple[Suspects | None, int, Tally]], has_others: bool) -> Totals:
+    """Each of a file's pieces has its suspects, its number of rows and its tally.
+
+    `has_others` is whether some line has been left out as a total already.
+    """
     found, rows, sums = [], 0, np.zeros_like(pieces[0][2].sums)
     for own, count, tally in pieces:
         if own:
             found.append(own._replace(rows=own.rows + rows, sums=own.sums + sums))
         rows, sums = rows + count, sums + tally.sums
-    return _judged(Suspects(*map(np.concatenate, zip(*found, strict=True))), rows, sums)
+    return _judged(Suspects(*map(np.concatenate, zip(*found, strict=True))), rows, sums, has_others)
 
 
-def _judged(suspects: Suspects, rows: int, sums: Floats) -> Totals:
+def _judged(suspects: Suspects, rows: int, sums: Floats, has_others: bool = False) -> Totals:
     above, below = _rows_summed(suspects, rows, sums)
     summed = np.maximum(above, below)
     # A few small numbers may add up by chance, but not at most of the suspects.
     likely = _with_neighbours((summed > 0) & suspects.labelled, suspects)
-    is_usual = summed[likely].sum() > 1 and 2 * likely.sum() > suspects.labelled.sum()
-    is_telling = (summed >= MANY_ROWS) & (len(summed) <= _MANY_SUSPECTS)
+    is_usual = summed[likely].sum() + has_others > 1 and 2 * likely.sum() > suspects.labelled.sum()
+    is_telling = (summed >= MANY_ROWS) & (len(summed) <= MANY_SUSPECTS)
     found = _with_neighbours(is_telling | suspects.sure, suspects) | (likely & is_usual)
     closes = (above >= below) & (suspects.rows > 0)
     return dict(zip(suspects.lines[found].tolist(), closes[found].tolist(), strict=True))

@@ -224,7 +224,8 @@ def _put_off_totals(text: _Text) -> None:
     """The pieces that turn out to hold totals are to be read again, without them."""
     pieces = text.done()
     if any(done.suspects for done in pieces):
-        text.totals = totals_among([(d.suspects, d.part.rows, d.tally) for d in pieces if d.tally])
+        found = [(done.suspects, done.part.rows, done.tally) for done in pieces if done.tally]
+        text.totals = totals_among(found, bool(pieces[-1].left_out.get("total")))
     for index, done in enumerate(pieces):
         lines = done.suspects.lines.tolist() if done.suspects else ()
         if done.piece and any(line in text.totals for line in lines):
