@@ -55,7 +55,7 @@ def closing_totals(
 ) -> list[int]:
     """Those among the last rows that total all above. `labelled` is for each of the last rows."""
     values = values_of(table[max(len(table) - CLOSING_ROWS, 0) :])
-    sums = np.sum([tally.sums for tally in (*before, tally_of(table))], axis=0)
+    sums = sum((tally.sums for tally in before), tally_of(table).sums)
     above = sums - np.nancumsum(values[::-1], axis=0)[::-1]
     near = (abs(values - above) <= abs(values) / 8).any(1)
     rows = range(len(table) - len(values), len(table))

@@ -28,8 +28,8 @@ IS_TOTAL, IS_SUM, IS_SUM_OR_MEAN, IS_FIGURE, IS_CHECKABLE, MAY_FOLLOW = (
         f"{_TOTAL}|{_FIGURE}|{_TOTAL_OF}|{_FURTHER}",
     )
 )
-_MENTIONS_TOTAL = re.compile(rf"(?<!\w)(?:{_TOTAL}|{_FIGURE})(?!\w)|: ", re.IGNORECASE)
-_MENTIONS_CHECKABLE = re.compile(rf"\b(?:{_TOTAL}|{_SUM_OR_MEAN}|count)\b")
+_MENTIONS_TOTAL = re.compile(rf"(?=[^\W\d])(?<!\w)(?:{_TOTAL}|{_FIGURE})(?!\w)|: ", re.IGNORECASE)
+_MENTIONS_CHECKABLE = re.compile(rf"(?=[^\W\d])\b(?:{_TOTAL}|{_SUM_OR_MEAN}|count)\b")
 SUBTOTAL = "sub[ -]?total"
 
 
