@@ -57,7 +57,7 @@ def closing_totals(
     values = values_of(table[max(len(table) - CLOSING_ROWS, 0) :])
     sums = sum((tally.sums for tally in before), tally_of(table).sums)
     above = sums - np.nancumsum(values[::-1], axis=0)[::-1]
-    near = (abs(values - above) <= abs(values) / 8).any(1)
+    near = np.asarray((abs(values - above) <= abs(values) / 8).any(1))
     rows = range(len(table) - len(values), len(table))
     return [
         row
