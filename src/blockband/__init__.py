@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from blockband.readers.notes import FileWarning
     from blockband.results.band import Band
     from blockband.results.comparison import Comparison
+    from blockband.results.comparisons import Comparisons
     from blockband.results.descent import Descent
     from blockband.results.hypothesis import FTest, Interval, MeanTest
     from blockband.results.moments import Moments
@@ -46,6 +47,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Band",
     "Comparison",
+    "Comparisons",
     "Descent",
     "FTest",
     "FileWarning",
@@ -84,6 +86,7 @@ _HOMES = {
     "readers.notes": "FileWarning",
     "results.band": "Band",
     "results.comparison": "Comparison",
+    "results.comparisons": "Comparisons",
     "results.descent": "Descent",
     "results.hypothesis": "FTest Interval MeanTest",
     "results.moments": "Moments",

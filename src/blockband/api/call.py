@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, NamedTuple, get_args
 
+from blockband.api.baselines import baselines_in
 from blockband.api.options import FileOptions
 from blockband.api.sources import refuses_missing, screened
 from blockband.core.blocks import Blocks
@@ -10,13 +11,13 @@ from blockband.core.checks import choice
 from blockband.core.limits import least_blocks
 from blockband.core.options import defaults_of
 from blockband.core.uncertainty import ErrorKind
-from blockband.inputs.column import Column
 from blockband.inputs.frames import column_names, is_table, series_name
 from blockband.inputs.selection import Named, Selection, as_controls, is_many, is_name, several
 from blockband.passes.driver import FigurePass, Request, run
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.rules import rule_for
+from blockband.rules.like import Like
 from blockband.sources.source import Source
 
 _DEFAULTS = defaults_of(FileOptions)
@@ -30,7 +31,10 @@ class ForPlot(NamedTuple):
 
 
 class Call:
-    """`named` says whether columns may be given by name, and `one_y` that y is a single column."""
+    """`named` says whether columns may be given by name, and `one_y` that y is a single column.
+
+    `x_label` is that of its x, if that is one among several.
+    """
 
     __slots__ = "_columns", "options", "request", "selection"
 
@@ -42,14 +46,20 @@ class Call:
         given: Mapping[str, Any],
         named: bool,
         one_y: bool = False,
+        x_label: Hashable = None,
     ) -> None:
         self.options = options = {**_DEFAULTS, **given, "blocks": blocks}
         refuses_missing(options["nan_policy"])  # checked now, before any file is read
-        self.request = Request(rule_for(options), _figures_asked(options), error_kind(options))
         many = not one_y and is_many(y, named)
         ys = several(y, "y", named) if many else [("y", y)]
         self._columns = column_labels(y, ys) if many else None
+        if x_label is not None:
+            self._columns = [x_label]
         by = several(options["by"], "group", named)
+        if options["like"] is not None:
+            groupings = len(by) + bool(options["by_file"])
+            options["like"] = baselines_in(options["like"], self._columns, groupings)
+        self.request = Request(rule_for(options), _figures_asked(options), error_kind(options))
         controls = as_controls(options["controls"], "control", named)
         absorb = as_controls(options["absorb"], "effect", named)
         self.selection = Selection(
@@ -80,13 +90,15 @@ class Call:
             return Summaries(self._columns or (), tables, names, of_columns)
         first = tables[0]
         rows = first.totals(first.count) + first.dropped + first.outside
-        labels = self._labels(groups, rows.nonzero()[0])
-        tables = [table.only(rows > 0) for table in tables]
-        return Summaries(labels, tables, names, of_columns, len(source) - int(rows.sum()))
-
-    def _labels(self, groups: Column, codes: Any) -> list[Hashable]:
         known = groups.vocabulary.labels if groups.vocabulary else ()
-        labels: list[Any] = [known[code] for code in codes.tolist()]
+        labels = [known[code] for code in rows.nonzero()[0].tolist()]
+        tables = [table.only(rows > 0) for table in tables]
+        if isinstance(rule := self.request.rule, Like):
+            tables = rule.with_own_edges(tables, labels, source.head().x)
+        unlabelled = len(source) - int(rows.sum())
+        return Summaries(self._with_columns(labels), tables, names, of_columns, unlabelled)
+
+    def _with_columns(self, labels: list[Any]) -> list[Hashable]:
         if self._columns is None:
             return labels
         parts = labels if len(self.selection.by) > 1 else [(label,) for label in labels]

@@ -23,6 +23,7 @@ from blockband.readers.spool import Spool
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.rules.edges import OnEdges
+from blockband.rules.every import Every
 from blockband.sources.files import source_of_files
 from blockband.sources.threads import map_in_order
 
@@ -63,6 +64,8 @@ def _check_edges(rule: Rule, first: Table) -> None:
     # Rows without any x have no type to go by.
     if isinstance(rule, OnEdges) and (first.x.axis.timed or not first.x.is_blank()):
         rule.edges.for_x(first.x)
+    if isinstance(rule, Every) and not first.x.is_blank():
+        rule.step.require_fit(first.x.axis, first.x.name)
 
 
 def _text_options(options: Mapping[str, Any]) -> TextOptions:

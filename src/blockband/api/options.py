@@ -1,13 +1,18 @@
 """The options of the public functions, each declared once with its type, default and meaning."""
 
+import datetime as dt
 from collections.abc import Callable, Sequence
 from typing import Annotated, Literal, TypeAlias, TypedDict
+
+import numpy as np
 
 from blockband.core.options import Option
 from blockband.core.uncertainty import ErrorKind
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Values
 from blockband.plotting.options import PlotOptions
 from blockband.readers.notes import FileWarning
+from blockband.results.summaries import Summaries
+from blockband.results.summary import Summary
 
 BlockCount: TypeAlias = int | Literal["auto", "unique"] | None
 
@@ -43,6 +48,14 @@ class SummaryOptions(FitOptions, total=False):
     edges: Annotated[
         Values | None,
         Option(None, "In place of `blocks`, as in `numpy.histogram`. None opens an end."),
+    ]
+    every: Annotated[
+        str | float | dt.timedelta | np.timedelta64 | None,
+        Option(None, 'In place of `blocks`: a period such as "15m", "1d" or "1mo", or a width.'),
+    ]
+    like: Annotated[
+        Summary | Summaries | None,
+        Option(None, "In place of `blocks`: a baseline, whose blocks are taken with open ends."),
     ]
     ties: Annotated[
         Literal["keep", "split"],

@@ -4,6 +4,7 @@ from typing import TypeAlias, get_args
 
 from blockband.results.band import Band
 from blockband.results.comparison import Comparison
+from blockband.results.comparisons import Comparisons
 from blockband.results.descent import Descent
 from blockband.results.hypothesis import FTest, Interval, MeanTest
 from blockband.results.moments import Moments
@@ -14,7 +15,7 @@ from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 
 AnyResult: TypeAlias = (
-    Summary | Summaries | Comparison | Band | Regression | Moments
+    Summary | Summaries | Comparison | Comparisons | Band | Regression | Moments
     | MeanTest | FTest | Interval | Descent
 )  # fmt: skip
 

@@ -19,7 +19,7 @@ from blockband.core.errors import blamed_on
 from blockband.core.options import defaults_of, lists_options, require_known
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame, Name
 from blockband.inputs.selection import Selection, is_many, several
-from blockband.results.summaries import Summaries
+from blockband.results.summaries import Summaries, side_by_side
 from blockband.results.summary import Summary
 from blockband.sources.source import Source
 
@@ -126,19 +126,17 @@ def summarize_columns(
         return call.summaries(source_of(call, data))
     if is_many(y, named):
         raise ValueError("x and y both hold several columns; only one of them may")
-    if options.get("by") is not None:
-        raise ValueError("by cannot be combined with several x; call summarize_groups for each")
     xs = several(x, "x", named)
     labels = column_labels(x, xs)
     for column in () if isinstance(x, np.ndarray) else xs[1:]:  # all are checked before any is read
         source_for(Selection(column, [("y", y)]), data, None)
-    tables = []
+    parts = []
     for label, column in zip(labels, xs, strict=True):
-        call = Call(column[1], y, blocks, options, named)
+        call = Call(column[1], y, blocks, options, named, x_label=label)
         source = source_for(replace(call.selection, x=column), data, call.options["threads"])
         with blamed_on(label):
-            tables += call.tables(call.prepared(source))
-    return Summaries(labels, tables, ["column"], of_columns=True)
+            parts.append(call.summaries(call.prepared(source)))
+    return side_by_side(parts)
 
 
 @lists_options

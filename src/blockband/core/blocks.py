@@ -4,7 +4,7 @@ Groups share one table because a Python object for each would take longer than i
 garbage collector would make that time grow faster than the number of groups.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from blockband.core.axis import Axis
-from blockband.core.states import States, joined_records
+from blockband.core.states import States, empty_records, joined_records
 from blockband.core.uncertainty import FORMER, Errors
 from blockband.kernels.arrays import Array
 
@@ -25,6 +25,15 @@ class Figure(NamedTuple):
     headings: Sequence[str]
     values: Array  # blocks × headings
     settings: Sequence[float] = ()  # what was asked for, such as the levels
+
+
+class Scheme(NamedTuple):
+    """What the rule that made a table's blocks means for merging, comparing and reading them."""
+
+    every: str | float | None = None  # the step, if the edges go on beyond the table's own
+    like: bool = False  # whether only the inner edges are a baseline's, and the ends are open
+    within: str | None = None  # the column whose labels x was ranked within
+    categories: tuple[Hashable, ...] | None = None  # one for each of a group's blocks
 
 
 @dataclass(slots=True, eq=False)
@@ -42,6 +51,7 @@ class Blocks(States):
     figures: Mapping[str, Figure] = field(default_factory=dict)
     errors: Sequence[Errors] = ()
     error_kind: str = "auto"  # an ErrorKind, or FORMER
+    scheme: Scheme = Scheme()  # noqa: RUF009 (it cannot change)
 
     @property
     def group_count(self) -> int:
@@ -86,6 +96,23 @@ class Blocks(States):
             outside=np.compress(kept, self.outside),
             figures=self._figures_of(blocks),
             errors=[errors for errors, keep in zip(self.errors, kept, strict=False) if keep],
+        )
+
+    def rearranged(self, places: Array) -> "Blocks":
+        """With these of each group's blocks, where all groups have as many; −1 is an empty one."""
+        groups = self.group_count
+        starts = np.asarray(self.bounds[:-1])[:, None]
+        blocks = np.where(places < 0, len(self), starts + places).ravel()
+        figures = {
+            name: f._replace(values=np.vstack([f.values, np.full(len(f.headings), np.nan)])[blocks])
+            for name, f in self.figures.items()
+        }
+        return replace(
+            self,
+            records=joined_records([self.records, empty_records(1)]).take(blocks),
+            bounds=len(places) * np.arange(groups + 1),
+            figures=figures,
+            errors=[errors.rearranged(places) for errors in self.errors],
         )
 
     def _figures_of(self, blocks: Array | slice) -> dict[str, Figure]:
@@ -170,7 +197,7 @@ def joined_where_alike(tables: Iterable[Blocks]) -> list[Blocks]:
 def _kind(table: Blocks) -> tuple[Any, ...]:
     edges = None if table.edges is None else (table.edges.dtype, repr(table.edges.tolist()))
     figures = [(name, *figure.settings) for name, figure in table.figures.items()]
-    options = table.weighted, table.split, bool(table.errors), table.error_kind
+    options = table.weighted, table.split, bool(table.errors), table.error_kind, table.scheme
     return table.axis, table.x_name, table.y_name, options, edges, figures
 
 

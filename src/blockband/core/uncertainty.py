@@ -1,7 +1,9 @@
 """What a table keeps of its errors beyond the states, where controls or clusters were given."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+import numpy as np
 
 from blockband.kernels.arrays import Array, Floats
 
@@ -59,3 +61,19 @@ class Errors(NamedTuple):
     overall: float = 0  # and that among all the rows
     members: Array | None = None  # the clusters' codes, and the call that they belong to
     call: int = 0
+
+    def rearranged(self, places: Array) -> "Errors":
+        """For these of its blocks; −1 is an empty one."""
+
+        def moved(values: Array, axes: int) -> Array:
+            spare = [(0, int(axis < axes)) for axis in range(values.ndim)]
+            return np.pad(values.astype(float), spare, constant_values=np.nan)[
+                np.ix_(*[places] * axes)
+            ]
+
+        names = "covariance", "skew", "off_line", "off_own_lines", "spans"
+        by_block = {name: getattr(self, name) for name in names}
+        changes: Any = {name: moved(v, v.ndim) for name, v in by_block.items() if v is not None}
+        if footing := self.footing:
+            changes["footing"] = footing._replace(with_means=moved(footing.with_means, 1))
+        return self._replace(**changes)

@@ -285,20 +285,7 @@ def _footing(terms: list[Term], group: Group, products: Products, outcomes: Any)
 
 def _padded(errors: Errors, filled: Array) -> Errors:
     """From errors that cover the filled blocks, with NaN for the empty ones."""
-    if filled.all():
-        return errors
-
-    def padded(values: Array, axes: int) -> Array:
-        result = np.full((len(filled),) * axes + values.shape[axes:], np.nan)
-        result[np.ix_(*[filled] * axes)] = values
-        return result
-
-    names = "covariance", "skew", "off_line", "off_own_lines", "spans"
-    by_block = {name: getattr(errors, name) for name in names}
-    changes: Any = {name: padded(v, v.ndim) for name, v in by_block.items() if v is not None}
-    if footing := errors.footing:
-        changes["footing"] = footing._replace(with_means=padded(footing.with_means, 1))
-    return errors._replace(**changes)
+    return errors if filled.all() else errors.rearranged(np.where(filled, filled.cumsum() - 1, -1))
 
 
 def _require_room(products: int, what: str) -> None:

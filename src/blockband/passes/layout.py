@@ -1,5 +1,6 @@
 """The map from row to slot, which a rule makes and every later pass follows."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -30,8 +31,11 @@ class Layout(NamedTuple):
     blocking: Blocking = NO_BLOCKING
     listed: Array | None = None  # every row's slot, in place of a blocking
     outer: int = 0  # how many of the slots lie beyond given edges, and so are no block
+    finder: Callable[[Rows], Array] | None = None  # gives the slots, in place of a blocking
 
     def slots_of(self, rows: Rows) -> Array:
+        if self.finder is not None:
+            return self.finder(rows)
         if self.listed is not None:
             return self.listed[rows.first_row : rows.first_row + len(rows.x)]
         slots = np.empty(len(rows.x), np.int32)

@@ -42,7 +42,7 @@ class Accumulate(Job[Totals]):
 
     def add(self, state: Totals, chunk: Table) -> None:
         given = NO_CODES
-        if len(self.ys) > 1:
+        if len(self.ys) > 1 or self.layout.finder:
             given = frozen(self.layout.slots_of(chunk.rows(None)), NO_CODES.dtype)
         for i, y in enumerate(self.ys):
             aside = self.add_rows(state, i, chunk.rows(y), given)

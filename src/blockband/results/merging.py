@@ -1,30 +1,54 @@
 """Putting two tables of one group on a common footing, and adding them."""
 
-from blockband.core.blocks import Blocks
+from dataclasses import replace
+
+from blockband.core.blocks import Blocks, Scheme
 from blockband.core.errors import Advice, AdvisedError
 from blockband.core.states import require_in_range
 from blockband.core.uncertainty import BY_CAUTION
+from blockband.results.widening import widened_alike
+from blockband.rules.like import same_edges
 from blockband.stats.scatter import RESIDUALS
 
-_SAME_EDGES = Advice.naming("give both the same {}", "edges")
+_SAME_EDGES = Advice(
+    "give both the same edges=, or make one like= the other",
+    "give both the same --edges, or make one --like the other",
+)
 _ALL_AT_ONCE = Advice("use summarize_chunks", "summarize all their rows in one run")
 
 
 def aligned(first: Blocks, second: Blocks, verb: str) -> tuple[Blocks, Blocks]:
-    """Both on one axis, given that they have the same edges."""
+    """Both on one axis and on the same blocks, if their rules allow that."""
+    if (widened := widened_alike([first, second])) is not None:
+        return widened[0], widened[1]
     axis = first.common_axis(second)
     mine, theirs = first.own_edges(), second.own_edges()
-    open_ends = (mine != mine) & (theirs != theirs) if len(mine) == len(theirs) else None
-    if open_ends is None or not ((mine == theirs) | open_ends).all():
+    like = first.scheme.like or second.scheme.like
+    inner = slice(1, -1) if like else slice(None)
+    if len(mine) != len(theirs) or not same_edges(mine[inner], theirs[inner]):
         raise AdvisedError(f"cannot {verb} summaries whose edges differ", _SAME_EDGES)
+    if like and not first.scheme.like:
+        first = replace(first, edges=theirs, scheme=second.scheme)
+    elif not like and first.scheme != second.scheme:
+        first = replace(first, scheme=Scheme())
     return first.on_axis(axis), second.on_axis(axis)
+
+
+def on_shared_blocks(groups: list[Blocks], may_differ: bool) -> list[Blocks]:
+    """The groups of a sum, each with all the blocks that one call would have given it."""
+    if (widened := widened_alike(groups)) is not None:
+        return widened
+    if not (may_differ or any(own.scheme.like for own in groups)):
+        for own in groups[1:]:
+            aligned(groups[0], own, "merge")
+    return groups
 
 
 def merged(first: Blocks, second: Blocks) -> Blocks:
     for blocks in (first, second):
         if obstacle := _obstacle(blocks):
             raise AdvisedError(f"summaries with {obstacle} cannot be merged", _ALL_AT_ONCE)
-    edges = first.own_edges()
+    found = first.own_edges() if first.scheme == Scheme() else None  # in the first's own type
     first, second = aligned(first, second, "merge")
     states = first.merged(second)
     require_in_range(states.records, first.x_name, first.y_name)
@@ -37,8 +61,9 @@ def merged(first: Blocks, second: Blocks) -> Blocks:
         first.bounds,
         dropped=(first.dropped[0] + second.dropped[0],),
         outside=(first.outside[0] + second.outside[0],),
-        edges=edges,
+        edges=found if first.edges is None else first.edges,
         error_kind=min(first.error_kind, second.error_kind, key=BY_CAUTION.index),
+        scheme=first.scheme,
     )
 
 

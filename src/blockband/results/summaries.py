@@ -13,8 +13,10 @@ from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array
 from blockband.plotting.options import Canvas, Drawn, PlotOptions
 from blockband.results.columns import HEADINGS, table_of
+from blockband.results.comparisons import Comparisons, compare_labels
 from blockband.results.display import format_table, html_table
-from blockband.results.merging import aligned
+from blockband.results.long_tables import label_columns, stacked
+from blockband.results.merging import on_shared_blocks
 from blockband.results.notes import notes_on
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require, table_content, table_from
@@ -93,7 +95,7 @@ class Summaries(Result, Mapping[Any, Summary]):
         stretches = list(self._stretches())
         tables = list(map(table_of, stretches))
         names = tables[0] if tables else HEADINGS
-        figures = {name: _stacked([table[name] for table in tables]) for name in names}
+        figures = {name: stacked([table[name] for table in tables]) for name in names}
         repeats = np.concatenate([np.empty(0, int), *(np.diff(own.bounds) for own in stretches)])
         labels = self._label_columns([*figures, "lower", "upper"])
         return {name: np.repeat(own, repeats) for name, own in labels.items()} | figures
@@ -136,15 +138,30 @@ class Summaries(Result, Mapping[Any, Summary]):
         chosen = {unambiguous(label): self[label] for label in labels}
         return summaries_of(chosen, self.key_names, self.of_columns, self.dropped)
 
+    def compare(self, other: "Summaries", *, at_same_x: bool = True) -> Comparisons:
+        """`Summary.compare`, label by label.
+
+        Args:
+            other: Independent summaries on the same blocks, such as the baseline given to `like`.
+            at_same_x: As for `Summary.compare`.
+
+        Returns:
+            A Comparison for each label that has enough rows in both. The others are `skipped`.
+
+        Examples:
+            >>> baseline = bb.summarize_groups(x, y, side, 2)
+            >>> today = bb.summarize_groups(x, y + 3, side, like=baseline)
+            >>> today.compare(baseline)["left"].difference.round(6)
+            array([3., 3.])
+        """
+        if not isinstance(other, Summaries):
+            raise TypeError(f"compare needs other Summaries, not {type(other).__name__}")
+        self._require_like_keys(other, "compare")
+        mine, theirs = ({k: own._blocks for k, own in side.items()} for side in (self, other))
+        return compare_labels(mine, theirs, self.key_names, at_same_x)
+
     def _label_columns(self, taken: Sequence[str]) -> dict[str, Array]:
-        labels = list(self)
-        columns: dict[str, Array] = {}
-        for j, name in enumerate(self.key_names):
-            while name in taken or name in columns:
-                name += "_label"
-            parts = [label[j] for label in labels] if len(self.key_names) > 1 else labels
-            columns[name] = _as_array(parts)
-        return columns
+        return label_columns(list(self), self.key_names, taken)
 
     @lists_options
     def plot(
@@ -176,18 +193,27 @@ class Summaries(Result, Mapping[Any, Summary]):
     def __add__(self, other: "Summaries") -> "Summaries":
         if not isinstance(other, Summaries):
             return NotImplemented
-        if (len(self.key_names), self.of_columns) != (len(other.key_names), other.of_columns):
-            raise ValueError(f"cannot merge by {self.key_names} with by {other.key_names}")
+        self._require_like_keys(other, "merge")
         merged = {**self, **other}
-        if merged and not self.of_columns:
-            first, *rest = merged.values()
-            for summary in [*list(self.values())[:1], *rest]:
-                aligned(first._blocks, summary._blocks, "merge")
         merged |= {label: self[label] + other[label] for label in self if label in other}
+        for labels in self._sharing_blocks(merged):
+            tables = on_shared_blocks([merged[label]._blocks for label in labels], self.of_columns)
+            merged |= zip(labels, map(Summary, tables), strict=True)
         declared = any(list(part) != in_order(list(part)) for part in (self, other))
         if not (declared or self.of_columns):
             merged = {label: merged[label] for label in in_order(list(merged))}
         return summaries_of(merged, self.key_names, self.of_columns, self.dropped + other.dropped)
+
+    def _require_like_keys(self, other: "Summaries", verb: str) -> None:
+        if (len(self.key_names), self.of_columns) != (len(other.key_names), other.of_columns):
+            raise ValueError(f"cannot {verb} by {self.key_names} with by {other.key_names}")
+
+    def _sharing_blocks(self, labels: Iterable[Any]) -> Iterable[list[Hashable]]:
+        """The labels of each column's groups."""
+        columns: dict[Hashable, list[Hashable]] = {}
+        for label in labels if len(self.key_names) > self.of_columns else ():
+            columns.setdefault(label[0] if self.of_columns else None, []).append(label)
+        return columns.values()
 
     def __radd__(self, other: Literal[0]) -> "Summaries":
         return self if isinstance(other, int) and other == 0 else NotImplemented
@@ -223,15 +249,8 @@ def summaries_of(
     return Summaries(items, tables, key_names, of_columns, dropped)
 
 
-def _as_array(labels: list[Any]) -> Array:
-    """In NumPy's own type where all the labels are of one simple kind."""
-    if len(set(map(type, labels))) == 1 and np.isscalar(labels[0]):
-        return np.array(labels)
-    return np.fromiter(labels, object, len(labels))
-
-
-def _stacked(parts: list[Array]) -> Array:
-    mixed = len({part.dtype.kind in "mM" for part in parts}) > 1
-    if mixed:  # times among numbers
-        return np.fromiter((value for part in parts for value in part), object)
-    return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0)])
+def side_by_side(parts: Sequence[Summaries]) -> Summaries:
+    """Those of different columns of the same rows, as one."""
+    labels = [label for part in parts for label in part]
+    tables = [table for part in parts for table in part._tables]
+    return Summaries(labels, tables, parts[0].key_names, True, parts[0].dropped)

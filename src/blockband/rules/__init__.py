@@ -7,9 +7,11 @@ from blockband.passes.driver import Rule
 from blockband.rules.auto import Auto
 from blockband.rules.edges import OnEdges
 from blockband.rules.equal_count import EqualCount
+from blockband.rules.every import Every
+from blockband.rules.like import Like
 from blockband.rules.unique import Unique
 
-_RULES = (OnEdges, Unique, Auto)
+_RULES = (Like, Every, OnEdges, Unique, Auto)
 
 
 def rule_for(options: Mapping[str, Any]) -> Rule:

@@ -23,6 +23,14 @@ def refuse_split_ties(options: Mapping[str, Any], given: str) -> None:
         raise ValueError(f'ties="split" needs equal-count blocks, so it cannot go with {given}')
 
 
+def require_alone(options: Mapping[str, Any], given: str, *rivals: str) -> None:
+    """For an option that fixes the blocks."""
+    for rival in rivals:
+        if options.get(rival) is not None:
+            raise ValueError(f"give {rival} or {given}, not both")
+    refuse_split_ties(options, given)
+
+
 def wishes(blocks: Wish, groups: int) -> Array:
     """One for each group, as the kernels take them."""
     if isinstance(blocks, np.ndarray):

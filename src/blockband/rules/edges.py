@@ -12,6 +12,7 @@ from blockband.core.limits import require_room
 from blockband.core.states import counts_in, taken
 from blockband.inputs.column import Column
 from blockband.inputs.edges import Edges, as_compared, as_edges, place_edges
+from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array
 from blockband.kernels.numbers import fill_keys
 from blockband.kernels.rows import FIRST_SLOT
@@ -38,9 +39,7 @@ class OnEdges:
         return cls(edges)
 
     def block(self, source: Source, ys: Sequence[int], mapped: bool) -> list[Blocked]:
-        head = source.head()
-        if (axis := self.edges.time_axis) and source.whole() is not None and _is_untyped(head.x):
-            head.x = head.x.like(Column("", np.empty(0, axis.dtype), tz=axis.tz))
+        head = typed_head(source, self.edges.time_axis)
         edges = self.edges.for_x(head.x)
         layout = layout_on(as_compared(edges, head.x), head.x.axis, head.group_count)
         totals = source.fold(Accumulate(layout, ys, head.group_count))
@@ -54,8 +53,16 @@ class OnEdges:
         return found
 
 
-def _is_untyped(x: Column) -> bool:
-    """A batch with no x in it has no type to go by, and so takes that of edges that are times."""
+def typed_head(source: Source, axis: Axis | None) -> Table:
+    """The source's head. If its x has no type to go by, it takes that of this time axis."""
+    head = source.head()
+    if axis and source.whole() is not None and is_untyped(head.x):
+        head.x = head.x.like(Column("", np.empty(0, axis.dtype), tz=axis.tz))
+    return head
+
+
+def is_untyped(x: Column) -> bool:
+    """A batch with no x in it has no type to go by."""
     return x.values.dtype.kind == "f" and x.is_blank()
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from blockband.core.axis import axis_of
-from blockband.core.blocks import Blocks, Figure
+from blockband.core.blocks import Blocks, Figure, Scheme
 from blockband.core.states import unpacked
 from blockband.core.uncertainty import BY_CAUTION, Errors, Footing, LineErrors, PartialLine
 from blockband.results.result import Content
@@ -27,6 +27,7 @@ def table_content(table: Blocks) -> Content:
         "figures": {name: figure._asdict() for name, figure in table.figures.items()},
         "errors": list(map(_by_name, table.errors)),
         "error_kind": table.error_kind,
+        "scheme": table.scheme._asdict(),
     }
 
 
@@ -38,6 +39,7 @@ def table_from(content: Content) -> Blocks:
         figures={name: Figure(**figure) for name, figure in content["figures"].items()},
         errors=list(map(_errors_from, content["errors"])),
         error_kind=content["error_kind"],
+        scheme=Scheme(**content.get("scheme", {})),
         **{name: content[name] for name in _AS_THEY_ARE},
     )
     _require_consistent(table)
@@ -69,6 +71,8 @@ def _require_consistent(table: Blocks) -> None:
     require(table.error_kind in BY_CAUTION)
     require(min(lengths, default=0) >= 0)
     require(table.edges is None or set(lengths) <= {len(table.edges) - 1})
+    categories = table.scheme.categories
+    require(categories is None or set(lengths) <= {len(categories)})
     for figure in table.figures.values():
         require(figure.values.shape == (len(table), len(figure.headings)))
     if table.errors:

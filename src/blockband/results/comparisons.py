@@ -1,0 +1,106 @@
+"""Comparisons: one Comparison for each group or each column."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from blockband.core.blocks import Blocks
+from blockband.core.errors import blamed_on
+from blockband.core.labels import unambiguous
+from blockband.kernels.arrays import Array
+from blockband.results.comparison import Comparison, compare_blocks
+from blockband.results.display import format_table, html_table
+from blockband.results.long_tables import label_columns
+from blockband.results.merging import aligned
+from blockband.results.result import Content, Result
+
+
+class Comparisons(Result, Mapping[Any, Comparison]):
+    """A mapping from label to Comparison.
+
+    Attributes:
+        key_names: What the labels tell apart. If there are several, each label is a tuple.
+        skipped: The labels that could not be compared, each with the cause.
+    """
+
+    def __init__(
+        self,
+        items: Mapping[Hashable, Comparison],
+        key_names: Sequence[str],
+        skipped: Mapping[Hashable, str],
+    ) -> None:
+        self._items = items
+        self.key_names = tuple(key_names)
+        self.skipped = dict(skipped)
+
+    def _content(self) -> Content:
+        return {
+            "items": [(label, own._content()) for label, own in self.items()],
+            "key_names": list(self.key_names),
+            "skipped": list(self.skipped.items()),
+        }
+
+    @classmethod
+    def _from_content(cls, content: Content) -> Self:
+        items = {label: Comparison._from_content(own) for label, own in content["items"]}
+        return cls(items, content["key_names"], dict(content["skipped"]))
+
+    def __getitem__(self, label: Hashable) -> Comparison:
+        return self._items[label if label in self._items else unambiguous(label)]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items)
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def overview(self) -> dict[str, Array]:
+        """One row for each label.
+
+        Returns:
+            A column for each of `key_names`, and then its test's `statistic` and `pvalue`, which
+            makes no allowance for the other labels' tests.
+
+        Examples:
+            >>> baseline = bb.summarize_groups(x, y, side, 2)
+            >>> today = bb.summarize_groups(x, y + (side == "left"), side, like=baseline)
+            >>> today.compare(baseline).overview()["pvalue"].round(3)
+            array([0., 1.])
+        """
+        names = "statistic", "pvalue"
+        figures = {name: np.array([getattr(own, name) for own in self.values()]) for name in names}
+        return label_columns(list(self), self.key_names, names) | figures
+
+    def _caption(self) -> str:
+        skipped = f", {len(self.skipped):,} skipped" if self.skipped else ""
+        return f"{len(self):,} Comparisons by {', '.join(self.key_names)}{skipped}"
+
+    def __repr__(self) -> str:
+        return f"{self._caption()}\n{format_table(self.overview())}"
+
+    def _repr_html_(self) -> str:
+        return html_table(self._caption(), self.overview())
+
+
+def compare_labels(
+    mine: Mapping[Hashable, Blocks],
+    theirs: Mapping[Hashable, Blocks],
+    key_names: Sequence[str],
+    at_same_x: bool,
+) -> Comparisons:
+    """One rare label must not stop the check of all the others, so it is only skipped."""
+    if not mine.keys() & theirs.keys():
+        raise ValueError("cannot compare summaries that have no label in common")
+    items = {}
+    skipped = dict.fromkeys({**mine, **theirs}, "it is in only one of the two")
+    for label in (label for label in mine if label in theirs):
+        skipped[label] = "no block has two or more rows in both"
+        with blamed_on(label):
+            if not (mine[label].count.any() and theirs[label].count.any()):
+                continue
+            first, second = aligned(mine[label], theirs[label], "compare")
+            if np.isfinite(first.df + second.df).any():
+                items[label] = compare_blocks(first, second, at_same_x)
+                del skipped[label]
+    return Comparisons(items, key_names, skipped)

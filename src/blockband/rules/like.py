@@ -1,0 +1,162 @@
+"""The blocks of a baseline, with both ends opened. Each column or group may have its own."""
+
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from blockband.core.blocks import Blocks
+from blockband.core.limits import require_room
+from blockband.inputs.column import Column
+from blockband.inputs.edges import Edges, as_compared, as_edges
+from blockband.inputs.table import NO_CODES
+from blockband.kernels.arrays import Array
+from blockband.kernels.rows import FIRST_SLOT, Rows
+from blockband.passes.indexes import running_total
+from blockband.passes.layout import Layout
+from blockband.passes.moments import Accumulate, Blocked, tabled
+from blockband.rules.counts import require_alone
+from blockband.rules.edges import OnEdges, layout_on, typed_head
+from blockband.sources.source import Source
+
+Baseline: TypeAlias = Blocks | Mapping[Hashable, Blocks]  # for all groups, or by their labels
+
+
+@dataclass(slots=True)
+class Like:
+    rules: Sequence["OnEdges | ByGroup"]  # one for each y
+
+    @classmethod
+    def asked(cls, options: Mapping[str, Any]) -> "Like | None":
+        if (baselines := options["like"]) is None:
+            return None
+        require_alone(options, "like", "blocks", "edges", "every")
+        rules = {id(own): own for own in baselines}
+        rules = {key: _rule_like(own) for key, own in rules.items()}
+        return cls([rules[id(own)] for own in baselines])
+
+    def block(self, source: Source, ys: Sequence[int], mapped: bool) -> Iterator[Blocked]:
+        for _, sharing in groupby(ys, lambda y: id(self.rules[y])):
+            own = list(sharing)
+            for blocked in self.rules[own[0]].block(source, own, mapped):
+                blocked.blocks.scheme = blocked.blocks.scheme._replace(like=True)
+                yield blocked
+
+    def with_own_edges(
+        self, tables: list[Blocks], labels: Sequence[Hashable], x: Column
+    ) -> list[Blocks]:
+        """A table has one set of edges, so groups that have their own must each have a table."""
+        found = []
+        for rule, table in zip(self.rules, tables, strict=True):
+            if isinstance(rule, ByGroup):
+                edges = (rule.edges_of(label, x) for label in labels)
+                found += [replace(table.group(g), edges=own) for g, own in enumerate(edges)]
+            else:
+                found.append(table)
+        return found
+
+
+def _rule_like(baseline: Baseline) -> "OnEdges | ByGroup":
+    if isinstance(baseline, Blocks):
+        if not len(baseline):
+            raise ValueError("the baseline has no blocks, since it had no usable row")
+        return OnEdges(opened_edges(baseline))
+    edges = {label: opened_edges(own) for label, own in baseline.items() if len(own)}
+    if not edges:
+        raise ValueError("the baseline has no blocks, since it had no usable row")
+    first, *rest = edges.values()
+    # Equal counts may chance to give all the groups the same edges, but say nothing of a new one.
+    given = all(own.edges is not None for own in baseline.values())
+    shared = given and all(same_edges(first.values, own.values) for own in rest)
+    return OnEdges(first) if shared else ByGroup(edges)
+
+
+def opened_edges(baseline: Blocks) -> Edges:
+    """Those of a table of one group."""
+    if isinstance(baseline.scheme.every, str) and baseline.axis.dtype.kind == "M":
+        raise ValueError(
+            "a baseline of calendar blocks has none for other dates; "
+            f"use every={baseline.scheme.every!r}"
+        )
+    require_intervals(baseline, "like")
+    inner = baseline.own_edges()[1:-1]
+    if inner.dtype.kind not in "mM":
+        return as_edges([None, *inner.tolist(), None])
+    ends = np.full(1, "NaT", inner.dtype)
+    zones = (baseline.axis.tz,) if inner.dtype.kind == "M" else ()
+    return Edges(np.concatenate([ends, inner, ends]), zones)
+
+
+def require_intervals(table: Blocks, purpose: str) -> None:
+    """That x alone tells a row's block."""
+    least, greatest = table.x_keys
+    if table.scheme.within is not None:
+        cause = f"were ranked within {table.scheme.within}"
+    elif table.split and (greatest[:-1] == least[1:]).any():
+        cause = "split ties"
+    else:
+        return
+    raise ValueError(f"{purpose} needs blocks that do not overlap in x, but these {cause}")
+
+
+def same_edges(mine: Array, theirs: Array) -> bool:
+    """An open end among times is NaT, which equals nothing."""
+    if len(mine) != len(theirs):
+        return False
+    return bool(((mine == theirs) | ((mine != mine) & (theirs != theirs))).all())
+
+
+@dataclass(slots=True)
+class ByGroup:
+    """A group that the baseline lacks gets one block, so that a new label stops no job."""
+
+    edges: Mapping[Hashable, Edges]
+
+    def edges_of(self, label: Hashable, x: Column) -> Array:
+        return self.edges.get(label, Edges(np.array([-np.inf, np.inf]))).for_x(x)
+
+    def block(self, source: Source, ys: Sequence[int], mapped: bool) -> list[Blocked]:
+        head = typed_head(source, next(iter(self.edges.values())).time_axis)
+        labels = head.groups.vocabulary.labels if head.groups and head.groups.vocabulary else ()
+        if labels and not any(label in self.edges for label in labels):
+            raise ValueError(
+                f"the baseline has none of these groups: it has {next(iter(self.edges))!r} and "
+                f"so on, but they are {labels[0]!r} and so on"
+            )
+        edges = [as_compared(self.edges_of(label, head.x), head.x) for label in labels or [None]]
+        bounds = running_total(np.array([len(own) - 1 for own in edges]))
+        require_room(int(bounds[-1]))
+        layout = Layout(FIRST_SLOT + int(bounds[-1]), finder=OwnEdges.of(edges, head.x))
+        totals = source.fold(Accumulate(layout, ys, head.group_count))
+        return [
+            Blocked(tabled(head, y, records[FIRST_SLOT:], bounds, dropped), layout)
+            for y, records, dropped in zip(ys, totals.records, totals.dropped, strict=True)
+        ]
+
+
+@dataclass(frozen=True)
+class OwnEdges:
+    """Finds a row's place among all the groups' edges, and from that its block in its own group."""
+
+    among_all: Layout
+    starts: Array  # of the blocks, each as its group × among_all.size + its first slot there
+
+    @classmethod
+    def of(cls, edges: Sequence[Array], x: Column) -> "OwnEdges":
+        exact = object if any(own.dtype.kind == "O" for own in edges) else None
+        inner = [np.asarray(own[1:-1], exact) for own in edges]
+        distinct = np.unique(np.concatenate(inner))
+        among_all = layout_on(np.concatenate([edges[0][:1], distinct, edges[0][-1:]]), x.axis, 1)
+        starts = [
+            group * among_all.size + np.append(0, FIRST_SLOT + 2 + distinct.searchsorted(own))
+            for group, own in enumerate(inner)
+        ]
+        return cls(among_all, np.concatenate(starts))
+
+    def __call__(self, rows: Rows) -> Array:
+        places = self.among_all.slots_of(rows)
+        keys = rows.groups * np.int64(self.among_all.size) + places
+        slots = self.starts.searchsorted(keys, "right") + (FIRST_SLOT - 1)
+        return np.where(places < FIRST_SLOT, places, slots).astype(NO_CODES.dtype)
