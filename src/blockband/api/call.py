@@ -17,6 +17,7 @@ from blockband.passes.driver import FigurePass, Request, run
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.rules import rule_for
+from blockband.rules.categories import Categories
 from blockband.rules.like import Like
 from blockband.sources.source import Source
 
@@ -36,7 +37,7 @@ class Call:
     `x_label` is that of its x, if that is one among several.
     """
 
-    __slots__ = "_columns", "options", "request", "selection"
+    __slots__ = "_columns", "_x_is_alone", "options", "request", "selection"
 
     def __init__(
         self,
@@ -53,6 +54,7 @@ class Call:
         many = not one_y and is_many(y, named)
         ys = several(y, "y", named) if many else [("y", y)]
         self._columns = column_labels(y, ys) if many else None
+        self._x_is_alone = x_label is None
         if x_label is not None:
             self._columns = [x_label]
         by = several(options["by"], "group", named)
@@ -65,6 +67,7 @@ class Call:
         self.selection = Selection(
             ("x", x), ys, options["weights"], by, options["clusters"], controls, absorb
         )
+        self.selection.within, self.selection.takes_labels = options["within"], True
         if (controls or absorb) and any(
             figure.name == "quantiles" for figure in self.request.figures
         ):
@@ -75,7 +78,10 @@ class Call:
         return screened(source, self.options["nan_policy"])
 
     def tables(self, source: Source) -> list[Blocks]:
-        return run(source, self.request, range(len(self.selection.ys)))
+        request = self.request
+        if (x := source.head().x).vocabulary is not None and self.options["like"] is None:
+            request = request._replace(rule=Categories.of(self.options, x, self._x_is_alone))
+        return run(source, request, range(len(self.selection.ys)))
 
     def result(self, source: Source) -> Summary | Summaries:
         if self._columns is None and not self.selection.by:

@@ -24,6 +24,7 @@ from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.rules.edges import OnEdges
 from blockband.rules.every import Every
+from blockband.rules.in_range import InRange
 from blockband.sources.files import source_of_files
 from blockband.sources.threads import map_in_order
 
@@ -62,6 +63,7 @@ def _reading(call: Call, threads: int, spool: Spool, notify: Notify) -> Reading:
 
 def _check_edges(rule: Rule, first: Table) -> None:
     # Rows without any x have no type to go by.
+    rule = OnEdges(rule.ends) if isinstance(rule, InRange) else rule
     if isinstance(rule, OnEdges) and (first.x.axis.timed or not first.x.is_blank()):
         rule.edges.for_x(first.x)
     if isinstance(rule, Every) and not first.x.is_blank():

@@ -57,6 +57,14 @@ class SummaryOptions(FitOptions, total=False):
         Summary | Summaries | None,
         Option(None, "In place of `blocks`: a baseline, whose blocks are taken with open ends."),
     ]
+    range: Annotated[
+        Values | None,
+        Option(None, "(low, high): block only the rows inside, and count the others as `outside`."),
+    ]
+    within: Annotated[
+        ColumnLike | None,
+        Option(None, "Labels within each of which x is ranked, before their blocks are pooled."),
+    ]
     ties: Annotated[
         Literal["keep", "split"],
         Option("keep", "Whether equal x stay together, or are split to make the counts equal."),

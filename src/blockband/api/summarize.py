@@ -40,7 +40,8 @@ def summarize(
     """Order the rows by x, cut them into blocks of equal count, and take each block's moments.
 
     Args:
-        x: Numbers or times: an array, sequence, Series or Dask collection, or a name in `data`.
+        x: Numbers, times, or text or categories that get a block each: an array, sequence, Series
+            or Dask collection, or a name in `data`.
         y: Numbers, given likewise.
         blocks: How many; by default min(150, √rows). "unique" makes one for each distinct x, and
             "auto" picks the count with the least integrated squared error.
@@ -129,7 +130,7 @@ def summarize_columns(
     xs = several(x, "x", named)
     labels = column_labels(x, xs)
     for column in () if isinstance(x, np.ndarray) else xs[1:]:  # all are checked before any is read
-        source_for(Selection(column, [("y", y)]), data, None)
+        source_for(Selection(column, [("y", y)], takes_labels=True), data, None)
     parts = []
     for label, column in zip(labels, xs, strict=True):
         call = Call(column[1], y, blocks, options, named, x_label=label)

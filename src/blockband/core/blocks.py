@@ -144,20 +144,25 @@ class Blocks(States):
         footing = self.errors[0].footing if self.errors else None
         return footing.outcomes if footing else self.two_values()
 
+    def _lacking_x(self) -> Array:
+        return (self.count == 0) | (self.scheme.categories is not None)
+
     def x_means(self) -> Array:
         """In x's own kind, as are the next two."""
-        return self.axis.means(*self.mean_parts("x"), self.count == 0)
+        return self.axis.means(*self.mean_parts("x"), self._lacking_x())
 
     def x_minima(self) -> Array:
-        return self.axis.extremes(self.x_keys[0], self.count == 0)
+        return self.axis.extremes(self.x_keys[0], self._lacking_x())
 
     def x_maxima(self) -> Array:
-        return self.axis.extremes(self.x_keys[1], self.count == 0)
+        return self.axis.extremes(self.x_keys[1], self._lacking_x())
 
     def own_edges(self) -> Array:
         """Those of a table of one group: as given, or each least x and then the greatest."""
         if self.edges is not None:
             return self.edges.copy()
+        if self.scheme.within is not None:  # whose blocks overlap
+            return self.axis.extremes(np.zeros(len(self) + 1, np.int64), np.ones(1, bool))
         return np.append(self.x_minima(), self.x_maxima()[-1:])
 
     def sides(self) -> tuple[Array, Array]:
@@ -166,6 +171,8 @@ class Blocks(States):
             groups = self.group_count
             return np.tile(self.edges[:-1], groups), np.tile(self.edges[1:], groups)
         left = self.x_minima()
+        if self.scheme.within is not None:
+            return left, self.x_maxima()
         bounds = np.asarray(self.bounds)
         lasts = bounds[1:][np.diff(bounds) > 0] - 1
         right = np.roll(left, -1)

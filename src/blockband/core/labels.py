@@ -1,6 +1,7 @@
 """Labels, which are the user's own values: their order and their text."""
 
 import datetime as dt
+from collections.abc import Iterable, Sequence
 from operator import is_
 from typing import Any
 
@@ -29,3 +30,11 @@ def in_order(labels: list[Any]) -> list[Any]:
         return sorted(labels)
     except TypeError:
         return labels
+
+
+def all_labels(parts: Iterable[Sequence[Any]]) -> tuple[Any, ...]:
+    """Each once: in the order of a part that has them all, or sorted if every part is."""
+    distinct = sorted(dict.fromkeys(map(tuple, parts)), key=len, reverse=True)
+    labels = list(dict.fromkeys(label for part in distinct for label in part))
+    declared = any(list(part) != in_order(list(part)) for part in distinct)
+    return tuple(labels if declared else in_order(labels))

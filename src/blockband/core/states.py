@@ -286,6 +286,11 @@ class States:
         records["residual"] = residual
         return States(records, self.weighted)
 
+    def forget_x(self) -> None:
+        """Where each block has one x, which is only a code, put them all at 0."""
+        for name in ("x_origin", "x_offset", "x_min", "x_max"):
+            self.records[name] = 0
+
     def merged(self, other: "States") -> "States":
         """Block by block."""
         records = self.records.copy()

@@ -34,6 +34,8 @@ class Edges(NamedTuple):
 
     def for_x(self, x: Column) -> Array:
         """As results report them, given that they suit this x."""
+        if x.vocabulary is not None:
+            raise TypeError(f"{x.name} holds text or categories, which lie between no edges")
         if self.unit is not None:
             require_same_unit("edges", self.unit, x.name, x.unit)
         axis, values = x.axis, self.values

@@ -119,6 +119,14 @@ def _type_name(values: Any) -> str:
     return str(values.type if library == "pyarrow" else values.dtype if library == "polars" else "")
 
 
+def holds_plain_numbers(values: Any) -> bool:
+    """Whether a series is quickly seen to hold numbers or times."""
+    dtype = getattr(values, "dtype", None)
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "fiubmM"
+    return (kind := _type_name(values)) in _FLOATS or kind in _INTEGERS
+
+
 def _null_count(values: Any) -> int:
     return int(values.null_count() if callable(values.null_count) else values.null_count)
 

@@ -157,8 +157,21 @@ def _encode(values: Array, tz: str | None) -> Encoded:
     """Codes and sorted labels."""
     if values.dtype.kind in "iub" and len(values) and (encoded := _by_offset(values)):
         return encoded
+    if encoded := _by_runs(values, tz):
+        return encoded
     codes, distinct = (_by_hashing if values.dtype.kind in "SU" else _by_search)(values)
     return codes, _as_python(distinct, tz)
+
+
+def _by_runs(values: Array, tz: str | None) -> Encoded | None:
+    """Where labels come in runs, as a panel's dates do, only each run's first is looked up."""
+    bits = values.view(np.int64) if values.dtype.kind in "mM" else values  # which compare sooner
+    step = len(bits) // 256
+    if step < 16 or np.mean(bits[1::step] == bits[:-1:step]) < 0.9:
+        return None
+    starts = np.append(0, np.flatnonzero(bits[1:] != bits[:-1]) + 1)
+    codes, labels = _encode(values[starts], tz)
+    return codes.astype(_code_type(len(labels))).repeat(np.diff(starts, append=len(bits))), labels
 
 
 def _by_offset(values: Array) -> Encoded | None:

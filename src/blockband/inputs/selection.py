@@ -1,7 +1,7 @@
 """From a caller's arguments, which are columns or their names, to a Table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ from blockband.inputs.labels import as_labels, crossed_labels
 from blockband.inputs.names import unknown_name
 from blockband.inputs.table import Table
 from blockband.inputs.values import as_column, is_missing, raw_column
+from blockband.inputs.x_column import as_x
 
 Named = tuple[str, Any]  # a column as the caller gave it, and what to call it if it has no name
 Role = Literal["x", "number", "label", "control"]
@@ -35,10 +36,13 @@ class Selection:
     clusters: Any = None
     controls: Sequence[Named] = ()
     absorb: Sequence[Named] = ()
+    within: Any = None
+    takes_labels: bool = False  # whether x may hold text or categories
 
     def arguments(self) -> list[Any]:
         named = [value for _, value in (self.x, *self.ys, *self.by, *self.controls, *self.absorb)]
-        return named + [value for value in (self.weights, self.clusters) if value is not None]
+        optional = self.weights, self.clusters, self.within
+        return named + [value for value in optional if value is not None]
 
     def mapped(self, change: Callable[[Role, Any], Any]) -> "Selection":
         """With each argument changed, in the order of `arguments`."""
@@ -52,7 +56,8 @@ class Selection:
         absorb = each("label", self.absorb)
         weights = None if self.weights is None else change("number", self.weights)
         clusters = None if self.clusters is None else change("label", self.clusters)
-        return Selection(x, ys, weights, by, clusters, controls, absorb)
+        within = None if self.within is None else change("label", self.within)
+        return Selection(x, ys, weights, by, clusters, controls, absorb, within, self.takes_labels)
 
     def names(self) -> list[Any]:
         """The distinct arguments, all of which must be names."""
@@ -68,10 +73,12 @@ class Selection:
         x = _find(data, *self.x)
         ys = [_find(data, *y) for y in self.ys]
         numbers = [as_column(values, name, units=True) for values, name in ys]
-        table = Table(as_column(x[0], x[1], times=True, units=True), numbers)
+        first = as_x(*x) if self.takes_labels else as_column(*x, times=True, units=True)
+        table = Table(first, numbers)
         if (
             self.weights is None
             and self.clusters is None
+            and self.within is None
             and not (self.by or self.controls or self.absorb)
         ):
             _require_same_rows([x, *ys])
@@ -81,14 +88,21 @@ class Selection:
         controls = [_find(data, *control) for control in self.controls]
         by = [_find(data, *column) for column in self.by]
         absorb = [_find(data, *column) for column in self.absorb]
+        within = [] if self.within is None else [_find(data, "within", self.within)]
         table.weights = as_column(*weights[0], units=True) if weights else None
         # Before any labels are numbered, which is slow and may compile.
-        _require_same_rows([x, *ys, *weights, *clusters, *controls, *absorb, *by])
+        _require_same_rows([x, *ys, *weights, *clusters, *controls, *absorb, *by, *within])
         table.controls = [*starmap(_as_control, controls), *starmap(as_labels, absorb)]
         table.clusters = as_labels(*clusters[0]) if clusters else None
         if labels := [as_labels(*column) for column in by]:
             table.groups = labels[0] if len(labels) == 1 else crossed_labels(labels)
+        if within:
+            table.within = _strata(as_labels(*within[0]), table.groups)
         return table
+
+
+def _strata(within: Column, groups: Column | None) -> Column:
+    return within if groups is None else replace(crossed_labels([groups, within]), name=within.name)
 
 
 def _find(data: Any, name: str, value: Any) -> tuple[Any, str]:

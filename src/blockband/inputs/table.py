@@ -28,6 +28,7 @@ class Table:
     controls: Sequence[Column] = ()
     first_row: int = 0
     numbers: Array | None = None  # each row's place in the input, when they are not adjacent
+    within: Column | None = None  # crossed with any groups
 
     def __len__(self) -> int:
         return len(self.x.values)
@@ -54,8 +55,8 @@ class Table:
         return bool(self.controls) or self.clusters is not None
 
     def columns(self) -> list[Column]:
-        optional = (self.weights, self.groups, self.clusters)
-        return [self.x, *self.ys, *(c for c in optional if c is not None), *self.controls]
+        optional = (self.weights, self.groups, self.clusters, *self.controls, self.within)
+        return [self.x, *self.ys, *(c for c in optional if c is not None)]
 
     def mapped(self, change: Callable[[Column], Column]) -> "Table":
         """With each column changed, in the order of `columns`."""
@@ -68,6 +69,7 @@ class Table:
             [change(control) for control in self.controls],
             self.first_row,
             self.numbers,
+            None if self.within is None else change(self.within),
         )
 
     def like(self, model: "Table") -> "Table":
@@ -126,7 +128,8 @@ class Table:
         groups = NO_CODES if self.groups is None else frozen(self.groups.values[:], _INT32)
         numbers = NO_NUMBERS if self.numbers is None else frozen(self.numbers, _INT64)
         timed = self.x.values.dtype.kind in "mM"
-        return Rows(self.x.exact(), y, weights, groups, numbers, self.first_row, timed)
+        within = NO_CODES if self.within is None else frozen(self.within.values[:], _INT32)
+        return Rows(self.x.exact(), y, weights, groups, numbers, self.first_row, timed, within)
 
     def refuse(self) -> NoReturn:
         """Raise the error for rows that a kernel refused."""

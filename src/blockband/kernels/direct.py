@@ -32,9 +32,10 @@ def block_of_run(first: Any, last: Any, blocks: Any, n: Any) -> Any:
 
 @also_compiled
 def block_count(wanted: Any, n: Any) -> Any:
-    """How many blocks n rows get."""
+    """How many blocks n rows get. They have two rows each or, if `wanted` is negated, one."""
     default = np.minimum(np.int64(np.sqrt(n)), DEFAULT_BLOCKS)
-    return np.maximum(np.minimum(wanted + (wanted == BY_DEFAULT) * default, n // 2), 1)
+    wished = np.abs(wanted) + (wanted == BY_DEFAULT) * default
+    return np.maximum(np.minimum(wished, n // (1 + (wanted >= 0))), 1)
 
 
 @kernel

@@ -15,6 +15,7 @@ FIRST_CELL = 2
 ASIDE = 2  # the slot of rows whose block is not known yet
 FIRST_SLOT = 3
 NO_LABEL = -1  # the code of a missing label; as an index, it finds a spare place at the end
+_NO_CODES = np.frombuffer(b"", np.int32)
 
 
 class Rows(NamedTuple):
@@ -27,6 +28,7 @@ class Rows(NamedTuple):
     numbers: Array  # each row's number in the whole input, if not first_row + its index
     first_row: int
     timed: bool  # x's lowest int64 means NaT
+    within: Array = _NO_CODES  # of the strata that x is ranked in, for layouts' finders alone
 
 
 @inline

@@ -43,6 +43,8 @@ def run(source: Source, request: Request, ys: Sequence[int]) -> list[Blocks]:
     for y, blocked in zip(ys, request.rule.block(source, ys, mapped), strict=True):
         blocked.blocks.error_kind = request.error_kind
         tables.append(_completed(source, request, y, blocked) if mapped else blocked.blocks)
+        if blocked.blocks.scheme.categories is not None:
+            tables[-1].forget_x()
     return tables
 
 

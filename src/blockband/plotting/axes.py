@@ -20,7 +20,9 @@ _UNITS: WeakKeyDictionary[Axes, str] = WeakKeyDictionary()  # that each shows it
 
 def prepared(ax: Axes | None, trace: Trace, look: Look) -> Axes:
     x = trace.x
-    require_scale(x.dtype.kind, trace.x_name, look.chosen["logx"])
+    require_scale(
+        x.dtype.kind if trace.categories is None else "O", trace.x_name, look.chosen["logx"]
+    )
     if ax is None:
         import matplotlib.pyplot as plt
 

@@ -29,8 +29,8 @@ def _are_two_ends(ends: Any) -> bool:
 
 def require_scale(kind: str, name: str, logx: Any) -> None:
     """`kind` is that of x's dtype."""
-    if logx and kind == "M":
-        raise ValueError(f"{name} holds dates, which cannot go on a log axis")
+    if logx and (held := {"M": "dates", "O": "categories"}.get(kind)):
+        raise ValueError(f"{name} holds {held}, which cannot go on a log axis")
 
 
 def require_canvas(given: Any, panels: int | None) -> None:

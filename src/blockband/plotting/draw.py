@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 
 from blockband.kernels.arrays import Array
 from blockband.plotting.axes import positions, prepared
+from blockband.plotting.categories import placed
 from blockband.plotting.gaps import broken
 from blockband.plotting.look import Look
 from blockband.plotting.trace import Shade, Trace
@@ -32,11 +33,20 @@ def draw_difference(trace: Trace, ax: Axes | None, look: Look) -> Axes:
 
 
 def draw_blocks(
-    ax: Axes, trace: Trace, look: Look, named: bool, crowd: int = 1, marked: bool = True
+    ax: Axes,
+    trace: Trace,
+    look: Look,
+    named: bool,
+    crowd: int = 1,
+    marked: bool = True,
+    turn: int = 0,
 ) -> None:
-    """If `named`, each part gets an entry in the legend. `crowd` traces share the Axes."""
+    """If `named`, each part gets an entry in the legend. `crowd` traces share the Axes in turn."""
     if named:
         look = replace(look, line={"label": trace.line.name} | look.line)
+    if trace.categories is not None:
+        look = replace(look, chosen=look.chosen | {"style": "dots"})
+        trace = trace._replace(x=placed(ax, trace.categories, turn, crowd))
     trace = trace if look.dots else broken(trace, look.chosen["logx"])
     x = positions(ax, trace.x)
     colour = _draw_line(ax, x, trace.line.y, look, marked)

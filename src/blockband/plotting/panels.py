@@ -75,7 +75,7 @@ def _overlay(
     marked = max(len(trace.x) for trace in traces.values()) <= FEW_BLOCKS
     ax = prepared(ax, first, look)
     colours = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["k"])
-    for group, trace in traces.items():
+    for turn, (group, trace) in enumerate(traces.items()):
         place = (all_groups or list(traces)).index(group)
         line: dict[str, Any] = {} if group is None else {"label": as_text(group)}
         if all_groups and "c" not in look.line:  # so that a group keeps its colour across panels
@@ -83,7 +83,7 @@ def _overlay(
         if place >= len(colours) and not {"ls", "linestyle"} & look.line.keys():
             line["linestyle"] = _DASHES[place // len(colours) % len(_DASHES)]
         own = replace(look, line=line | look.line)
-        draw_blocks(ax, trace, own, group is None, len(traces), marked)
+        draw_blocks(ax, trace, own, group is None, len(traces), marked, turn)
     if not explain:
         return ax
     title = None if None in traces else as_text(", ".join(by))

@@ -1,5 +1,6 @@
 """What there is to draw, as plain arrays and words."""
 
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from blockband.kernels.arrays import Array, Floats
@@ -28,3 +29,4 @@ class Trace(NamedTuple):
     extents: tuple[Array, Array] | None = None  # each block's least and greatest x
     fit: Line | None = None
     counts: Array | None = None  # each block's rows
+    categories: Sequence[Hashable] | None = None  # in place of x

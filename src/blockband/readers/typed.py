@@ -71,7 +71,8 @@ class TypedColumns:
         return self._table(columns, x_only)
 
     def _wanted(self, x_only: bool) -> Selection:
-        return Selection(self._selection.x, by=self._selection.by) if x_only else self._selection
+        own = self._selection
+        return Selection(own.x, by=own.by, takes_labels=own.takes_labels) if x_only else own
 
     def _table(self, columns: dict[str, Any], x_only: bool) -> Table:
         def meant(role: Role, name: str) -> Any:

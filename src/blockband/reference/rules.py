@@ -39,3 +39,15 @@ def period_edges(times: Any, every: str, tz: str | None = None) -> Any:
         if begins_block(instant := instant + _QUARTER_HOUR):
             edges.append(instant)
     return np.array(edges, times.dtype)
+
+
+def numbers_within(x: Any, labels: Any, blocks: int, ties: str = "keep") -> Any:
+    """Each row's block under `within`, for rows that lack nothing."""
+    numbers = np.empty(len(x), int)
+    for label in np.unique(labels):
+        own = x[rows := np.flatnonzero(labels == label)]
+        first = last = own.argsort(kind="stable").argsort()
+        if ties == "keep":
+            first, last = (own[:, None] > own).sum(axis=1), (own[:, None] >= own).sum(axis=1) - 1
+        numbers[rows] = blocks * (first + last) // (2 * len(own))
+    return numbers

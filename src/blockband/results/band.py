@@ -1,22 +1,25 @@
 """Band: a line and its bounds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from blockband.kernels.arrays import Array, Floats
 from blockband.results.result import Result
+from blockband.results.tabular import Tabular
 
 
 @dataclass(frozen=True, eq=False)
-class Band(Result):
+class Band(Result, Tabular):
     """A line and its bounds, which are NaN where there are too few rows to give them.
 
     Attributes:
-        x: Where each value stands.
+        x: Where each value stands, or its category.
         center: The line.
         lower: The bound below it.
         upper: The bound above it.
         kind: Which band this is, such as "mean".
         level: Its level, such as 0.95.
+        tz: The zone of x, whose times are in UTC.
     """
 
     x: Array
@@ -25,3 +28,25 @@ class Band(Result):
     upper: Floats
     kind: str
     level: float
+    tz: str | None = None
+
+    def to_dict(self, band: str | None = None, level: float = 0.95) -> dict[str, Array]:
+        """One row for each x, ready for any dataframe constructor.
+
+        Args:
+            band: If given, it must be this band's own kind.
+            level: And then this must be its level.
+
+        Returns:
+            `x`, `center`, `lower` and `upper`.
+
+        Examples:
+            >>> bb.summarize(x, y, 2).band("mean").to_dict()["upper"].round()
+            array([ 5., 15.])
+        """
+        if band is not None and (band, level) != (self.kind, self.level):
+            raise ValueError(f"this is the {self.kind!r} band at {self.level}, and has no other")
+        return {name: getattr(self, name).copy() for name in ("x", "center", "lower", "upper")}
+
+    def _zones(self) -> Mapping[str, str | None]:
+        return {"x": self.tz}

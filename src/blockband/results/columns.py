@@ -19,8 +19,13 @@ def y_mean(blocks: Blocks) -> Floats:
     return blocks.mean("y")
 
 
+def unit_of_x(blocks: Blocks) -> float:
+    """NaN for categories, which lie at no distance from each other."""
+    return blocks.axis.seconds if blocks.scheme.categories is None else np.nan
+
+
 def x_var(blocks: Blocks) -> Floats:
-    return blocks.unbiased(blocks.xx) * blocks.axis.seconds**2
+    return blocks.unbiased(blocks.xx) * unit_of_x(blocks) ** 2
 
 
 def y_var(blocks: Blocks) -> Floats:
@@ -28,7 +33,7 @@ def y_var(blocks: Blocks) -> Floats:
 
 
 def xy_cov(blocks: Blocks) -> Floats:
-    return blocks.unbiased(blocks.xy) * blocks.axis.seconds
+    return blocks.unbiased(blocks.xy) * unit_of_x(blocks)
 
 
 def slope(blocks: Blocks) -> Floats:
@@ -59,9 +64,16 @@ FIELDS: dict[str, Callable[[Blocks], Array]] = {
 HEADINGS = (*FIELDS, "left", "right", "spread")
 
 
+def category_column(blocks: Blocks) -> dict[str, Array]:
+    """Nothing, unless x holds categories."""
+    if (categories := blocks.scheme.categories) is None:
+        return {}
+    return {"category": np.tile(np.fromiter(categories, object), blocks.group_count)}
+
+
 def table_of(blocks: Blocks) -> dict[str, Array]:
     found = [*(column(blocks) for column in FIELDS.values()), *blocks.sides(), spread(blocks, True)]
-    table = dict(zip(HEADINGS, found, strict=True))
+    table = category_column(blocks) | dict(zip(HEADINGS, found, strict=True))
     for name, figure in blocks.figures.items():
         if name != RESIDUALS:  # which serve only the plot
             table |= zip(figure.headings, figure.values.T.copy(), strict=True)

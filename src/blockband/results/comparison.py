@@ -1,7 +1,7 @@
 """Comparison: the difference between two independent summaries on the same edges."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Self, TypeAlias, Unpack
 
 import numpy as np
@@ -13,12 +13,15 @@ from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array, Floats
 from blockband.plotting.options import PlotOptions
 from blockband.results.band import Band
+from blockband.results.columns import category_column, unit_of_x
 from blockband.results.display import format_table, html_table
 from blockband.results.hypothesis import FTest, f_test
+from blockband.results.long_tables import numbered
 from blockband.results.merging import aligned
 from blockband.results.notes import notes_on
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require
+from blockband.results.tabular import Tabular, one_zone
 from blockband.stats.bounds import mean_bounds
 from blockband.stats.differences import differences
 from blockband.stats.estimates import Means
@@ -32,7 +35,7 @@ _PLAIN = "x_mean", "x_name", "y_name", "tz", "notes"
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Comparison(Result):
+class Comparison(Result, Tabular):
     """Each block's difference of means, and one test that all the differences are 0.
 
     A block takes part only if it has a standard error in both summaries.
@@ -66,6 +69,11 @@ class Comparison(Result):
         for own in both:
             require(own.value.shape == own.variance.shape == own.df.shape)
         return cls(*(content[name] for name in _PLAIN), *both, content["context"])  # type: ignore[call-arg]
+
+    @property
+    def categories(self) -> list[Hashable] | None:
+        """Each block's label, if x holds text or categories."""
+        return list(self._context["category"]) if "category" in self._context else None
 
     @property
     def difference(self) -> Floats:
@@ -114,7 +122,8 @@ class Comparison(Result):
         """
         choice(kind, "the band", ("mean", "simultaneous"))
         bounds = mean_bounds(self._means, kind, probability(level))
-        return Band(self.x_mean.copy(), self.difference, *bounds, kind, level)
+        x = self._context.get("category", self.x_mean).copy()
+        return Band(x, self.difference, *bounds, kind, level, self.tz)
 
     def usual_bands(self, level: float = 0.95) -> list[Kind]:
         """The bands that `plot` draws by default.
@@ -166,40 +175,53 @@ class Comparison(Result):
             band = self.usual_bands(level) if isinstance(level, float) else ("simultaneous", "mean")
         return draw_comparison(self, ax, band, level, options)
 
-    def to_dict(self) -> dict[str, Array]:
+    def to_dict(self, band: Kind | None = None, level: float = 0.95) -> dict[str, Array]:
         """One row for each block, ready for any dataframe constructor.
 
+        Args:
+            band: The kind of `band` that `lower` and `upper` give; by default "mean".
+            level: That band's.
+
         Returns:
-            Each difference with its 95% interval, the gap in mean x, and the two counts.
+            Each difference with its interval, the gap in mean x, the two counts, and the `block`.
 
         Examples:
             >>> sides = bb.summarize_groups(x, y, side, edges=[0, 5, 10])
             >>> sides["left"].compare(sides["right"]).to_dict()["count"]
             array([250, 250])
         """
-        band = self.band()
-        figures = {"difference": band.center, "sem": self.sem}
-        table = {"x_mean": band.x, **figures, "lower": band.lower, "upper": band.upper}
-        return table | {name: values.copy() for name, values in self._context.items()}
+        return numbered(self._figures(band, level), [len(self.x_mean)])
+
+    def _figures(self, kind: Kind | None = None, level: float = 0.95) -> dict[str, Array]:
+        band = self.band("mean" if kind is None else kind, level)
+        context = {name: values.copy() for name, values in self._context.items()}
+        table = {"category": context.pop("category")} if "category" in context else {}
+        table |= {"x_mean": self.x_mean.copy(), "difference": band.center, "sem": self.sem}
+        return table | {"lower": band.lower, "upper": band.upper} | context
+
+    def _zones(self) -> Mapping[str, str | None]:
+        return one_zone({self.tz})
 
     def __repr__(self) -> str:
-        return f"{self.test!r}\n{format_table(self.to_dict())}"
+        return f"{self.test!r}\n{format_table(self._figures())}"
 
     def _repr_html_(self) -> str:
-        return html_table(repr(self.test), self.to_dict())
+        return html_table(repr(self.test), self._figures())
 
 
 def compare_blocks(first: Blocks, second: Blocks, at_same_x: bool) -> Comparison:
     first, second = aligned(first, second, "compare")
-    both = first.merged(second)
+    both = replace(first, records=first.merged(second).records)
+    at_same_x = at_same_x and first.scheme.categories is None  # where all rows are at one x
     axis = first.axis
     means, tested, cause = differences(first, second, at_same_x)
     sides = " against ".join(dict.fromkeys(map(notes_on, (first, second))))
     notes = "at the same x; " * at_same_x + sides + f"; NaN: {cause}" * bool(cause)
     context = {
-        "x_difference": first.gap_from(second, "x") * axis.seconds,
+        "x_difference": first.gap_from(second, "x") * unit_of_x(first),
         "count": first.count.copy(),
         "other_count": second.count.copy(),
+        **category_column(first),
     }
-    x = axis.means(*both.mean_parts("x"), both.count == 0)
+    x = both.x_means()
     return Comparison(x, first.x_name, first.y_name, axis.tz, notes, means, tested, context)

@@ -9,14 +9,15 @@ from blockband.core.blocks import Blocks
 from blockband.core.errors import blamed_on
 from blockband.core.labels import unambiguous
 from blockband.kernels.arrays import Array
-from blockband.results.comparison import Comparison, compare_blocks
+from blockband.results.comparison import Comparison, Kind, compare_blocks
 from blockband.results.display import format_table, html_table
-from blockband.results.long_tables import label_columns
+from blockband.results.long_tables import label_columns, long_table
 from blockband.results.merging import aligned
 from blockband.results.result import Content, Result
+from blockband.results.tabular import Tabular, one_zone
 
 
-class Comparisons(Result, Mapping[Any, Comparison]):
+class Comparisons(Result, Tabular, Mapping[Any, Comparison]):
     """A mapping from label to Comparison.
 
     Attributes:
@@ -54,6 +55,32 @@ class Comparisons(Result, Mapping[Any, Comparison]):
 
     def __len__(self) -> int:
         return len(self._items)
+
+    def to_dict(self, band: Kind | None = None, level: float = 0.95) -> dict[str, Array]:
+        """One long table, ready for any dataframe constructor.
+
+        Args:
+            band: As for `Comparison.to_dict`.
+            level: Likewise.
+
+        Returns:
+            A column for each of `key_names`, and then those of `Comparison.to_dict`.
+
+        Examples:
+            >>> baseline = bb.summarize_groups(x, y, side, 2)
+            >>> today = bb.summarize_groups(x, y + 3, side, like=baseline)
+            >>> today.compare(baseline).to_dict()["difference"].round(6)
+            array([3., 3., 3., 3.])
+        """
+        parts = []
+        for label, own in self.items():
+            with blamed_on(label):
+                parts.append(own._figures(band, level))
+        lengths = np.array([len(own.x_mean) for own in self.values()], np.int64)
+        return long_table(list(self), self.key_names, parts, lengths, {})
+
+    def _zones(self) -> Mapping[str, str | None]:
+        return one_zone({own.tz for own in self.values() if own.x_mean.dtype.kind == "M"})
 
     def overview(self) -> dict[str, Array]:
         """One row for each label.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from blockband.kernels.arrays import Array
+from blockband.passes.indexes import running_total
 
 
 def label_columns(
@@ -32,3 +33,30 @@ def stacked(parts: list[Array]) -> Array:
     if mixed:  # times among numbers
         return np.fromiter((value for part in parts for value in part), object)
     return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0)])
+
+
+def numbered(table: dict[str, Array], lengths: Sequence[int] | Array) -> dict[str, Array]:
+    """With each block's number in its own summary. It comes last, so that no column moves."""
+    starts = running_total(np.asarray(lengths, np.int64))
+    numbers = np.arange(starts[-1]) - starts[:-1].repeat(np.diff(starts))
+    return table | {"block_number" if "block" in table else "block": numbers}
+
+
+def long_table(
+    labels: list[Any],
+    key_names: Sequence[str],
+    parts: list[dict[str, Array]],
+    lengths: Array,
+    more: dict[str, Array],
+) -> dict[str, Array]:
+    """From parts that each hold the blocks of one label or more, `lengths` for each label."""
+    names = dict.fromkeys(name for part in sorted(parts, key=len, reverse=True) for name in part)
+    figures = {name: stacked([_column_of(part, name) for part in parts]) for name in names} | more
+    keys = label_columns(labels, key_names, [*figures, "lower", "upper"])
+    return numbered({name: own.repeat(lengths) for name, own in keys.items()} | figures, lengths)
+
+
+def _column_of(part: dict[str, Array], name: str) -> Array:
+    if name in part:
+        return part[name]
+    return np.full(len(part["count"]), None if name == "category" else np.nan)

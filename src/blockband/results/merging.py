@@ -22,6 +22,10 @@ def aligned(first: Blocks, second: Blocks, verb: str) -> tuple[Blocks, Blocks]:
     if (widened := widened_alike([first, second])) is not None:
         return widened[0], widened[1]
     axis = first.common_axis(second)
+    if first.scheme.within or second.scheme.within:
+        if not (first.scheme.within and second.scheme.within and len(first) == len(second)):
+            raise ValueError(f"cannot {verb} blocks ranked within labels with any but as many such")
+        return first.on_axis(axis), second.on_axis(axis)
     mine, theirs = first.own_edges(), second.own_edges()
     like = first.scheme.like or second.scheme.like
     inner = slice(1, -1) if like else slice(None)
@@ -50,6 +54,7 @@ def merged(first: Blocks, second: Blocks) -> Blocks:
             raise AdvisedError(f"summaries with {obstacle} cannot be merged", _ALL_AT_ONCE)
     found = first.own_edges() if first.scheme == Scheme() else None  # in the first's own type
     first, second = aligned(first, second, "merge")
+    found = found if first.scheme == Scheme() else None
     states = first.merged(second)
     require_in_range(states.records, first.x_name, first.y_name)
     return Blocks(

@@ -14,6 +14,7 @@ from blockband.plotting.options import Canvas, Drawn
 from blockband.plotting.panels import draw_overlay, draw_panels, require_few
 from blockband.plotting.trace import Line, Shade, Trace
 from blockband.results.band import Band
+from blockband.results.overview import require_order
 from blockband.stats.bounds import band_pairs, reaches_every_row
 from blockband.stats.distributions import z_limit
 from blockband.stats.scatter import automatic_kind
@@ -38,6 +39,8 @@ def draw_summary(
 ) -> Axes:
     look = Look.of(options)
     pairs = band_pairs(band, level)
+    if look.chosen["fit"]:
+        require_order(summary._blocks, "a fitted line")
     return draw_trace(_trace(summary, pairs, _automatic([summary], pairs), look), ax, look)
 
 
@@ -51,7 +54,8 @@ def draw_comparison(
     shades = _shades([(band, _name(band, look)) for band in bands])
     names = comparison.x_name, f"difference in {comparison.y_name}", comparison.tz
     line = Line(comparison.difference, "difference of block means")
-    return draw_difference(Trace(*names, comparison.x_mean, line, shades), ax, look)
+    trace = Trace(*names, comparison.x_mean, line, shades, categories=comparison.categories)
+    return draw_difference(trace, ax, look)
 
 
 def draw_summaries(
@@ -61,6 +65,8 @@ def draw_summaries(
     if not summaries:
         raise ValueError("there is nothing to plot: no row has a label")
 
+    if look.chosen["fit"] and not summaries.of_columns:  # among columns, the others get theirs
+        require_order(next(iter(summaries.values()))._blocks, "a fitted line")
     pairs = band_pairs(band, level)
     shared = "" if summaries.of_columns else _automatic(summaries.values(), pairs)
 
@@ -107,10 +113,13 @@ def _trace(summary: "Summary", pairs: list[tuple[Any, float]], automatic: str, l
         line = Line(bands[0].center, "block medians")
     x = summary.x_mean
     fit = None
-    if look.chosen["fit"] and summary.count.any():
+    if look.chosen["fit"] and summary.count.any() and summary.categories is None:
         fit = Line(summary.fit.predict(x), f"least-squares line, slope {summary.fit.slope:.3g}")
     names = summary.x_name, summary.y_name, summary.tz
-    return Trace(*names, x, line, shades, (summary.x_min, summary.x_max), fit, summary.count)
+    # Blocks that overlap, or have no x, have no extents to draw or to find gaps by.
+    apart = summary.categories is None and summary._blocks.scheme.within is None
+    extents = (summary.x_min, summary.x_max) if apart else None
+    return Trace(*names, x, line, shades, extents, fit, summary.count, summary.categories)
 
 
 def _shades(named: list[tuple[Band, str]]) -> list[Shade]:

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, Unpack
 import numpy as np
 
 from blockband.core.blocks import Blocks, joined_where_alike
+from blockband.core.errors import blamed_on
 from blockband.core.labels import in_order, unambiguous
 from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array
@@ -15,18 +16,20 @@ from blockband.plotting.options import Canvas, Drawn, PlotOptions
 from blockband.results.columns import HEADINGS, table_of
 from blockband.results.comparisons import Comparisons, compare_labels
 from blockband.results.display import format_table, html_table
-from blockband.results.long_tables import label_columns, stacked
+from blockband.results.long_tables import label_columns, long_table, stacked
 from blockband.results.merging import on_shared_blocks
 from blockband.results.notes import notes_on
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require, table_content, table_from
 from blockband.results.summary import Summary
-from blockband.stats.bounds import BandKind
+from blockband.results.tabular import Tabular, one_zone
+from blockband.stats.bounds import BandKind, band_pairs
+from blockband.stats.scatter import automatic_kind
 
 _CACHED_BLOCKS = 1 << 13  # whose columns are made at a time
 
 
-class Summaries(Result, Mapping[Any, Summary]):
+class Summaries(Result, Tabular, Mapping[Any, Summary]):
     """A mapping from label to Summary. Summaries on the same edges add up, label by label.
 
     Attributes:
@@ -82,8 +85,12 @@ class Summaries(Result, Mapping[Any, Summary]):
     def __len__(self) -> int:
         return len(self._places)
 
-    def to_dict(self) -> dict[str, Array]:
+    def to_dict(self, band: BandKind | None = None, level: float = 0.95) -> dict[str, Array]:
         """One long table, ready for any dataframe constructor.
+
+        Args:
+            band: A kind of band whose bounds to add, as `lower` and `upper`.
+            level: That band's.
 
         Returns:
             A column for each of `key_names`, and then those of `Summary.to_dict`.
@@ -93,12 +100,26 @@ class Summaries(Result, Mapping[Any, Summary]):
             ['left', 'left', 'right', 'right']
         """
         stretches = list(self._stretches())
-        tables = list(map(table_of, stretches))
-        names = tables[0] if tables else HEADINGS
-        figures = {name: stacked([table[name] for table in tables]) for name in names}
-        repeats = np.concatenate([np.empty(0, int), *(np.diff(own.bounds) for own in stretches)])
-        labels = self._label_columns([*figures, "lower", "upper"])
-        return {name: np.repeat(own, repeats) for name, own in labels.items()} | figures
+        parts = list(map(table_of, stretches)) or [dict.fromkeys(HEADINGS, np.empty(0))]
+        lengths = np.concatenate([np.empty(0, int), *(np.diff(own.bounds) for own in stretches)])
+        more = {} if band is None else self._bounds(band, level)
+        return long_table(list(self), self.key_names, parts, lengths, more)
+
+    def _bounds(self, kind: BandKind, level: float) -> dict[str, Array]:
+        """As `plot` would draw them: "auto" is one kind for all the groups."""
+        band_pairs([kind], [level])  # which checks them, even if there is no label
+        shared = kind == "auto" and not self.of_columns
+        drawn = automatic_kind(own._blocks for own in self.values()) if shared else ""
+        bands = []
+        for label, own in self.items():
+            with blamed_on(label):
+                bands.append(
+                    own._band(kind, level, "local", drawn) if shared else own.band(kind, level)
+                )
+        return {side: stacked([getattr(own, side) for own in bands]) for side in ("lower", "upper")}
+
+    def _zones(self) -> Mapping[str, str | None]:
+        return one_zone({table.axis.tz for table in self._tables if table.axis.timed})
 
     def _stretches(self) -> Iterator[Blocks]:
         for table in joined_where_alike(self._tables):

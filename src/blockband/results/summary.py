@@ -1,6 +1,6 @@
 """Summary: the blocks of one (x, y) pair."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 import numpy as np
@@ -14,24 +14,25 @@ from blockband.results import columns
 from blockband.results.band import Band
 from blockband.results.comparison import Comparison, compare_blocks
 from blockband.results.display import format_table, html_table
-from blockband.results.hypothesis import FTest, f_test
+from blockband.results.hypothesis import FTest
+from blockband.results.long_tables import numbered
+from blockband.results.lookup import Lookup
 from blockband.results.merging import merged
 from blockband.results.notes import notes_on
+from blockband.results.overview import flatness_test, linearity_test, overview_of, require_order
 from blockband.results.regression import Regression, line_through
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require, table_content, table_from
+from blockband.results.tabular import Tabular, one_zone
 from blockband.stats.bounds import BandKind, Slope, block_band, is_local, spread
 from blockband.stats.scatter import automatic_kind
 from blockband.stats.serial import TOO_FEW_PERIODS
-from blockband.stats.shape import flatness, linearity, spread_ratio
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FIT_FIGURES = ("slope", "stderr", "intercept", "rvalue", "pvalue", "residual_std")
 
-
-class Summary(Result):
+class Summary(Result, Lookup, Tabular):
     """The moments of each block, in order of x. Fields are arrays with one value per block.
 
     Variances have ddof = 1. Where x holds times, slopes and x's (co)variances use seconds.
@@ -70,7 +71,7 @@ class Summary(Result):
 
     @property
     def outside(self) -> int:
-        """Rows beyond the ends of given edges."""
+        """Rows beyond the edges or the `range`, or in a category that the baseline lacks."""
         return int(self._blocks.outside[0])
 
     @property
@@ -148,6 +149,7 @@ class Summary(Result):
     @cached_property
     def fit(self) -> Regression:
         """The least-squares line through all the rows in the blocks, beside any controls."""
+        require_order(self._blocks, "a fitted line")
         return line_through(self._blocks)
 
     def spread(self, slope: Slope = "local") -> Floats:
@@ -189,7 +191,8 @@ class Summary(Result):
 
     def _band(self, kind: str, level: float, slope: str, automatic: str) -> Band:
         bounds = block_band(self._blocks, kind, level, slope, automatic)
-        return Band(self.x_mean, *bounds, automatic if kind == "auto" else kind, float(level))
+        x = columns.category_column(self._blocks).get("category", self.x_mean)
+        return Band(x, *bounds, automatic if kind == "auto" else kind, float(level), self.tz)
 
     def test_linearity(self) -> FTest:
         """Test whether the block means lie on one straight line.
@@ -201,11 +204,7 @@ class Summary(Result):
             >>> bb.summarize(x, y + x**2).test_linearity().pvalue < 0.001
             True
         """
-        return f_test(
-            "Test that the block means lie on one line",
-            linearity(self._blocks),
-            notes_on(self._blocks),
-        )
+        return linearity_test(self._blocks)
 
     def test_flatness(self) -> FTest:
         """Test whether the block means are all equal, as those of good residuals are.
@@ -217,11 +216,7 @@ class Summary(Result):
             >>> bb.summarize(x, y - 2 * x).test_flatness().pvalue > 0.05
             True
         """
-        return f_test(
-            "Test that the block means are all equal",
-            flatness(self._blocks),
-            notes_on(self._blocks),
-        )
+        return flatness_test(self._blocks)
 
     def overview(self) -> dict[str, float]:
         """The summary in a few figures.
@@ -234,16 +229,7 @@ class Summary(Result):
             >>> round(bb.summarize(x, y).overview()["slope"], 1)
             2.0
         """
-        return {
-            "rows": self.fit.count,
-            "blocks": len(self),
-            "dropped": self.dropped,
-            "outside": self.outside,
-            **{name: getattr(self.fit, name) for name in _FIT_FIGURES},
-            "flatness_pvalue": _pvalue(self.test_flatness),
-            "linearity_pvalue": _pvalue(self.test_linearity),
-            "spread_ratio": spread_ratio(self._blocks),
-        }
+        return overview_of(self._blocks, self.fit if self.categories is None else None)
 
     def compare(self, other: "Summary", *, at_same_x: bool = True) -> Comparison:
         """This summary's means less those of another.
@@ -292,17 +278,29 @@ class Summary(Result):
 
         return draw_summary(self, ax, band, level, options)
 
-    def to_dict(self) -> dict[str, Array]:
+    def to_dict(self, band: BandKind | None = None, level: float = 0.95) -> dict[str, Array]:
         """One row for each block, ready for any dataframe constructor.
 
+        Args:
+            band: A kind of `band` whose bounds to add, as `lower` and `upper`.
+            level: That band's.
+
         Returns:
-            The ten fields, `left`, `right`, `spread`, and any quantiles as `q0.5` and so on.
+            Any `category`, the ten fields, `left`, `right`, `spread`, any quantiles as `q0.5` and
+            so on, any bounds, and the `block`'s number.
 
         Examples:
             >>> bb.summarize(x, y, 2).to_dict()["count"]
             array([500, 500])
         """
-        return columns.table_of(self._blocks)
+        table = columns.table_of(self._blocks)
+        if band is not None:
+            bounds = self.band(band, level)
+            table |= {"lower": bounds.lower, "upper": bounds.upper}
+        return numbered(table, [len(self)])
+
+    def _zones(self) -> Mapping[str, str | None]:
+        return one_zone({self.tz})
 
     def __add__(self, other: "Summary") -> "Summary":
         if not isinstance(other, Summary):
@@ -317,11 +315,14 @@ class Summary(Result):
         lost = {"dropped": self.dropped, "outside": self.outside}
         notes = "".join(f", {count:,} {fate}" for fate, count in lost.items() if count)
         zone = "; times in UTC" * bool(self.tz)
-        return f"Summary of {caption}block{'s' * (len(self) != 1)}{notes}{zone}"
+        within = f" within {name}" if (name := self._blocks.scheme.within) else ""
+        return f"Summary of {caption}block{'s' * (len(self) != 1)}{within}{notes}{zone}"
 
     def _outline(self) -> dict[str, Array]:
         shown = {name: getattr(self, name) for name in ("count", "x_mean", "y_mean", "y_sem")}
-        return {"block": np.arange(len(self)), **shown, "spread": self.spread()}
+        if categories := columns.category_column(self._blocks):
+            del shown["x_mean"]
+        return {"block": np.arange(len(self)), **categories, **shown, "spread": self.spread()}
 
     def _notes(self) -> str:
         unjudged = self._blocks.serial and (np.isnan(self.y_sem) & (self.count > 1)).any()
@@ -332,10 +333,3 @@ class Summary(Result):
 
     def _repr_html_(self) -> str:
         return html_table(f"{self._caption()}; {self._notes()}", self._outline())
-
-
-def _pvalue(test: Callable[[], FTest]) -> float:
-    try:
-        return test().pvalue
-    except ValueError:  # too few blocks or clusters
-        return np.nan

@@ -8,6 +8,7 @@ import numpy as np
 
 from blockband.core.axis import Axis
 from blockband.core.blocks import Blocks
+from blockband.core.labels import all_labels
 from blockband.core.limits import require_room
 from blockband.core.steps import as_step
 from blockband.kernels.arrays import Array
@@ -18,7 +19,26 @@ def widened_alike(tables: Sequence[Blocks]) -> list[Blocks] | None:
     steps = {table.scheme.every for table in tables}
     if len(steps) == 1 and None not in steps:
         return _on_one_range(tables)
+    categories = [table.scheme.categories for table in tables]
+    if any(own is not None for own in categories):
+        return _on_all_categories(tables)
     return None
+
+
+def _on_all_categories(tables: Sequence[Blocks]) -> list[Blocks]:
+    if any(table.scheme.categories is None and table.count.any() for table in tables):
+        raise TypeError("cannot combine an x of categories with one of numbers or times")
+    model = next(table for table in tables if table.scheme.categories is not None)
+    categories = all_labels(table.scheme.categories or () for table in tables)
+    require_room(len(categories) * max(len(tables) - 1, 1))
+    found = []
+    for table in tables:
+        if (own := table.scheme.categories) != categories:
+            places = {label: place for place, label in enumerate(own or ())}
+            table = table.rearranged(np.array([places.get(label, -1) for label in categories], int))
+        scheme = table.scheme._replace(categories=categories)
+        found.append(replace(table, scheme=scheme, axis=model.axis, edges=None))
+    return found
 
 
 def _on_one_range(tables: Sequence[Blocks]) -> list[Blocks]:

@@ -8,14 +8,18 @@ from blockband.rules.auto import Auto
 from blockband.rules.edges import OnEdges
 from blockband.rules.equal_count import EqualCount
 from blockband.rules.every import Every
+from blockband.rules.in_range import InRange
 from blockband.rules.like import Like
 from blockband.rules.unique import Unique
+from blockband.rules.within import Within
 
-_RULES = (Like, Every, OnEdges, Unique, Auto)
+_RULES = (Within, Like, Every, OnEdges, Unique, Auto)
 
 
 def rule_for(options: Mapping[str, Any]) -> Rule:
     """The first rule that these options ask for, or else equal counts."""
+    if options["range"] is not None:
+        return InRange.around(rule_for, options)
     for rule in _RULES:
         if asked := rule.asked(options):
             return asked

@@ -8,15 +8,18 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from blockband.core.blocks import Blocks
+from blockband.core.labels import all_labels
 from blockband.core.limits import require_room
 from blockband.inputs.column import Column
 from blockband.inputs.edges import Edges, as_compared, as_edges
 from blockband.inputs.table import NO_CODES
 from blockband.kernels.arrays import Array
 from blockband.kernels.rows import FIRST_SLOT, Rows
+from blockband.passes.driver import Rule
 from blockband.passes.indexes import running_total
 from blockband.passes.layout import Layout
 from blockband.passes.moments import Accumulate, Blocked, tabled
+from blockband.rules.categories import Categories
 from blockband.rules.counts import require_alone
 from blockband.rules.edges import OnEdges, layout_on, typed_head
 from blockband.sources.source import Source
@@ -26,7 +29,7 @@ Baseline: TypeAlias = Blocks | Mapping[Hashable, Blocks]  # for all groups, or b
 
 @dataclass(slots=True)
 class Like:
-    rules: Sequence["OnEdges | ByGroup"]  # one for each y
+    rules: Sequence[Rule]  # one for each y
 
     @classmethod
     def asked(cls, options: Mapping[str, Any]) -> "Like | None":
@@ -58,17 +61,16 @@ class Like:
         return found
 
 
-def _rule_like(baseline: Baseline) -> "OnEdges | ByGroup":
-    if isinstance(baseline, Blocks):
-        if not len(baseline):
-            raise ValueError("the baseline has no blocks, since it had no usable row")
-        return OnEdges(opened_edges(baseline))
-    edges = {label: opened_edges(own) for label, own in baseline.items() if len(own)}
-    if not edges:
+def _rule_like(baseline: Baseline) -> Rule:
+    tables = {None: baseline} if isinstance(baseline, Blocks) else baseline
+    if not (tables := {label: own for label, own in tables.items() if len(own)}):
         raise ValueError("the baseline has no blocks, since it had no usable row")
+    if categories := [own.scheme.categories for own in tables.values() if own.scheme.categories]:
+        return Categories(all_labels(categories))
+    edges = {label: opened_edges(own) for label, own in tables.items()}
     first, *rest = edges.values()
     # Equal counts may chance to give all the groups the same edges, but say nothing of a new one.
-    given = all(own.edges is not None for own in baseline.values())
+    given = isinstance(baseline, Blocks) or all(own.edges is not None for own in tables.values())
     shared = given and all(same_edges(first.values, own.values) for own in rest)
     return OnEdges(first) if shared else ByGroup(edges)
 

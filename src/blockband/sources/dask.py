@@ -96,12 +96,13 @@ class Partitions(Stream):
         self._selection = selection
         self._parts = parts
         self._declared = selection.table(meta)
+        self._x_is_typed = str(look_up(meta, selection.x[1]).dtype) != "object"
         self._witness = Witness()
 
     def head(self) -> Table:
         # Dask's metadata give the types, so only labels call for a survey.
         columns = self._declared.columns()
-        known = all(column.vocabulary is None for column in columns)
+        known = self._x_is_typed and all(column.vocabulary is None for column in columns)
         return self._declared if known and not self._surveyed() else super().head()
 
     def _surveyed(self) -> bool:

@@ -34,7 +34,9 @@ def with_neighbours(values: Floats, weights: Floats, reach: int) -> Floats:
 
 def reach_for(blocks: States) -> int:
     """How many neighbours on each side make up the rows that a skew is measured on."""
-    return int(_SKEW_ROWS * len(blocks) / 2 / max(np.nansum(blocks.size), 1))
+    reach = int(_SKEW_ROWS * len(blocks) / 2 / max(np.nansum(blocks.size), 1))
+    # Categories all lie at 0, so that none is nearer than another.
+    return reach if not reach or np.any(blocks.x_keys) else len(blocks)
 
 
 def skew_of_means(blocks: States) -> Floats:

@@ -1,0 +1,54 @@
+"""Reading an x that may hold labels, as well as numbers or times."""
+
+import datetime as dt
+from decimal import Decimal
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from blockband.inputs.column import Column
+from blockband.inputs.frames import holds_plain_numbers, is_series, series_codes
+from blockband.inputs.labels import as_labels
+from blockband.inputs.values import as_column, is_missing, is_plain, raw_column
+
+_MEASURES = Real, Decimal, np.bool_, dt.date, dt.timedelta, np.datetime64, np.timedelta64
+
+
+def as_x(values: Any, name: str) -> Column:
+    """Categories that are themselves numbers or times count as those."""
+    if is_plain(values):
+        return Column(name, values)
+    if isinstance(values, Column) and values.vocabulary is not None:
+        return values
+    if not _has_label_type(values, name):
+        values = raw_column(values, name)
+        if not _is_text(values):
+            return as_column(values, name, times=True, units=True)
+    column = as_labels(values, name) if is_series(values) else _as_labels(values)
+    labels = column.vocabulary.labels if column.vocabulary else ()
+    if any(issubclass(kind, _MEASURES) for kind in set(map(type, labels))):
+        return as_column(values, name, times=True, units=True)  # which names the odd one out
+    return column
+
+
+def _as_labels(raw: Column) -> Column:
+    values = raw.values[:]
+    return as_labels(values if raw.mask is None else np.ma.array(values, mask=raw.mask), raw.name)
+
+
+def _has_label_type(values: Any, name: str) -> bool:
+    """Whether a series' type says so, even if it has no rows."""
+    if not is_series(values) or holds_plain_numbers(values):
+        return False
+    if str(getattr(values, "dtype", "")) == "object" or not (found := series_codes(values[:0])):
+        return False
+    if isinstance(found.labels, list):
+        return True
+    return raw_column(found.labels, name).values.dtype.kind in "OSUT"
+
+
+def _is_text(raw: Column) -> bool:
+    if raw.values.dtype.kind != "O":
+        return raw.values.dtype.kind in "SUT"
+    return isinstance(next((item for item in raw.values[:] if not is_missing(item)), 0), str)
