@@ -29,6 +29,10 @@ OPTIONS = {
     "groups": {"by": ["label", "count"], "blocks": 3, "quantiles": [0.5]},
     "columns": {"y": ["y", "w"], "by": "label", "ties": "split"},
     "controls": {"controls": ["w", "label"], "clusters": "count", "blocks": 9},
+    "every": {"every": 0.25, "by": "label", "quantiles": [0.5]},
+    "range": {"range": (-1, 1), "y": ["y", "w"], "quantiles": [0.5]},
+    "within": {"within": "count", "by": "label", "blocks": 4, "quantiles": [0.5]},
+    "categories": {"x": "label", "weights": "w", "quantiles": [0.5]},
 }
 
 

@@ -27,7 +27,7 @@ def test_times_are_in_their_zone(tz):
         tables = pa.table(result).to_pydict(), result.to_pandas(), result.to_polars().to_dict()
         for table in tables:
             assert list(table) == list(result.to_dict())
-            assert table[name][0] == times[11]
+            assert times[11] <= table[name][0] < times[12]
             assert table[name][0].utcoffset() == times[11].utcoffset()
 
 

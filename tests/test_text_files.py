@@ -211,7 +211,7 @@ def test_ambiguity_is_settled_by_options_or_by_later_rows():
         ("x,y\n1,2\n2,3\n3,oops\n", "line 4: 'oops'"),
         ("x,y\n1,2\n2,3\noops,4\n", "line 4: 'oops'"),
         ("x,y\n1,2\n#DIV/0!,#DIV/0!\n3,4\n", "line 3: '#DIV/0!'"),
-        ("x,y\na,b\nc,d\n", "line 2: 'a'"),
+        ("x,y\na,b\nc,d\n", "line 2: 'b'"),
         ("1.5,2.5\n2,4\n", "no header, give positions"),
         ('x,y,z\n1,2,a\n2,3,"b\n3,4,c\n', "line 3 has a quote that is never closed"),
         ('x,y,z\n1,2,a\n2,3,"Al\n3,4,c\n4,5,12" disc\n', "line 3 has a quote"),

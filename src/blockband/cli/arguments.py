@@ -62,7 +62,7 @@ def _parser() -> tuple[argparse.ArgumentParser, list[argparse.Action]]:
         "-x",
         metavar="COL",
         action=_Once,
-        help="the column to order by: numbers or times",
+        help="the column to order by: numbers or times; or text, with a block for each label",
     )
     add(
         "-y",
@@ -94,6 +94,10 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
         help="a count, auto or unique (default: 150 at most)",
     )
     add("--edges", type=_edges, metavar="A,B,...", help="fixed edges; an empty end is open")
+    add("--every", type=_edge, metavar="STEP", help="a period such as 15m, 1d or 1mo, or a width")
+    add("--like", metavar="SAVED", help="the blocks of a saved result, with open ends")
+    add("--range", type=_edges, metavar="LOW,HIGH", help="block only the rows inside")
+    add("--within", metavar="COL", action=_Once, help="rank x within each label, then pool")
     add(
         "--ties",
         choices=["keep", "split"],

@@ -9,6 +9,8 @@ from blockband.cli.arguments import PICTURES
 from blockband.readers.paths import locate
 from blockband.results.storage.files import holds_result
 
+_OR_OTHER_BLOCKS = "--like, --every, --within or, for text, -k unique serve as well"
+
 
 def check_files(options: Namespace) -> None:
     """A saved result may be replaced by a sum that holds it, but no other input may be lost."""
@@ -35,7 +37,7 @@ def _inputs(options: Namespace) -> list[os.stat_result]:
     elif not (options.only or options.compare or options.against):
         names = []
     piped = [os.fstat(0)] if "-" in options.files else []
-    return [*piped, *map(os.stat, names + [options.against] * bool(options.against))]
+    return [*piped, *map(os.stat, names + list(filter(None, [options.against, options.like])))]
 
 
 def check_options(options: Namespace) -> None:
@@ -53,12 +55,13 @@ def check_options(options: Namespace) -> None:
         raise ValueError("--facet needs --by and one -y")
     if options.only and not groupings:
         raise ValueError("--only needs --by")
-    if options.compare and not (options.edges and groupings == len(options.y) == 1):
-        raise ValueError("--compare needs --edges, one --by and one -y")
-    if options.against and not options.edges:
-        raise ValueError("--against needs the --edges of the saved result")
-    if options.against and (groupings or len(options.y) > 1) and not options.only:
-        raise ValueError("--against compares one summary; give one -y, and with --by one --only")
+    # Whether x holds text, whose blocks would serve too, shows only in the rows.
+    fixed = options.edges or options.every or options.like or options.within
+    fixed = fixed or options.blocks == "unique"
+    if options.compare and not (fixed and groupings == len(options.y) == 1):
+        raise ValueError(f"--compare needs --edges, one --by and one -y; {_OR_OTHER_BLOCKS}")
+    if options.against and not fixed:
+        raise ValueError(f"--against needs the --edges of the saved result; {_OR_OTHER_BLOCKS}")
 
 
 def _check_comparison(options: Namespace) -> None:

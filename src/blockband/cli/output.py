@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from blockband.kernels.arrays import Array
+from blockband.results.tabular import OF_X, as_arrow
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@]")
 
@@ -24,7 +25,7 @@ def render_table(table: Mapping[str, Array], suffix: str, tz: str | None) -> byt
 
 def _zone_of(column: str, tz: str | None) -> str | None:
     """x's zone is not that of any times among the labels."""
-    return tz if column in ("x_mean", "x_min", "x_max", "left", "right") else None
+    return tz if column in OF_X else None
 
 
 def _entries(values: Array, tz: str | None) -> list[Any]:
@@ -65,18 +66,8 @@ def _as_json(table: Mapping[str, Array], tz: str | None) -> str:
 
 
 def _as_parquet(table: Mapping[str, Array], tz: str | None) -> bytes:
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
-    def column(name: str, values: Array) -> Any:
-        if values.dtype.kind == "O" and name in ("left", "right"):
-            values = values.astype(float)  # an open end beside integers
-        array = pa.array(values)
-        zoned = _zone_of(name, tz) and pa.types.is_timestamp(array.type)
-        return array.cast(pa.timestamp(array.type.unit, tz)) if zoned else array
-
     content = io.BytesIO()
-    pq.write_table(
-        pa.table({name: column(name, values) for name, values in table.items()}), content
-    )
+    pq.write_table(as_arrow(table, dict.fromkeys(OF_X, tz)), content)
     return content.getvalue()

@@ -19,12 +19,13 @@ from blockband.cli.arguments import PICTURES, SAVED
 from blockband.cli.checks import check_files, check_options
 from blockband.cli.output import render_table
 from blockband.cli.picture import picture
-from blockband.cli.saved import Result, opened, sum_of
+from blockband.cli.saved import Compared, Result, opened, sum_of
 from blockband.core.errors import blamed_on
 from blockband.kernels.arrays import Array
 from blockband.readers.notes import FileWarning, for_command
 from blockband.results.band import Band
 from blockband.results.comparison import Comparison
+from blockband.results.comparisons import Comparisons
 from blockband.results.storage.files import write_all
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
@@ -51,12 +52,16 @@ def run(options: Namespace) -> None:
 
     def content(suffix: str) -> bytes:
         if suffix in PICTURES:
+            if isinstance(result, Comparisons):
+                raise ValueError("a picture shows one comparison; keep one group with --only")
             return picture(result, bands, options, suffix)
         if suffix == SAVED:
             result.save(file := BytesIO())
             return file.getvalue()
         if options.overview:
-            return render_table(_overview(found), suffix, None)
+            return render_table(
+                _overview(result if isinstance(result, Comparisons) else found), suffix, None
+            )
         # A level alone asks for the spread band's bounds, since a table has no legend.
         tabled = bands if options.band else [(_PLAIN.get(k, k), p) for k, p in bands * asked]
         return render_table(_table(result, tabled, options.slope), suffix, _zone(result))
@@ -68,8 +73,10 @@ def run(options: Namespace) -> None:
     write_all({path: content(path.suffix.lower()) for path in options.output})
     for note in notes:
         print(f"blockband: {for_command(note)}", file=sys.stderr)
-    if not isinstance(found, Comparison):
-        _report_losses(found, options.weights is not None)
+    if not isinstance(found, Compared):
+        _report_losses(found, options)
+    for label, cause in result.skipped.items() if isinstance(result, Comparisons) else ():
+        print(f"blockband: {label!r} is not compared: {cause}", file=sys.stderr)
     sys.stdout.buffer.write(printed)
 
 
@@ -78,6 +85,7 @@ def _summarize(
 ) -> Result:
     given = {name: getattr(options, name, None) for name in FileOptions.__annotations__}
     given["quantiles"] = with_band_levels(options.quantiles, bands)
+    given["like"] = options.like and opened(options.like)
     given["on_warning"] = notes.append
     source = [sys.stdin.buffer if name == "-" else name for name in options.files]
     y = options.y if len(options.y) > 1 else options.y[0]
@@ -107,11 +115,11 @@ def _progress() -> Iterator[Any]:
 
 
 def _members(result: Any) -> Mapping[Any, Any]:
-    return result if isinstance(result, Summaries) else {None: result}
+    return result if isinstance(result, Summaries | Comparisons) else {None: result}
 
 
 def _zone(result: Result) -> str | None:
-    return next((summary.tz for summary in _members(result).values()), None)
+    return result._zones()["x_mean"]
 
 
 def _selected(result: Result, options: Namespace) -> Result:
@@ -139,21 +147,24 @@ def _labels_named(summaries: Summaries, names: list[str]) -> list[Any]:
     return [label for name in names for label in by_name[name]]
 
 
-def _compared(result: Result, baseline: Result | None, options: Namespace) -> Comparison:
+def _compared(result: Result, baseline: Result | None, options: Namespace) -> Compared:
+    at_same_x = options.at_same_x is not False
     if baseline is None:
         groups = _groups(result, "--compare")
         sides = [groups.select(_labels_named(groups, [name])) for name in options.compare]
         first, second = map(_one_summary, sides)
     else:
-        first = _one_summary(result)
-        second = _one_summary(_selected(baseline, options))
-    comparison = first.compare(second, at_same_x=options.at_same_x is not False)
+        baseline = _selected(baseline, options)
+        if isinstance(result, Summaries) and isinstance(baseline, Summaries) and len(result) > 1:
+            return result.compare(baseline, at_same_x=at_same_x)
+        first, second = _one_summary(result), _one_summary(baseline)
+    comparison = first.compare(second, at_same_x=at_same_x)
     return replace(comparison, y_name=f"{comparison.y_name}, {_sides(options)}")
 
 
 def _one_summary(result: Result) -> Summary:
     members = list(_members(result).values())
-    if isinstance(result, Comparison):
+    if isinstance(result, Compared):
         raise ValueError("a saved comparison cannot be compared again")
     if len(members) != 1:
         raise ValueError(
@@ -176,15 +187,16 @@ def _overview(result: Result) -> dict[str, Array]:
 
 def _table(result: Result, bands: list[tuple[Any, float]], slope: Slope) -> dict[str, Array]:
     table = result.to_dict()
+    numbers = table.popitem()  # the blocks', which stay last
     members = _members(result)
-    if slope == "global" and members and not isinstance(result, Comparison):
+    if slope == "global" and members and not isinstance(result, Compared):
         table["spread"] = np.concatenate([member.spread(slope) for member in members.values()])
     for kind, level in bands if members else ():
         found = [_band(*member, kind, level, slope) for member in members.items()]
         for side in ("lower", "upper"):
             name = side if len(bands) == 1 else f"{kind}_{level:g}_{side}"
             table[name] = np.concatenate([getattr(band, side) for band in found])
-    return table
+    return table | dict([numbers])
 
 
 def _band(label: Any, member: Summary | Comparison, kind: Any, level: float, slope: Slope) -> Band:
@@ -198,17 +210,24 @@ def _stats(result: Result, options: Namespace) -> str:
     if isinstance(result, Comparison):
         compared_now = options.compare or options.against
         return f"[{_sides(options) if compared_now else result.y_name}]\n{result.test!r}\n"
-    sections = []
-    for label, summary in _members(result).items():
-        try:
-            linearity = repr(summary.test_linearity())
-        except ValueError as error:
-            linearity = f"No test of linearity: {error}"
-        sections.append(f"[{label}]\n" * (label is not None) + f"{summary.fit!r}\n{linearity}\n")
-    return "\n".join(sections)
+    members = _members(result).items()
+    return "\n".join(f"[{label}]\n" * (label is not None) + _tests(own) for label, own in members)
 
 
-def _report_losses(result: Summary | Summaries, weighted: bool) -> None:
+def _tests(member: Summary | Comparison) -> str:
+    if isinstance(member, Comparison):
+        return f"{member.test!r}\n"
+    ordered = member.categories is None
+    try:
+        test = repr(member.test_linearity() if ordered else member.test_flatness())
+    except ValueError as error:
+        test = f"No test of {'linearity' if ordered else 'flatness'}: {error}"
+    return f"{member.fit!r}\n{test}\n" if ordered else f"{test}\n"
+
+
+def _report_losses(result: Summary | Summaries, options: Namespace) -> None:
+    weighted = options.weights is not None
+    bounds = "range" if options.range else "baseline's categories" if options.like else "edges"
     totals: dict[str, list[int]] = {}
     several = isinstance(result, Summaries) and result.of_columns
     for summary in _members(result).values():
@@ -219,7 +238,7 @@ def _report_losses(result: Summary | Summaries, weighted: bool) -> None:
     )
     for column, (dropped, outside) in totals.items():
         notes.append((dropped, f"with a missing value{' or weight 0' * weighted} dropped{column}"))
-        notes.append((outside, f"outside the edges{column}"))
+        notes.append((outside, f"outside the {bounds}{column}"))
     for count, fate in notes:
         if count:
             print(f"blockband: {count:,} row{'s' * (count > 1)} {fate}", file=sys.stderr)

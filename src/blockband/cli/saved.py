@@ -5,17 +5,19 @@ from pathlib import Path
 
 from blockband.api.stored import load
 from blockband.results.comparison import Comparison
+from blockband.results.comparisons import Comparisons
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 
-Result = Summary | Summaries | Comparison
+Compared = Comparison | Comparisons
+Result = Summary | Summaries | Compared
 
 
 def sum_of(paths: Sequence[str]) -> Result:
     total = opened(paths[0])
     for path in paths[1:]:
         more = opened(path)
-        if isinstance(total, Comparison) or type(more) is not type(total):
+        if isinstance(total, Compared) or type(more) is not type(total):
             kinds = f"the {type(more).__name__} in {path} with the {type(total).__name__} before it"
             raise ValueError(f"cannot merge {kinds}")
         try:

@@ -18,7 +18,7 @@ _PLACES: WeakKeyDictionary[Axes, dict[Hashable, int]] = WeakKeyDictionary()
 
 
 def placed(ax: Axes, categories: Sequence[Hashable], turn: int, crowd: int) -> Floats:
-    """Where to draw one of a `crowd` of traces. Categories already on the Axes keep their places."""
+    """Where to draw one of a `crowd` of traces. Categories on the Axes keep their places."""
     shared = (_PLACES[own] for own in ax.get_shared_x_axes().get_siblings(ax) if _shows_some(own))
     places = _PLACES[ax] = next(shared, {})
     found = [places.setdefault(label, len(places)) for label in categories]

@@ -1,6 +1,6 @@
 """Turning the entries of a file's wanted columns into a Table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -28,6 +28,7 @@ from blockband.readers.entries import (
     as_label_texts,
     as_numbers,
     first,
+    matching,
     share_of_numbers,
     tidied,
     without_numbers,
@@ -44,26 +45,49 @@ _FOR_X = Advice(
     f"{IF_MISSING.in_command}; for times give --date-format, for labels --by",
 )
 
+_AMOUNT = r"[^\pL\d]*\d.*"
+FIRST_LINES = 100  # that x is judged by
+
 Wanted = tuple[Role, int]  # what a column is wanted as, and its place in the line
 
 
 class Columns:
     """Learns each column's type, and the file's conventions, from the entries that it is given."""
 
-    def __init__(self, names: Sequence[str], reading: Reading, point_is_usual: bool) -> None:
+    def __init__(
+        self,
+        names: Sequence[str],
+        reading: Reading,
+        point_is_usual: bool,
+        first_entries: Callable[[int], Any],
+    ) -> None:
+        """`first_entries` gives those at a place, by which an x of labels is known."""
         self.names = list(names)
         self.selection = reading.selection.mapped(lambda _, name: match_name(name, self.names))
         self._options = options = reading.text
         self._refuses_missing = reading.refuses_missing
         self._point_is_usual = point_is_usual
+        self._absent = [*MISSING, *options.na_values, "None"]
+        may_be_labels = self.selection.takes_labels and options.date_format is None
+        self._x_is_label = may_be_labels and self._are_labels(first_entries(self.selection.x[1]))
         self._types: dict[Wanted, Any] = {}  # each one's Arrow type, once some value has shown it
-        self.selection.mapped(lambda *wanted: self._types.setdefault(wanted))
+        self.selection.mapped(lambda *given: self._types.setdefault(self._wanted(*given)))
         self._conventions = Conventions(options.decimal, options.dayfirst)
         self._in_percent: dict[int, bool] = {}
-        self._absent = [*MISSING, *options.na_values, "None"]
         self.places = sorted({place for _, place in self._types})
         self.labels = [place for role, place in self._types if role == "label"]
         self.numeric = sorted({place for role, place in self._types if role in ("x", "number")})
+
+    def _wanted(self, role: Role, place: int) -> Wanted:
+        return "label" if role == "x" and self._x_is_label else role, place
+
+    def _are_labels(self, entries: Any) -> bool:
+        """Entries that begin as numbers and seldom repeat are rather amounts or dates, misspelt."""
+        some = tidied(entries, self._absent, any_case=True).drop_null()
+        if share_of_numbers(some) >= 0.5 or looks_like_times(some):
+            return False
+        amounts = some.filter(matching(some, _AMOUNT))
+        return 2 * len(amounts.unique()) < len(some)
 
     def spelling(self) -> Spelling:
         """A label in quotes is never missing by its spelling alone, though a number is."""
@@ -106,7 +130,7 @@ class Columns:
                 columns[wanted] = self._column(wanted, entries[wanted[1]])
         for wanted in [wanted for wanted in self._types if wanted not in columns]:
             columns[wanted] = self._column(wanted, entries[wanted[1]])
-        return self.selection.mapped(lambda *wanted: columns[wanted]).table()
+        return self.selection.mapped(lambda *given: columns[self._wanted(*given)]).table()
 
     def refuse_wrong_values(self, table: Table, entries: dict[int, Any]) -> None:
         """The passes would refuse these too, but could not name the line."""

@@ -68,4 +68,7 @@ def _labelled(name: str, table: Table) -> Table:
     else:
         own = (own if isinstance(own, tuple) else (own,) for own in table.groups.vocabulary.labels)
         groups = replace(table.groups, vocabulary=Vocabulary([(name, *label) for label in own]))
-    return replace(table, groups=groups)
+    if (within := table.within) is not None and within.vocabulary is not None:
+        strata = Vocabulary([(name, label) for label in within.vocabulary.labels])
+        within = replace(within, vocabulary=strata)
+    return replace(table, groups=groups, within=within)

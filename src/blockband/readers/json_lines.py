@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from blockband.core.errors import Advice
-from blockband.readers.columns import Columns
+from blockband.readers.columns import FIRST_LINES, Columns
 from blockband.readers.entries import BadEntry
 from blockband.readers.header import TITLE_LINES
 from blockband.readers.parser import Parsed, at_line
@@ -31,8 +31,12 @@ def field_names(head: Text) -> tuple[str, ...]:
 
 
 class JsonParser:
-    def __init__(self, names: Sequence[str], reading: Reading) -> None:
-        self.columns = Columns(names, reading, point_is_usual=True)
+    def __init__(self, names: Sequence[str], start: Text, reading: Reading) -> None:
+        def first(place: int) -> Any:
+            values = (own.get(names[place]) for own in islice(_objects(start), FIRST_LINES))
+            return pa.array([own for own in values if isinstance(own, str)], pa.string())
+
+        self.columns = Columns(names, reading, True, first)
 
     def parse(self, piece: Piece, before: Sequence[Tally]) -> Parsed:
         try:

@@ -22,8 +22,8 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,99})(?:\.\d+)?", re.ASCII)
 
 def in_typed_order(table: Table) -> Table:
     """With its labels in the order that they take as numbers."""
-    for control in table.controls:
-        _require_categorical(control)
+    for column in (table.x, *table.controls):
+        _require_categorical(column)
     return table.mapped(_reordered)
 
 
@@ -82,12 +82,12 @@ def _reordered(column: Column) -> Column:
     return column.like(Column(column.name, np.empty(0), vocabulary=ordered))
 
 
-def _require_categorical(control: Column) -> None:
-    """Refuse a control that began like labels, but turned out to be mostly numbers."""
-    labels = pa.array(control.vocabulary.labels if control.vocabulary else [], pa.string())
+def _require_categorical(column: Column) -> None:
+    """Refuse a column that began like labels, but turned out to be mostly numbers."""
+    labels = pa.array(column.vocabulary.labels if column.vocabulary else [], pa.string())
     if len(labels) and 0.5 < share_of_numbers(labels) < 1:
         odd = labels[first(are_numbers(labels), False)].as_py()
-        raise AdvisedError(f"{odd!r} in column {control.name!r} {NOT_A_NUMBER}", IF_MISSING)
+        raise AdvisedError(f"{odd!r} in column {column.name!r} {NOT_A_NUMBER}", IF_MISSING)
 
 
 def _relabelled(change: Callable[[Sequence[Any]], list[Any]], column: Column) -> Column:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,15 +10,16 @@ import pyarrow as pa
 
 from blockband.core.errors import AdvisedError, value_error
 from blockband.inputs.table import Table
-from blockband.readers.columns import Columns
+from blockband.readers.columns import FIRST_LINES, Columns
 from blockband.readers.entries import Ambiguous, BadEntry
 from blockband.readers.header import Header
 from blockband.readers.parts import Reading
 from blockband.readers.pieces import Piece
-from blockband.readers.records import Text, needs_tidying, split
+from blockband.readers.records import Records, Spelling, Text, needs_tidying, split
 from blockband.readers.rows import Rows, may_be_no_row, may_hold_subtotals
 from blockband.readers.totals import Tally, ends_in_total
 
+_START = 1 << 16  # bytes
 _OUTER_LINE = 1 << 12  # bytes of the first or last one that are looked at
 
 
@@ -45,10 +47,12 @@ class PieceParser:
     looked at. Failing that the records are looked at first, to set some aside or name a bad one.
     """
 
-    def __init__(self, header: Header, reading: Reading) -> None:
+    def __init__(self, header: Header, start: Text, reading: Reading) -> None:
+        """`start` is the first of the rows' text."""
         self._header = header
         self._reading = reading
-        self.columns = Columns(header.names, reading, point_is_usual=header.dialect.sep != ";")
+        first = partial(_first_entries, start, header)
+        self.columns = Columns(header.names, reading, header.dialect.sep != ";", first)
         self._width = len(header.names)  # beyond which the lines may all have empty entries
 
     def parse(self, piece: Piece, before: Sequence[Tally]) -> Parsed:
@@ -111,6 +115,13 @@ class PieceParser:
         if len(rows.widths):
             self._width = max(int(np.median(rows.widths)), len(self._header.names))
         return table
+
+
+def _first_entries(start: Text, header: Header, place: int) -> Any:
+    lines = bytes(start[:_START]).splitlines()
+    lines = lines[: min(FIRST_LINES, len(lines) - (len(start) > _START))]
+    records = Records.of(b"\n".join([*lines, b""]), 1, header.dialect)
+    return records.entries([place], records.widths(len(header.names)), Spelling())[place]
 
 
 def _begins_a_line(text: Text, *starts: bytes) -> bool:

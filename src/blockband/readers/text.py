@@ -116,7 +116,7 @@ class _Texts:
             make = partial(PieceParser, header)
         key = header.dialect, header.names, header.is_written
         if key not in self._parsers:
-            self._parsers[key] = make(self._reading)
+            self._parsers[key] = make(head[header.size :], self._reading)
         text.parser, text.header = self._parsers[key], header
 
     def _pieces(self, text: _Text) -> Iterator[tuple[_Text, Piece]]:

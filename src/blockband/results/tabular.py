@@ -1,7 +1,9 @@
 """Results as tables of Arrow, pandas and Polars."""
 
+import datetime as dt
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 OF_X = "x_mean", "x_min", "x_max", "left", "right"  # the columns that are in x's zone
-_UNITS = {"s": 1, "ms": 1e-3, "us": 1e-6}  # Arrow's, beside nanoseconds
+_SIMPLE = {str, bytes, bool, int, float, Decimal, dt.date, dt.datetime, dt.time, dt.timedelta}
 
 
 class Tabular(ABC):
@@ -75,49 +77,61 @@ class Tabular(ABC):
         """
         import polars as pl
 
-        zones = {name: _for_polars(tz) for name, tz in self._zones().items()}
-        return pl.DataFrame(as_arrow(self.to_dict(band, level), zones))
+        zones = self._zones()
+        columns = []
+        for name, values in self.to_dict(band, level).items():
+            tz = _for_polars(zones.get(name))
+            column = pl.Series(name, _of_one_type(name, values, tz, "ms"), strict=False)
+            if tz and values.dtype.kind == "M":
+                column = column.dt.replace_time_zone("UTC").dt.convert_time_zone(tz)
+            columns.append(column)
+        return pl.DataFrame(columns)
 
 
 def as_arrow(table: Mapping[str, Array], zones: Mapping[str, str | None]) -> Any:
     import pyarrow as pa
 
-    return pa.table({name: _column(name, own, zones.get(name)) for name, own in table.items()})
+    def column(name: str, values: Array) -> Any:
+        array = pa.array(_of_one_type(name, values, tz := zones.get(name), "s"))
+        if not (tz and values.dtype.kind == "M"):
+            return array
+        return array.cast(pa.timestamp(array.type.unit, tz.removeprefix("UTC") or "UTC"))
+
+    return pa.table({name: column(name, values) for name, values in table.items()})
 
 
-def _column(name: str, values: Array, tz: str | None) -> Any:
-    import pyarrow as pa
-
+def _of_one_type(name: str, values: Array, tz: str | None, coarsest: str) -> Array | list[Any]:
+    """As a library takes a column, if its times go from nanoseconds to the `coarsest` unit."""
     kind = values.dtype.kind
-    if kind == "O":
-        return _of_objects(name, values.tolist())
     if kind in "mM" and (tz or values.dtype != "M8[D]"):
-        units = (unit for unit, step in _UNITS.items() if seconds_in(values.dtype) >= step)
-        unit = next(units, "ns")
-        times = pa.array(values.astype(f"{kind}8[{unit}]"))
-        return times.cast(pa.timestamp(unit, tz.removeprefix("UTC") or "UTC")) if tz else times
-    return pa.array(values)
+        units = (np.dtype(f"{kind}8[{unit}]") for unit in (coarsest, "ms", "us"))
+        fitting = (unit for unit in units if seconds_in(unit) <= seconds_in(values.dtype))
+        return values.astype(next(fitting, f"{kind}8[ns]"))
+    if kind != "O":
+        return values
+    items: list[Any] = values.tolist()
+    kinds = {_simple_kind(item) for item in items if item is not None}
+    if kinds == {int, float} or (name in OF_X and kinds == {int}):  # as beside an open end
+        return np.array(items, float)
+    too_large = kinds == {int} and any(abs(item or 0) >= 2**63 for item in items)
+    if len(kinds) <= 1 and object not in kinds and not too_large:
+        return items
+    return [None if item is None else label_text(item) for item in items]
 
 
-def _of_objects(name: str, items: list[Any]) -> Any:
-    """As text, if Arrow has no one type for them."""
-    import pyarrow as pa
-
-    if name in OF_X and all(isinstance(item, int | float) for item in items):
-        return pa.array(np.array(items, float))  # an open end beside large integers
-    kinds = {type(item) for item in items if item is not None}
-    try:
-        if len(kinds) <= 1 or all(issubclass(kind, int | float) for kind in kinds):
-            return pa.array(items)
-    except (pa.ArrowException, OverflowError, TypeError, ValueError):
-        pass
-    return pa.array([None if item is None else label_text(item) for item in items], pa.string())
+def _simple_kind(item: Any) -> type:
+    return next((kind for kind in type(item).__mro__ if kind in _SIMPLE), object)
 
 
 def _for_polars(tz: str | None) -> str | None:
     """Polars knows a fixed offset only if it is a whole number of hours."""
-    offset = as_zone(tz).utcoffset(None) if tz and tz.removeprefix("UTC")[:1] in "+-" else None
-    return "UTC" if offset and offset.total_seconds() % 3600 else tz
+    offset = (
+        as_zone(tz).utcoffset(None) if tz and tz.removeprefix("UTC")[:1] in ("+", "-") else None
+    )
+    if offset is None:
+        return tz
+    hours, rest = divmod(int(offset.total_seconds()), 3600)
+    return "UTC" if rest or not hours else f"Etc/GMT{-hours:+}"
 
 
 def one_zone(zones: set[str | None]) -> dict[str, str | None]:
