@@ -46,6 +46,11 @@ def bands(page):
     assert [len(texts) for texts in legends] == [3, 3]
 
 
+def blocks(page):
+    assert page.both.count.sum() == page.days.count.sum() == len(page.sales)
+    assert (np.diff(page.cheap_to_dear.y_mean) < 0).all()
+
+
 def embedding(page):
     assert page.steepest(page.x, page.x**2) == approx(1.9, abs=0.01)
 
@@ -75,6 +80,11 @@ def large_data(page):
 def recipes(page):
     assert page.daily["count"].sum() == sum(map(len, page.batches))
     assert (page.table.flatness_pvalue < 1e-6).sum() == 1
+    assert (page.stability < 0.01).all()
+    assert (
+        page.returns.lower[4] < page.returns.upper[2]
+        and page.returns.y_mean.is_monotonic_increasing
+    )
 
 
 def storage(page):

@@ -80,3 +80,8 @@ def test_each_file_is_ranked_alone(rows):
     rows[:200].to_csv("first.csv", index=False)
     found = bb.summarize_file(["first.csv", "rows.csv"], "x", "y", 3, within="age", by_file=True)
     assert_same(found["first.csv"], bb.summarize("x", "y", 3, data=rows[:200], within="age"), 1e-9)
+
+
+def test_labels_in_a_file_without_a_header(rows):
+    rows.to_csv("bare.csv", index=False, header=False)
+    assert bb.summarize_file("bare.csv", 3, 1).count.tolist() == [300, 300]

@@ -119,12 +119,16 @@ def _type_name(values: Any) -> str:
     return str(values.type if library == "pyarrow" else values.dtype if library == "polars" else "")
 
 
-def holds_plain_numbers(values: Any) -> bool:
-    """Whether a series is quickly seen to hold numbers or times."""
-    dtype = getattr(values, "dtype", None)
-    if isinstance(dtype, np.dtype):
-        return dtype.kind in "fiubmM"
-    return (kind := _type_name(values)) in _FLOATS or kind in _INTEGERS
+def has_label_type(values: Any) -> bool:
+    """Whether a series' type, even with no rows, is text, or categories that are no numbers."""
+    if _library(values) == "polars":
+        return values.dtype.base_type().__name__ in ("String", "Categorical", "Enum")
+    if isinstance(getattr(values, "dtype", None), np.dtype):
+        return False
+    if _type_name(values) in _FLOATS | _INTEGERS or not (found := series_codes(values[:0])):
+        return False
+    labels = found.labels
+    return isinstance(labels, list) or series_column(labels, "").values.dtype.kind in "OSUT"
 
 
 def _null_count(values: Any) -> int:
@@ -142,6 +146,9 @@ def series_column(values: Any, name: str) -> Column:
         return Column(name, _unpacked(values.fill_null(np.nan) if _null_count(values) else values))
     if kind in _INTEGERS and not _null_count(values):
         return Column(name, _unpacked(values))
+    if kind.startswith("Datetime("):
+        tz = values.dtype.time_zone
+        return Column(name, _unpacked(values), tz=tz and zone_name(tz))
     return _any_series_column(values, name)
 
 
@@ -251,7 +258,11 @@ def _enum_codes(values: Any, enum: Any) -> Array:
         cast = pl.first().cast(enum, strict=False)
         values = values.to_frame().lazy().select(cast).collect().to_series()
     narrow = pl.Int8 if len(enum.categories) < 128 else pl.Int32
-    codes = values.cast(enum, strict=False).to_physical().cast(narrow)
+    values = values if values.dtype == enum else values.cast(enum, strict=False)
+    codes = values.to_physical()
+    if narrow == pl.Int8 and codes.dtype == pl.UInt8 and not codes.null_count():
+        return np.asarray(codes).view(np.int8)
+    codes = codes.cast(narrow)
     return np.asarray(codes.fill_null(NO_LABEL) if codes.null_count() else codes)
 
 

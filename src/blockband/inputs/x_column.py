@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from blockband.inputs.column import Column
-from blockband.inputs.frames import holds_plain_numbers, is_series, series_codes
+from blockband.inputs.frames import has_label_type, is_series
 from blockband.inputs.labels import as_labels
 from blockband.inputs.values import as_column, is_missing, is_plain, raw_column
 
@@ -21,7 +21,7 @@ def as_x(values: Any, name: str) -> Column:
         return Column(name, values)
     if isinstance(values, Column) and values.vocabulary is not None:
         return values
-    if not _has_label_type(values, name):
+    if not (is_series(values) and has_label_type(values)):
         values = raw_column(values, name)
         if not _is_text(values):
             return as_column(values, name, times=True, units=True)
@@ -35,17 +35,6 @@ def as_x(values: Any, name: str) -> Column:
 def _as_labels(raw: Column) -> Column:
     values = raw.values[:]
     return as_labels(values if raw.mask is None else np.ma.array(values, mask=raw.mask), raw.name)
-
-
-def _has_label_type(values: Any, name: str) -> bool:
-    """Whether a series' type says so, even if it has no rows."""
-    if not is_series(values) or holds_plain_numbers(values):
-        return False
-    if str(getattr(values, "dtype", "")) == "object" or not (found := series_codes(values[:0])):
-        return False
-    if isinstance(found.labels, list):
-        return True
-    return raw_column(found.labels, name).values.dtype.kind in "OSUT"
 
 
 def _is_text(raw: Column) -> bool:
