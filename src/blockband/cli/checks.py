@@ -8,6 +8,7 @@ from pathlib import Path
 from blockband.cli.arguments import PICTURES
 from blockband.readers.paths import locate
 from blockband.results.storage.files import holds_result
+from blockband.results.summary import Summary
 
 _OR_OTHER_BLOCKS = "--like, --every, --within or, for text, -k unique serve as well"
 
@@ -62,6 +63,12 @@ def check_options(options: Namespace) -> None:
         raise ValueError(f"--compare needs --edges, one --by and one -y; {_OR_OTHER_BLOCKS}")
     if options.against and not fixed:
         raise ValueError(f"--against needs the --edges of the saved result; {_OR_OTHER_BLOCKS}")
+
+
+def check_baseline(options: Namespace, baseline: object) -> None:
+    several = options.by or options.by_file or len(options.y or ()) > 1
+    if isinstance(baseline, Summary) and several and not options.only:
+        raise ValueError("--against holds one summary; give one -y, and with --by one --only")
 
 
 def _check_comparison(options: Namespace) -> None:

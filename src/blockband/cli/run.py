@@ -16,7 +16,7 @@ from blockband.api.options import FileOptions
 from blockband.api.plot import with_band_levels
 from blockband.api.summarize import summarize_file
 from blockband.cli.arguments import PICTURES, SAVED
-from blockband.cli.checks import check_files, check_options
+from blockband.cli.checks import check_baseline, check_files, check_options
 from blockband.cli.output import render_table
 from blockband.cli.picture import picture
 from blockband.cli.saved import Compared, Result, opened, sum_of
@@ -40,6 +40,7 @@ def run(options: Namespace) -> None:
     compares = options.compare or options.against
     bands = band_pairs(options.band or ("mean" if compares else "auto"), options.level or 0.95)
     baseline = opened(options.against) if options.against else None
+    check_baseline(options, baseline)
     notes: list[FileWarning] = []
     asked = bool(options.band or options.level)
     drawn = any(path.suffix.lower() in PICTURES for path in options.output)
@@ -73,6 +74,8 @@ def run(options: Namespace) -> None:
     write_all({path: content(path.suffix.lower()) for path in options.output})
     for note in notes:
         print(f"blockband: {for_command(note)}", file=sys.stderr)
+    if isinstance(result, Comparison) and np.isnan(result.sem).all():
+        print(f"blockband: {result.notes}", file=sys.stderr)
     if not isinstance(found, Compared):
         _report_losses(found, options)
     for label, cause in result.skipped.items() if isinstance(result, Comparisons) else ():

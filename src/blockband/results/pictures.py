@@ -8,11 +8,12 @@ from matplotlib.axes import Axes
 
 from blockband.core.blocks import Blocks
 from blockband.core.errors import blamed_on
+from blockband.kernels.numbers import values_of
 from blockband.plotting.draw import draw_difference, draw_trace
 from blockband.plotting.look import Look
 from blockband.plotting.options import Canvas, Drawn
 from blockband.plotting.panels import draw_overlay, draw_panels, require_few
-from blockband.plotting.trace import Line, Shade, Trace
+from blockband.plotting.trace import Filling, Line, Shade, Trace
 from blockband.results.band import Band
 from blockband.results.overview import require_order
 from blockband.stats.bounds import band_pairs, reaches_every_row
@@ -116,10 +117,16 @@ def _trace(summary: "Summary", pairs: list[tuple[Any, float]], automatic: str, l
     if look.chosen["fit"] and summary.count.any() and summary.categories is None:
         fit = Line(summary.fit.predict(x), f"least-squares line, slope {summary.fit.slope:.3g}")
     names = summary.x_name, summary.y_name, summary.tz
-    # Blocks that overlap, or have no x, have no extents to draw or to find gaps by.
-    apart = summary.categories is None and summary._blocks.scheme.within is None
-    extents = (summary.x_min, summary.x_max) if apart else None
-    return Trace(*names, x, line, shades, extents, fit, summary.count, summary.categories)
+    blocks = summary._blocks
+    if blocks.scheme.within or summary.categories is not None:  # x has no stretch for each block
+        return Trace(*names, x, line, shades, fit=fit, categories=summary.categories)
+    return Trace(*names, x, line, shades, (summary.x_min, summary.x_max), fit, _filling(blocks))
+
+
+def _filling(blocks: Blocks) -> Filling:
+    low, high = (values_of(keys, blocks.axis.storage).astype(float) for keys in blocks.x_keys)
+    width = np.where(high > low, high - low, np.nan)
+    return Filling(blocks.count, (blocks.mean("x") - low) / width, blocks.xx / width / width)
 
 
 def _shades(named: list[tuple[Band, str]]) -> list[Shade]:

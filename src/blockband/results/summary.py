@@ -18,7 +18,7 @@ from blockband.results.hypothesis import FTest
 from blockband.results.long_tables import numbered
 from blockband.results.lookup import Lookup
 from blockband.results.merging import merged
-from blockband.results.notes import notes_on
+from blockband.results.notes import cause_of_nan, notes_on
 from blockband.results.overview import flatness_test, linearity_test, overview_of, require_order
 from blockband.results.regression import Regression, line_through
 from blockband.results.result import Content, Result
@@ -26,7 +26,6 @@ from blockband.results.storage.tables import require, table_content, table_from
 from blockband.results.tabular import Tabular, one_zone
 from blockband.stats.bounds import BandKind, Slope, block_band, is_local, spread
 from blockband.stats.scatter import automatic_kind
-from blockband.stats.serial import TOO_FEW_PERIODS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -325,8 +324,7 @@ class Summary(Result, Lookup, Tabular):
         return {"block": np.arange(len(self)), **categories, **shown, "spread": self.spread()}
 
     def _notes(self) -> str:
-        unjudged = self._blocks.serial and (np.isnan(self.y_sem) & (self.count > 1)).any()
-        return notes_on(self._blocks, TOO_FEW_PERIODS if unjudged else "")
+        return notes_on(self._blocks, cause_of_nan(self._blocks, self.y_sem))
 
     def __repr__(self) -> str:
         return f"{self._caption()}\n{format_table(self._outline())}\n{self._notes()}"
