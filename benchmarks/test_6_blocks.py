@@ -55,10 +55,13 @@ def test_categories(race, power, goal, kind):
 
 
 @sizes
-def test_within(race, power, goal):
+@pytest.mark.parametrize("first", ["date", "firm"])
+def test_within(race, power, goal, first):
     x, y = make("normal", 10**power, SEED)
-    data = pl.DataFrame({"x": x, "y": y, "date": (np.arange(len(x)) // 4000).astype("M8[D]")})
-    ranked = data.lazy().set_sorted("date").with_columns(peers.polars_blocks(5).over("date"))
+    days = np.arange(len(x)) // 4000 if first == "date" else np.arange(len(x)) % (len(x) // 4000)
+    data = pl.DataFrame({"x": x, "y": y, "date": days.astype("M8[D]")})
+    rows = data.lazy().set_sorted("date") if first == "date" else data.lazy()
+    ranked = rows.with_columns(peers.polars_blocks(5).over("date"))
     rivals = on_both_engines(rank=ranked.group_by("block").agg(peers.polars_moments()))
-    job = f"quintiles within dates of 4,000 rows, 1e{power} rows"
+    job = f"quintiles within dates of 4,000 rows, sorted by {first}, 1e{power} rows"
     race(job, lambda: bb.summarize("x", "y", 5, data=data, within="date"), rivals, goal)

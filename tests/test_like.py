@@ -59,6 +59,7 @@ def test_each_group_has_its_own_blocks(x):
     assert (today["new"].count.tolist(), today.dropped) == ([10], 5)
     plain = bb.summarize_groups(x, "y", "g", data=new, like=baseline)
     assert (baseline + plain + plain)["new"].count.tolist() == [20]
+    assert bb.summarize_groups(x, "y", "g", data=new[:0], like=baseline) + baseline == baseline
     checks = reloaded(today.compare(baseline))
     assert (list(checks), list(checks.skipped)) == (["a", "b", "c"], ["new"])
     assert checks["b"] == today["b"].compare(baseline["b"])

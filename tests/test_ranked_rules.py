@@ -126,3 +126,11 @@ def test_values_in_no_block():
     times = pd.date_range("2024-01-01", periods=48, freq="h", tz="Asia/Tokyo", unit="s")
     days = bb.summarize(times, np.arange(48), every="1d")
     assert days.predict(pd.Timestamp("2024-01-01T15:30:00.000000001Z")) == pytest.approx(24.5)
+
+
+@pytest.mark.parametrize("order", [np.sort, np.asarray])
+def test_long_columns_of_dates_are_labelled_in_any_order(order):
+    days = order(np.random.default_rng(0).integers(0, 50, 70_000))
+    groups = bb.summarize_groups(days, days, (days * 7).astype("M8[D]"), 1)
+    assert list(groups) == (7 * np.arange(50)).astype("M8[D]").tolist()
+    assert groups.to_dict()["x_max"].tolist() == groups.to_dict()["x_min"].tolist() == [*range(50)]

@@ -71,3 +71,9 @@ def test_a_band_and_the_block_number():
         wide.to_pandas("mean")
     named = bb.summarize_groups("x", "x", "block", 1, data={"x": Y, "block": SIDE}).to_dict()
     assert (named["block"].tolist(), named["block_number"].tolist()) == (["a", "b"], [0, 0])
+
+
+def test_categories_beside_times_leave_them_times():
+    times = pd.date_range("2024-03-28", periods=240, freq="h", tz="CET")
+    table = bb.summarize_columns({"time": times, "text": SIDE}, Y, 2).to_pandas()
+    assert table.left[0] == times[0] and table.left[2:].isna().all()

@@ -145,7 +145,7 @@ class Blocks(States):
         return footing.outcomes if footing else self.two_values()
 
     def _lacking_x(self) -> Array:
-        return (self.count == 0) | (self.scheme.categories is not None)
+        return np.asarray((self.count == 0) | (self.scheme.categories is not None))
 
     def x_means(self) -> Array:
         """In x's own kind, as are the next two."""

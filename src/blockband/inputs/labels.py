@@ -159,7 +159,8 @@ def _encode(values: Array, tz: str | None) -> Encoded:
         return encoded
     if encoded := _by_runs(values, tz):
         return encoded
-    codes, distinct = (_by_hashing if values.dtype.kind in "SU" else _by_search)(values)
+    hashed = values.dtype.kind in "SU" or (values.dtype.kind in "mM" and len(values) > _PROBE)
+    codes, distinct = (_by_hashing if hashed else _by_search)(values)
     return codes, _as_python(distinct, tz)
 
 
@@ -199,9 +200,10 @@ def _extremes(values: Array) -> tuple[int, int]:
 
 
 def _by_hashing(texts: Array) -> tuple[Array, Array]:
+    """For text, and for times by their bytes."""
     width = max(-(-texts.itemsize // 4), 1)
-    padded = frozen(texts, np.dtype(f"U{width}" if texts.dtype.kind == "U" else f"S{4 * width}"))
-    words = padded.view(np.uint32).reshape(-1, width)
+    padded = {"U": f"U{width}", "S": f"S{4 * width}"}.get(texts.dtype.kind, texts.dtype)
+    words = frozen(texts, np.dtype(padded)).view(np.uint32).reshape(-1, width)
     codes = np.empty(len(texts), np.int32)
     firsts = np.empty(256, np.int64)
     while (count := number_rows(codes, firsts, words)) == TOO_MANY:

@@ -40,4 +40,5 @@ def _as_labels(raw: Column) -> Column:
 def _is_text(raw: Column) -> bool:
     if raw.values.dtype.kind != "O":
         return raw.values.dtype.kind in "SUT"
-    return isinstance(next((item for item in raw.values[:] if not is_missing(item)), 0), str)
+    first = next((item for item in raw.values[:] if not is_missing(item)), 0)
+    return isinstance(first, str | bytes)

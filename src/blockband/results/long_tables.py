@@ -28,9 +28,15 @@ def as_array(labels: list[Any]) -> Array:
     return np.fromiter(labels, object, len(labels))
 
 
+def _is_blank(values: Array) -> bool:
+    """As the x of categories is."""
+    return values.dtype.kind == "f" and bool(np.isnan(values).all())
+
+
 def stacked(parts: list[Array]) -> Array:
-    mixed = len({part.dtype.kind in "mM" for part in parts}) > 1
-    if mixed:  # times among numbers
+    if times := [part.dtype for part in parts if part.dtype.kind in "mM"]:
+        parts = [np.full(len(own), "NaT", times[0]) if _is_blank(own) else own for own in parts]
+    if len({part.dtype.kind in "mM" for part in parts}) > 1:  # times among numbers
         return np.fromiter((value for part in parts for value in part), object)
     return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.empty(0)])
 

@@ -217,7 +217,7 @@ class Summaries(Result, Tabular, Mapping[Any, Summary]):
         self._require_like_keys(other, "merge")
         merged = {**self, **other}
         merged |= {label: self[label] + other[label] for label in self if label in other}
-        for labels in self._sharing_blocks(merged):
+        for labels in self._sharing_blocks(merged) if self and other else ():
             tables = on_shared_blocks([merged[label]._blocks for label in labels], self.of_columns)
             merged |= zip(labels, map(Summary, tables), strict=True)
         declared = any(list(part) != in_order(list(part)) for part in (self, other))
