@@ -1,6 +1,7 @@
 """One call of a `summarize` function: its arguments as a request, and its tables as a result."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, get_args
 
 from blockband.api.baselines import baselines_in
@@ -61,7 +62,8 @@ class Call:
         if options["like"] is not None:
             groupings = len(by) + bool(options["by_file"])
             options["like"] = baselines_in(options["like"], self._columns, groupings)
-        self.request = Request(rule_for(options), _figures_asked(options), error_kind(options))
+        is_plain = not given and (blocks is None or type(blocks) is int)
+        self.request = _plain_request(blocks) if is_plain else _request(options)
         controls = as_controls(options["controls"], "control", named)
         absorb = as_controls(options["absorb"], "effect", named)
         self.selection = Selection(
@@ -109,6 +111,15 @@ class Call:
             return labels
         parts = labels if len(self.selection.by) > 1 else [(label,) for label in labels]
         return [(column, *own) for column in self._columns for own in parts]
+
+
+def _request(options: Mapping[str, Any]) -> Request:
+    return Request(rule_for(options), _figures_asked(options), error_kind(options))
+
+
+@lru_cache(maxsize=16)  # asking every rule would slow a small call
+def _plain_request(blocks: int | None) -> Request:
+    return _request({**_DEFAULTS, "blocks": blocks})
 
 
 def error_kind(options: Mapping[str, Any]) -> str:
