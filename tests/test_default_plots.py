@@ -106,7 +106,7 @@ def test_the_command_draws_it_and_its_saved_result_still_merges(tmp_path, monkey
         == 0
     )
     assert "band of residual quantiles" in (tmp_path / "a.svg").read_text("utf-8")
-    assert list(pd.read_csv("a.csv"))[-1] == "spread"
+    assert list(pd.read_csv("a.csv"))[-2:] == ["spread", "block"]
     assert (bb.load("a.bb") + bb.load("a.bb")).count.sum() == 4000
 
 
