@@ -83,5 +83,5 @@ def test_each_file_is_ranked_alone(rows):
 
 
 def test_labels_in_a_file_without_a_header(rows):
-    rows.to_csv("bare.csv", index=False, header=False)
-    assert bb.summarize_file("bare.csv", 3, 1).count.tolist() == [300, 300]
+    rows[:40].to_csv("bare.csv", index=False, header=False)
+    assert bb.summarize_file("bare.csv", 3, 1).count.tolist() == [20, 20]

@@ -65,8 +65,6 @@ def find_header(text: str, selection: Selection, options: TextOptions) -> Header
         raise AdvisedError(f"line {named.lines} may be a header or a row", _WHICH_HEADER)
     if named and not (headless and headless.lines < named.lines - 1):
         return named
-    if by_position and not headless and selection.takes_labels:
-        headless = search.headless(x_is_label=True)
     return headless or search.refuse()
 
 
@@ -76,6 +74,7 @@ class _Search:
         self._options = options
         self._wanted = selection.names()
         self._numeric = [selection.x[1], *(name for _, name in selection.ys)]
+        self._takes_labels = selection.takes_labels
         # Splitting a line costs more than seeing that it lacks a name.
         self._words = [word for name in self._wanted for word in _words(name)]
         self.has_positions = all(re.fullmatch("[0-9]{1,9}", str(name)) for name in self._wanted)
@@ -100,25 +99,29 @@ class _Search:
         titles = tuple(line.number for line in above if line.start < last.start)
         return Header(dialect, names, last.number, len(self._text[: last.end].encode()), titles)
 
-    def headless(self, x_is_label: bool = False) -> Header | None:
+    def headless(self) -> Header | None:
         """The rows begin at the first line that has values at the wanted positions."""
         if not self.has_positions:
             raise ValueError("without a header, columns go by position: 0, 1 and so on")
+        labelled = None
         for line in self._lines():
+            if labelled and line.number > labelled.lines + _SAMPLED_LINES:
+                break  # x has shown no value beside all those of y, so it holds labels
             for dialect in self._dialects(_BETWEEN_VALUES, line.text):
                 entries = entries_of(line.text, dialect)
-                if self._is_row(entries, self._numeric[x_is_label:]) and not re.match(
-                    r"\s*(# |//)", line.text
-                ):
+                if self._has_ys(entries) and not re.match(r"\s*(# |//)", line.text):
                     names = tuple(map(str, range(len(entries))))
                     before = _Line(line.number - 1, "", line.start, line.start)
-                    return replace(self._header(dialect, names, before), is_written=False)
-        return None
+                    header = replace(self._header(dialect, names, before), is_written=False)
+                    if self._are_values([entries[int(self._numeric[0])]]):
+                        return header
+                    labelled = labelled or (header if self._takes_labels else None)
+        return labelled
 
-    def _is_row(self, entries: tuple[str, ...], numeric: Sequence[str]) -> bool:
+    def _has_ys(self, entries: tuple[str, ...]) -> bool:
         if len(entries) <= max(map(int, self._wanted)):
             return False
-        return self._are_values([entries[int(place)] for place in numeric])
+        return self._are_values([entries[int(place)] for place in self._numeric[1:]])
 
     def _are_values(self, entries: Sequence[str]) -> bool:
         present = tidied(pa.array(entries), [*MISSING, *self._options.na_values], any_case=True)
