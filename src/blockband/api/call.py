@@ -1,8 +1,10 @@
 """One call of a `summarize` function: its arguments as a request, and its tables as a result."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple, get_args
 
+from blockband.api.baselines import baselines_in
 from blockband.api.options import FileOptions
 from blockband.api.sources import refuses_missing, screened
 from blockband.core.blocks import Blocks
@@ -10,13 +12,14 @@ from blockband.core.checks import choice
 from blockband.core.limits import least_blocks
 from blockband.core.options import defaults_of
 from blockband.core.uncertainty import ErrorKind
-from blockband.inputs.column import Column
 from blockband.inputs.frames import column_names, is_table, series_name
 from blockband.inputs.selection import Named, Selection, as_controls, is_many, is_name, several
 from blockband.passes.driver import FigurePass, Request, run
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.rules import rule_for
+from blockband.rules.categories import Categories
+from blockband.rules.like import Like
 from blockband.sources.source import Source
 
 _DEFAULTS = defaults_of(FileOptions)
@@ -30,9 +33,12 @@ class ForPlot(NamedTuple):
 
 
 class Call:
-    """`named` says whether columns may be given by name, and `one_y` that y is a single column."""
+    """`named` says whether columns may be given by name, and `one_y` that y is a single column.
 
-    __slots__ = "_columns", "options", "request", "selection"
+    `x_label` is that of its x, if that is one among several.
+    """
+
+    __slots__ = "_columns", "_x_is_alone", "options", "request", "selection"
 
     def __init__(
         self,
@@ -42,19 +48,28 @@ class Call:
         given: Mapping[str, Any],
         named: bool,
         one_y: bool = False,
+        x_label: Hashable = None,
     ) -> None:
         self.options = options = {**_DEFAULTS, **given, "blocks": blocks}
         refuses_missing(options["nan_policy"])  # checked now, before any file is read
-        self.request = Request(rule_for(options), _figures_asked(options), error_kind(options))
         many = not one_y and is_many(y, named)
         ys = several(y, "y", named) if many else [("y", y)]
         self._columns = column_labels(y, ys) if many else None
+        self._x_is_alone = x_label is None
+        if x_label is not None:
+            self._columns = [x_label]
         by = several(options["by"], "group", named)
+        if options["like"] is not None:
+            groupings = len(by) + bool(options["by_file"])
+            options["like"] = baselines_in(options["like"], self._columns, groupings)
+        is_plain = not given and (blocks is None or type(blocks) is int)
+        self.request = _plain_request(blocks) if is_plain else _request(options)
         controls = as_controls(options["controls"], "control", named)
         absorb = as_controls(options["absorb"], "effect", named)
         self.selection = Selection(
             ("x", x), ys, options["weights"], by, options["clusters"], controls, absorb
         )
+        self.selection.within, self.selection.takes_labels = options["within"], True
         if (controls or absorb) and any(
             figure.name == "quantiles" for figure in self.request.figures
         ):
@@ -65,7 +80,10 @@ class Call:
         return screened(source, self.options["nan_policy"])
 
     def tables(self, source: Source) -> list[Blocks]:
-        return run(source, self.request, range(len(self.selection.ys)))
+        request = self.request
+        if (x := source.head().x).vocabulary is not None and self.options["like"] is None:
+            request = request._replace(rule=Categories.of(self.options, x, self._x_is_alone))
+        return run(source, request, range(len(self.selection.ys)))
 
     def result(self, source: Source) -> Summary | Summaries:
         if self._columns is None and not self.selection.by:
@@ -80,17 +98,28 @@ class Call:
             return Summaries(self._columns or (), tables, names, of_columns)
         first = tables[0]
         rows = first.totals(first.count) + first.dropped + first.outside
-        labels = self._labels(groups, rows.nonzero()[0])
-        tables = [table.only(rows > 0) for table in tables]
-        return Summaries(labels, tables, names, of_columns, len(source) - int(rows.sum()))
-
-    def _labels(self, groups: Column, codes: Any) -> list[Hashable]:
         known = groups.vocabulary.labels if groups.vocabulary else ()
-        labels: list[Any] = [known[code] for code in codes.tolist()]
+        labels = [known[code] for code in rows.nonzero()[0].tolist()]
+        tables = [table.only(rows > 0) for table in tables]
+        if isinstance(rule := self.request.rule, Like):
+            tables = rule.with_own_edges(tables, labels, source.head().x)
+        unlabelled = len(source) - int(rows.sum())
+        return Summaries(self._with_columns(labels), tables, names, of_columns, unlabelled)
+
+    def _with_columns(self, labels: list[Any]) -> list[Hashable]:
         if self._columns is None:
             return labels
         parts = labels if len(self.selection.by) > 1 else [(label,) for label in labels]
         return [(column, *own) for column in self._columns for own in parts]
+
+
+def _request(options: Mapping[str, Any]) -> Request:
+    return Request(rule_for(options), _figures_asked(options), error_kind(options))
+
+
+@lru_cache(maxsize=16)  # asking every rule would slow a small call
+def _plain_request(blocks: int | None) -> Request:
+    return _request({**_DEFAULTS, "blocks": blocks})
 
 
 def error_kind(options: Mapping[str, Any]) -> str:

@@ -11,10 +11,12 @@ from blockband.api.stored import load
 from blockband.core.labels import as_written
 from blockband.inputs.names import plain_name
 from blockband.results.comparison import Comparison
+from blockband.results.comparisons import Comparisons
 from blockband.results.summaries import Summaries, summaries_of
 from blockband.results.summary import Summary
 
-Result = Summary | Summaries | Comparison
+Compared = Comparison | Comparisons
+Result = Summary | Summaries | Compared
 
 
 def expanded(names: Sequence[str]) -> list[str]:
@@ -35,7 +37,7 @@ def sum_of(paths: Sequence[str]) -> Result:
     total = opened(paths[0])
     for path in paths[1:]:
         more = opened(path)
-        if isinstance(total, Comparison) or type(more) is not type(total):
+        if isinstance(total, Compared) or type(more) is not type(total):
             kinds = f"the {type(more).__name__} in {path} with the {type(total).__name__} before it"
             raise ValueError(f"cannot merge {kinds}")
         try:

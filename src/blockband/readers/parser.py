@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,16 +12,17 @@ import pyarrow as pa
 from blockband.core.errors import AdvisedError, value_error
 from blockband.inputs.table import Table
 from blockband.readers import words
-from blockband.readers.columns import Columns
+from blockband.readers.columns import FIRST_LINES, Columns
 from blockband.readers.entries import Ambiguous, BadEntry
 from blockband.readers.header import Header
 from blockband.readers.parts import Reading
 from blockband.readers.pieces import Piece
-from blockband.readers.records import NULLS, Records, Text, needs_tidying, split
+from blockband.readers.records import NULLS, Records, Spelling, Text, needs_tidying, split
 from blockband.readers.rows import Rows
 from blockband.readers.sections import MANY_SUSPECTS, Suspects, Totals, outer_sums, suspects_among
 from blockband.readers.totals import CLOSING_ROWS, Tally, closing_totals, ends_in_total
 
+_START = 1 << 16  # bytes
 _OUTER_LINE = 1 << 12  # bytes of the first or last one that are looked at
 
 
@@ -50,12 +52,12 @@ class PieceParser:
     looked at. Failing that the records are looked at first, to set some aside or name a bad one.
     """
 
-    def __init__(self, header: Header, keys: Sequence[str], reading: Reading) -> None:
+    def __init__(self, header: Header, start: Text, keys: Sequence[str], reading: Reading) -> None:
+        """`start` is the first of the rows' text."""
         self._header = header
         self._reading = reading
-        self.columns = Columns(
-            header.names, keys, reading, point_is_usual=header.dialect.sep != ";"
-        )
+        first = partial(_first_entries, start, header)
+        self.columns = Columns(header.names, keys, reading, header.dialect.sep != ";", first)
         self._width = len(header.names)  # beyond which the lines may all have empty entries
         self._seeks_totals = "total" not in reading.text.keep
         self._has_category_total = False  # in which case the word is worth no search
@@ -181,6 +183,13 @@ def _last_lines(piece: Piece) -> list[bytes]:
     end = bytes(piece.text[-_OUTER_LINE:]) if piece.is_last else b""
     end = end.rstrip()
     return end.rsplit(b"\n" if b"\n" in end else b"\r", CLOSING_ROWS)[-CLOSING_ROWS:] if end else []
+
+
+def _first_entries(start: Text, header: Header, place: int) -> Any:
+    lines = bytes(start[:_START]).splitlines()
+    lines = lines[: min(FIRST_LINES, len(lines) - (len(start) > _START))]
+    records = Records.of(b"\n".join([*lines, b""]), 1, header.dialect)
+    return records.entries([place], records.widths(len(header.names)), Spelling())[place]
 
 
 def _begins_a_line(text: Text, *starts: bytes) -> bool:
