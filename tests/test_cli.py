@@ -63,7 +63,7 @@ def test_options_mirror_the_library(run, rows):
     )
     assert_allclose(found[["lower", "upper"]].T, [band.lower, band.upper])
     output = run("--edges -1,0.2,0.5 --band quantile")
-    assert list(table(output))[-5:] == ["q0.025", "q0.5", "q0.975", "lower", "upper"]
+    assert list(table(output))[-6:] == ["q0.025", "q0.5", "q0.975", "lower", "upper", "block"]
     assert "outside the edges" in output.err
     assert table(run("-y w -k 2"))["column"].tolist() == ["y", "y", "w", "w"]
 
@@ -212,7 +212,8 @@ def test_saved_results_print_merge_and_plot(run, on_saved, tmp_path):
     once = bb.summarize_file("rows.csv", "x", "y", edges=[None, 0.5, None])
     assert bb.load("all.bb") == once
     assert on_saved("firms.bb --band mean").out == run("--edges ,0.5, --by firm --band mean").out
-    on_saved("all.bb all.bb -o all.bb -o all.png")
+    once.save("more.bb")
+    on_saved("all.bb more.bb -o all.bb -o all.png")
     assert bb.load("all.bb") == once + once
     assert (tmp_path / "all.png").read_bytes().startswith(b"\x89PNG")
 
@@ -294,6 +295,7 @@ def test_labels_stay_text_in_tables_and_pictures(run):
     ],
 )
 def test_mistakes_are_found_before_the_rows_are_read(run, options, message, tmp_path):
+    bb.summarize([0, 1], [0, 1], edges=[0, 1]).save("all.bb")
     (tmp_path / "long.csv").write_text("x,y,g\n" + "1,2,a\n" * 30_000 + "1,late,a\n1,2,a\n")
     assert message in run(options, "long.csv", status=1).err
 

@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from blockband.readers.notes import FileWarning
     from blockband.results.band import Band
     from blockband.results.comparison import Comparison
+    from blockband.results.comparisons import Comparisons
     from blockband.results.curve import Curve
     from blockband.results.curves import Curves
     from blockband.results.descent import Descent
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Band",
     "Comparison",
+    "Comparisons",
     "Curve",
     "Curves",
     "Descent",
@@ -94,6 +96,7 @@ _HOMES = {
     "readers.notes": "FileWarning",
     "results.band": "Band",
     "results.comparison": "Comparison",
+    "results.comparisons": "Comparisons",
     "results.curve": "Curve",
     "results.curves": "Curves",
     "results.descent": "Descent",

@@ -50,6 +50,7 @@ class CurveCall(Call):
         self._smooth = self._degree if smooth is None else small_number(smooth, "smooth", degree)
         auto = blocks is None or (isinstance(blocks, str) and blocks == "auto")
         super().__init__(x, y, None if auto else blocks, given, named, one_y=True)
+        self.selection.takes_labels = False
         self._auto = auto and self.options["edges"] is None
         if isinstance(blocks, int | np.integer):
             _require_few(int(blocks))
@@ -82,8 +83,7 @@ class CurveCall(Call):
         }
         if head.groups is None:
             return curves[0]
-        labels = self.labels(head.groups, np.array(list(curves)))
-        return Curves(dict(zip(labels, curves.values(), strict=True)), self.key_names())
+        return Curves({head.group_label(g): own for g, own in curves.items()}, self.key_names())
 
     def _with_count(self, blocks: Any) -> Rule:
         rule: Any = self.request.rule

@@ -9,7 +9,7 @@ from blockband.core.checks import choice, whole_number
 from blockband.inputs.selection import Selection
 from blockband.sources.memory import InMemory
 from blockband.sources.source import RefuseMissing, Source
-from blockband.sources.views import repeated
+from blockband.sources.viewed import repeated
 
 
 def source_for(selection: Selection, data: Any, threads: Any) -> Source:

@@ -24,7 +24,7 @@ from blockband.results.regression import Regression, line_through
 from blockband.rules.balanced import equal_counts
 from blockband.sources.memory import InMemory
 from blockband.sources.source import Source
-from blockband.sources.views import Repeated
+from blockband.sources.viewed import Repeated
 from blockband.stats.descent_path import descent_path
 
 MOST_EPOCHS = 100_000_000
@@ -89,6 +89,7 @@ def regress(
     selection = Selection(("x", x), [("y", y)], options.get("weights"))
     if options.keys() - _WEIGHTED.keys() - {"errors"}:
         selection = Call(x, y, None, options, data is not None, one_y=True).selection
+        selection.takes_labels = False
     return regression_in(opened(selection, data, options), kind)
 
 

@@ -4,6 +4,7 @@ from typing import TypeAlias, get_args
 
 from blockband.results.band import Band
 from blockband.results.comparison import Comparison
+from blockband.results.comparisons import Comparisons
 from blockband.results.curve import Curve
 from blockband.results.curves import Curves
 from blockband.results.descent import Descent
@@ -16,7 +17,7 @@ from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 
 AnyResult: TypeAlias = (
-    Summary | Summaries | Comparison | Band | Regression | Moments
+    Summary | Summaries | Comparison | Comparisons | Band | Regression | Moments
     | MeanTest | FTest | Interval | Descent | Curve | Curves | ShapeTest
 )  # fmt: skip
 

@@ -157,8 +157,22 @@ def _encode(values: Array, tz: str | None) -> Encoded:
     """Codes and sorted labels."""
     if values.dtype.kind in "iub" and len(values) and (encoded := _by_offset(values)):
         return encoded
-    codes, distinct = (_by_hashing if values.dtype.kind in "SU" else _by_search)(values)
+    if encoded := _by_runs(values, tz):
+        return encoded
+    hashed = values.dtype.kind in "SU" or (values.dtype.kind in "mM" and len(values) > _PROBE)
+    codes, distinct = (_by_hashing if hashed else _by_search)(values)
     return codes, _as_python(distinct, tz)
+
+
+def _by_runs(values: Array, tz: str | None) -> Encoded | None:
+    """Where labels come in runs, as a panel's dates do, only each run's first is looked up."""
+    bits = values.view(np.int64) if values.dtype.kind in "mM" else values  # which compare sooner
+    step = len(bits) // 256
+    if step < 16 or np.mean(bits[1::step] == bits[:-1:step]) < 0.9:
+        return None
+    starts = np.append(0, np.flatnonzero(bits[1:] != bits[:-1]) + 1)
+    codes, labels = _encode(values[starts], tz)
+    return codes.astype(_code_type(len(labels))).repeat(np.diff(starts, append=len(bits))), labels
 
 
 def _by_offset(values: Array) -> Encoded | None:
@@ -186,9 +200,10 @@ def _extremes(values: Array) -> tuple[int, int]:
 
 
 def _by_hashing(texts: Array) -> tuple[Array, Array]:
+    """For text, and for times by their bytes."""
     width = max(-(-texts.itemsize // 4), 1)
-    padded = frozen(texts, np.dtype(f"U{width}" if texts.dtype.kind == "U" else f"S{4 * width}"))
-    words = padded.view(np.uint32).reshape(-1, width)
+    padded = {"U": f"U{width}", "S": f"S{4 * width}"}.get(texts.dtype.kind, texts.dtype)
+    words = frozen(texts, np.dtype(padded)).view(np.uint32).reshape(-1, width)
     codes = np.empty(len(texts), np.int32)
     firsts = np.empty(256, np.int64)
     while (count := number_rows(codes, firsts, words)) == TOO_MANY:

@@ -1,7 +1,7 @@
 """From a caller's arguments, which are columns or their names, to a Table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Any, Literal
 
@@ -19,6 +19,7 @@ from blockband.inputs.labels import as_labels, crossed_labels
 from blockband.inputs.names import unknown_name
 from blockband.inputs.table import Table
 from blockband.inputs.values import as_column, is_missing, raw_column
+from blockband.inputs.x_column import as_x
 
 Named = tuple[str, Any]  # a column as the caller gave it, and what to call it if it has no name
 Role = Literal["x", "number", "label", "control"]
@@ -35,11 +36,13 @@ class Selection:
     clusters: Sequence[Named] = ()
     controls: Sequence[Named] = ()
     absorb: Sequence[Named] = ()
+    within: Any = None
+    takes_labels: bool = False  # whether x may hold text or categories
     counts: Any = None
 
     def arguments(self) -> list[Any]:
         named = [value for _, value in (self.x, *self.ys, *self.by, *self.controls, *self.absorb)]
-        later = self.weights, *(value for _, value in self.clusters), self.counts
+        later = self.weights, *(value for _, value in self.clusters), self.within, self.counts
         return named + [value for value in later if value is not None]
 
     def mapped(self, change: Callable[[Role, Any], Any]) -> "Selection":
@@ -54,8 +57,10 @@ class Selection:
         absorb = each("label", self.absorb)
         weights = None if self.weights is None else change("number", self.weights)
         clusters = each("label", self.clusters)
+        within = None if self.within is None else change("label", self.within)
         counts = None if self.counts is None else change("number", self.counts)
-        return Selection(x, ys, weights, by, clusters, controls, absorb, counts=counts)
+        later = within, self.takes_labels, counts
+        return Selection(x, ys, weights, by, clusters, controls, absorb, *later)
 
     def names(self) -> list[Any]:
         """The distinct arguments, all of which must be names."""
@@ -71,9 +76,11 @@ class Selection:
         x = _find(data, *self.x)
         ys = [_find(data, *y) for y in self.ys]
         numbers = [as_column(values, name, units=True) for values, name in ys]
-        table = Table(as_column(x[0], x[1], times=True, units=True), numbers)
+        first = as_x(*x) if self.takes_labels else as_column(*x, times=True, units=True)
+        table = Table(first, numbers)
         if (
             self.weights is None
+            and self.within is None
             and self.counts is None
             and not (self.by or self.clusters or self.controls or self.absorb)
         ):
@@ -85,9 +92,10 @@ class Selection:
         controls = [_find(data, *control) for control in self.controls]
         by = [_find(data, *column) for column in self.by]
         absorb = [_find(data, *column) for column in self.absorb]
+        within = [] if self.within is None else [_find(data, "within", self.within)]
         table.weights = as_column(*weights[0], units=True) if weights else None
         # Before any labels are numbered, which is slow and may compile.
-        _require_same_rows([x, *ys, *weights, *clusters, *controls, *absorb, *by, *counts])
+        _require_same_rows([x, *ys, *weights, *clusters, *controls, *absorb, *by, *within, *counts])
         table.controls = list(starmap(_as_control, controls))
         table.effects = list(starmap(as_labels, absorb))
         table.counts = as_column(*counts[0]) if counts else None
@@ -95,7 +103,13 @@ class Selection:
             table.clusters, *table.more_clusters = starmap(as_labels, clusters)
         if labels := [as_labels(*column) for column in by]:
             table.groups = labels[0] if len(labels) == 1 else crossed_labels(labels)
+        if within:
+            table.within = _strata(as_labels(*within[0]), table.groups)
         return table
+
+
+def _strata(within: Column, groups: Column | None) -> Column:
+    return within if groups is None else replace(crossed_labels([groups, within]), name=within.name)
 
 
 def _find(data: Any, name: str, value: Any) -> tuple[Any, str]:

@@ -28,6 +28,7 @@ class Table:
     controls: Sequence[Column] = ()
     first_row: int = 0
     numbers: Array | None = None  # each row's place in the input, when they are not adjacent
+    within: Column | None = None  # crossed with any groups
     effects: Sequence[Column] = ()
     more_clusters: Sequence[Column] = ()  # a second way, if there is one
     counts: Column | None = None  # the rows that each stands for, until they are repeated
@@ -67,7 +68,7 @@ class Table:
 
     def columns(self) -> list[Column]:
         optional = (self.weights, self.groups, self.clusters)
-        later = (*self.controls, *self.effects, *self.more_clusters, self.counts)
+        later = (*self.controls, self.within, *self.effects, *self.more_clusters, self.counts)
         return [self.x, *self.ys, *(c for c in (*optional, *later) if c is not None)]
 
     def mapped(self, change: Callable[[Column], Column]) -> "Table":
@@ -81,6 +82,7 @@ class Table:
             [change(control) for control in self.controls],
             self.first_row,
             self.numbers,
+            None if self.within is None else change(self.within),
             effects=[change(effect) for effect in self.effects],
             more_clusters=[change(way) for way in self.more_clusters],
             counts=None if self.counts is None else change(self.counts),
@@ -142,7 +144,8 @@ class Table:
         groups = NO_CODES if self.groups is None else frozen(self.groups.values[:], _INT32)
         numbers = NO_NUMBERS if self.numbers is None else frozen(self.numbers, _INT64)
         timed = self.x.values.dtype.kind in "mM"
-        return Rows(self.x.exact(), y, weights, groups, numbers, self.first_row, timed)
+        within = NO_CODES if self.within is None else frozen(self.within.values[:], _INT32)
+        return Rows(self.x.exact(), y, weights, groups, numbers, self.first_row, timed, within)
 
     def refuse(self) -> NoReturn:
         """Raise the error for rows that a kernel refused."""

@@ -1,6 +1,6 @@
 """What there is to draw, as plain arrays and words."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from blockband.kernels.arrays import Array, Floats
@@ -37,5 +37,6 @@ class Trace(NamedTuple):
     extents: tuple[Array, Array] | None = None  # each block's least and greatest x
     fit: Line | None = None
     filling: Filling | None = None
+    categories: Sequence[Hashable] | None = None  # in place of x
     breaks: Sequence[int] = ()  # the places before which the line breaks
     dots: tuple[Array, Floats] | None = None  # block means, beneath a curve

@@ -1,6 +1,6 @@
 """Turning the entries of a file's wanted columns into a Table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from blockband.core.errors import IF_OMITTED, Advice
 from blockband.inputs.column import Column
 from blockband.inputs.labels import as_labels
-from blockband.inputs.names import match_name
+from blockband.inputs.names import match_name, matches
 from blockband.inputs.selection import Role
 from blockband.inputs.table import Table
 from blockband.inputs.values import as_column
@@ -28,6 +28,7 @@ from blockband.readers.entries import (
     as_label_texts,
     as_numbers,
     first,
+    matching,
     share_of_numbers,
     tidied,
     without_numbers,
@@ -44,26 +45,61 @@ _FOR_X = Advice(
     f"{IF_MISSING.in_command}; for times give --date-format, for labels --by",
 )
 
+_AMOUNT = r"[^\pL\d]*\d.*"
+FIRST_LINES = 100  # that x is judged by
+
 Wanted = tuple[Role, int]  # what a column is wanted as, and its place in the line
 
 
 class Columns:
     """Learns each column's type, and the file's conventions, from the entries that it is given."""
 
-    def __init__(self, names: Sequence[str], reading: Reading, point_is_usual: bool) -> None:
-        self.names = list(names)
+    def __init__(
+        self,
+        names: Sequence[str],
+        keys: Sequence[str],
+        reading: Reading,
+        point_is_usual: bool,
+        first_entries: Callable[[int], Any],
+    ) -> None:
+        """`keys` are further columns that folders give, unless the file has them too.
+
+        `first_entries` gives those at a place, by which an x of labels is known.
+        """
+        self.names = [*names, *(key for key in keys if not matches(key, list(names)))]
         self.selection = reading.selection.mapped(lambda _, name: match_name(name, self.names))
         self._options = options = reading.text
         self._refuses_missing = reading.refuses_missing
         self._point_is_usual = point_is_usual
+        self._absent = [*MISSING, *options.na_values, "None"]
+        may_be_labels = self.selection.takes_labels and options.date_format is None
+        may_be_labels &= self.selection.x[1] < len(names)
+        self._x_is_label = may_be_labels and self._are_labels(first_entries(self.selection.x[1]))
         self._types: dict[Wanted, Any] = {}  # each one's Arrow type, once some value has shown it
-        self.selection.mapped(lambda *wanted: self._types.setdefault(wanted))
+        self.selection.mapped(lambda *given: self._types.setdefault(self._wanted(*given)))
         self._conventions = Conventions(options.decimal, options.dayfirst)
         self._in_percent: dict[int, bool] = {}
-        self._absent = [*MISSING, *options.na_values, "None"]
-        self.places = sorted({place for _, place in self._types})
-        self.labels = [place for role, place in self._types if role == "label"]
-        self.numeric = sorted({place for role, place in self._types if role in ("x", "number")})
+        stored = [(role, place) for role, place in self._types if place < len(names)]
+        self.places = sorted({place for _, place in stored})
+        self.labels = [place for role, place in stored if role == "label"]
+        self.numeric = sorted({place for role, place in stored if role in ("x", "number")})
+        self._keys = {place for _, place in self._types if place >= len(names)}
+
+    def with_keys(self, entries: dict[int, Any], keys: Mapping[str, str | None]) -> dict[int, Any]:
+        rows = len(entries[self.places[0]])
+        texts = {place: pa.scalar(keys[self.names[place]], pa.string()) for place in self._keys}
+        return entries | {place: pa.repeat(text, rows) for place, text in texts.items()}
+
+    def _wanted(self, role: Role, place: int) -> Wanted:
+        return "label" if role == "x" and self._x_is_label else role, place
+
+    def _are_labels(self, entries: Any) -> bool:
+        """Entries that begin as numbers and seldom repeat are rather amounts or dates, misspelt."""
+        some = tidied(entries, self._absent, any_case=True).drop_null()
+        if share_of_numbers(some) >= 0.5 or looks_like_times(some):
+            return False
+        amounts = some.filter(matching(some, _AMOUNT))
+        return 2 * len(amounts.unique()) < len(some)
 
     def spelling(self) -> Spelling:
         """A label in quotes is never missing by its spelling alone, though a number is."""
@@ -106,7 +142,7 @@ class Columns:
                 columns[wanted] = self._column(wanted, entries[wanted[1]])
         for wanted in [wanted for wanted in self._types if wanted not in columns]:
             columns[wanted] = self._column(wanted, entries[wanted[1]])
-        return self.selection.mapped(lambda *wanted: columns[wanted]).table()
+        return self.selection.mapped(lambda *given: columns[self._wanted(*given)]).table()
 
     def refuse_wrong_values(self, table: Table, entries: dict[int, Any]) -> None:
         """The passes would refuse these too, but could not name the line."""
@@ -167,7 +203,7 @@ class Columns:
 
     def _holds_times(self, known: Any, values: Any) -> bool:
         if known is not None:
-            return bool(pa.types.is_timestamp(known))
+            return bool(pa.types.is_temporal(known))
         return self._options.date_format is not None or looks_like_times(values)
 
     def _numbers(self, values: Any, place: int) -> Any:

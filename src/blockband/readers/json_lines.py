@@ -12,13 +12,14 @@ import pyarrow as pa
 import pyarrow.json
 
 from blockband.core.errors import Advice
-from blockband.readers.columns import Columns
+from blockband.readers.columns import FIRST_LINES, Columns
 from blockband.readers.entries import BadEntry
 from blockband.readers.header import TITLE_LINES
 from blockband.readers.parser import Parsed, at_line
 from blockband.readers.parts import Reading
 from blockband.readers.pieces import Piece
 from blockband.readers.records import Text
+from blockband.readers.sections import Totals
 from blockband.readers.totals import Tally
 
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\\n]|\\.)*+")|NaN')
@@ -31,12 +32,20 @@ def field_names(head: Text) -> tuple[str, ...]:
 
 
 class JsonParser:
-    def __init__(self, names: Sequence[str], reading: Reading) -> None:
-        self.columns = Columns(names, reading, point_is_usual=True)
+    def __init__(
+        self, names: Sequence[str], start: Text, keys: Sequence[str], reading: Reading
+    ) -> None:
+        def first(place: int) -> Any:
+            values = (own.get(names[place]) for own in islice(_objects(start), FIRST_LINES))
+            return pa.array([own for own in values if isinstance(own, str)], pa.string())
 
-    def parse(self, piece: Piece, before: Sequence[Tally]) -> Parsed:
+        self.columns = Columns(names, keys, reading, True, first)
+        if not self.columns.places:
+            raise ValueError("x and y are both names of folders; take one from the files")
+
+    def parse(self, piece: Piece, before: Sequence[Tally], totals: Totals) -> Parsed:
         try:
-            entries = self._entries(piece.text)
+            entries = self.columns.with_keys(self._entries(piece.text), piece.keys)
             table = self.columns.table(entries)
             self.columns.refuse_wrong_values(table, entries)
         except BadEntry as bad:

@@ -15,12 +15,19 @@ from blockband.kernels.text import unmark_quoted
 
 Text = bytes | bytearray
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
+NULLS = ("", "NULL", r"\N")  # as databases write them
 _IN_QUOTES = r'"(?:[^"]|"")*"'
 
 
 class Dialect(NamedTuple):
-    sep: str  # a space stands for any run of spaces and tabs
+    sep: str
     quotes: bool = True
+    single: bool = False  # whether each space separates, so that two enclose an empty entry
+
+    @property
+    def is_loose(self) -> bool:
+        """Whether any run of spaces and tabs is one separator."""
+        return self.sep == " " and not self.single
 
     @property
     def pattern(self) -> str:
@@ -95,12 +102,12 @@ def _whole(column: Any) -> Any:
 
 def needs_tidying(text: Text, dialect: Dialect) -> bool:
     """Whether Arrow would take padding for entries, or miss the quotes that follow it."""
-    if dialect.sep == " ":
+    if dialect.is_loose:
         codes = np.frombuffer(text, np.uint8)
         space, gap = codes == _SPACE, codes <= _SPACE
         beside_gap = (space[1:] & gap[:-1]).any() or (space[:-1] & gap[1:]).any()
         return bool(beside_gap) or text.startswith(b" ") or b"\t" in text
-    if not (dialect.quotes_in(text) and b" " in text and b' "' in text):
+    if dialect.single or not (dialect.quotes_in(text) and b" " in text and b' "' in text):
         return False
     return any(
         start + b' "' in text for start in (dialect.sep.encode(), b" ", b"\n", b"\r")
@@ -164,6 +171,12 @@ class Records:
 
     def holding(self, pattern: str) -> Array:
         return marked(pc.match_substring_regex(self.texts, pattern))
+
+    def lacking(self, places: Sequence[int], usual: int) -> Array:
+        """Whether each has no value at one of these places, where others have one."""
+        entries = self.entries(places, self.widths(usual), Spelling(NULLS))
+        nulls = (marked(own.is_null()) for own in entries.values() if own.null_count < len(own))
+        return np.asarray(np.any([np.zeros(len(self), bool), *nulls], axis=0))
 
     def widths(self, usual: int) -> Array:
         """Each one's number of entries, or 0 if it leaves a quote open."""

@@ -67,11 +67,13 @@ class TypedColumns:
                 values = pa.array(span.start + span.step * rows)
             else:
                 values = pa.repeat(self._folders[name][file], len(batch))
+            _refuse_infinite_times(values, name, self._files[file].path)
             columns[name] = self._cast(values, name, file)
         return self._table(columns, x_only)
 
     def _wanted(self, x_only: bool) -> Selection:
-        return Selection(self._selection.x, by=self._selection.by) if x_only else self._selection
+        own = self._selection
+        return Selection(own.x, by=own.by, takes_labels=own.takes_labels) if x_only else own
 
     def _table(self, columns: dict[str, Any], x_only: bool) -> Table:
         def meant(role: Role, name: str) -> Any:
@@ -133,6 +135,18 @@ class TypedColumns:
                 f"column {name!r} of {self._files[file].path} has values beyond the range of "
                 f"{wanted}, which other files need; {_IF_UNLIKE}"
             ) from None
+
+
+def _refuse_infinite_times(values: Any, name: str, path: Path) -> None:
+    """DuckDB stores them as the greatest integer and its negative."""
+    if not (pa.types.is_timestamp(values.type) or pa.types.is_date32(values.type)):
+        return
+    bits = values.type.bit_width
+    ticks = values.view(pa.int64() if bits == 64 else pa.int32()).drop_null().to_numpy()
+    if max(int(ticks.max(initial=0)), -int(ticks.min(initial=0))) == 2 ** (bits - 1) - 1:
+        raise ValueError(
+            f"column {name!r} of {path} holds an infinite time; drop those rows, or make it null"
+        )
 
 
 def _no_values(kind: Any) -> Any:

@@ -16,6 +16,7 @@ from blockband.plotting.options import Canvas, Drawn
 from blockband.plotting.panels import draw_overlay, draw_panels, require_few
 from blockband.plotting.trace import Filling, Line, Shade, Trace
 from blockband.results.band import Band
+from blockband.results.overview import require_order
 from blockband.stats.bounds import band_pairs, reaches_every_row
 from blockband.stats.distributions import z_limit
 from blockband.stats.scatter import automatic_kind
@@ -42,6 +43,8 @@ def draw_summary(
 ) -> Axes:
     look = Look.of(options)
     pairs = band_pairs(band, level)
+    if look.chosen["fit"]:
+        require_order(summary._blocks, "a fitted line")
     return draw_trace(_trace(summary, pairs, _automatic([summary], pairs), look), ax, look)
 
 
@@ -55,7 +58,8 @@ def draw_comparison(
     shades = _shades([(band, _name(band, look)) for band in bands])
     names = comparison.x_name, f"difference in {comparison.y_name}", comparison.tz
     line = Line(comparison.difference, "difference of block means")
-    return draw_difference(Trace(*names, comparison.x_mean, line, shades), ax, look)
+    trace = Trace(*names, comparison.x_mean, line, shades, categories=comparison.categories)
+    return draw_difference(trace, ax, look)
 
 
 def draw_summaries(
@@ -65,6 +69,8 @@ def draw_summaries(
     if not summaries:
         raise ValueError("there is nothing to plot: no row has a label")
 
+    if look.chosen["fit"] and not summaries.of_columns:  # among columns, the others get theirs
+        require_order(next(iter(summaries.values()))._blocks, "a fitted line")
     pairs = band_pairs(band, level)
     shared = "" if summaries.of_columns else _automatic(summaries.values(), pairs)
 
@@ -147,12 +153,14 @@ def _trace(summary: "Summary", pairs: list[tuple[Any, float]], automatic: str, l
         line = Line(bands[0].center, "block medians")
     x = summary.x_mean
     fit = None
-    if look.chosen["fit"] and summary.count.any():
+    if look.chosen["fit"] and summary.count.any() and summary.categories is None:
         fit = Line(summary.fit.predict(x), f"least-squares line, slope {summary.fit.slope:.3g}")
     names = summary.x_name, summary.y_name, summary.tz
-    extents, blocks = (summary.x_min, summary.x_max), summary._blocks
-    breaks = blocks.cut_places().tolist()
-    return Trace(*names, x, line, shades, extents, fit, _filling(blocks), breaks)
+    blocks = summary._blocks
+    if blocks.scheme.within or summary.categories is not None:  # x has no stretch for each block
+        return Trace(*names, x, line, shades, fit=fit, categories=summary.categories)
+    trace = Trace(*names, x, line, shades, (summary.x_min, summary.x_max), fit, _filling(blocks))
+    return trace._replace(breaks=blocks.cut_places().tolist())
 
 
 def _filling(blocks: Blocks) -> Filling:

@@ -22,7 +22,7 @@ from blockband.rules.counts import CountRule, Wish, counts_for
 from blockband.rules.edges import OnEdges
 from blockband.rules.equal_count import EqualCount
 from blockband.sources.source import Source
-from blockband.sources.views import Repeated, viewed
+from blockband.sources.viewed import Repeated, viewed
 
 
 @dataclass(slots=True)

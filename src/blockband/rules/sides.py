@@ -22,7 +22,7 @@ from blockband.rules.counts import counts_for
 from blockband.rules.edges import OnEdges, layout_on
 from blockband.rules.equal_count import EqualCount
 from blockband.sources.source import Source
-from blockband.sources.views import viewed
+from blockband.sources.viewed import viewed
 
 
 @dataclass(slots=True)

@@ -24,7 +24,7 @@ def viewed(source: Source, change: Change) -> Source:
         return Repeated(viewed(source.once, change), source.tally)
     if source.whole() is None:
         return _Viewed(source, change)
-    return InMemory(change(source.head()), source.threads, False, source.order_matters)
+    return InMemory(change(source.head()), source.threads)
 
 
 @dataclass
@@ -121,7 +121,7 @@ class Repeated(_Viewed):
             if len(self) > MOST_SPELLED_OUT:
                 raise ValueError(
                     f"the counts add up to {len(self):,} rows, and the limit with "
-                    f"quantiles is {MOST_SPELLED_OUT:,}"
+                    f"quantiles or within is {MOST_SPELLED_OUT:,}"
                 )
             return self.once.fold(_Through(job, _copies))
         state = job.start()
