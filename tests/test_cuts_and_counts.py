@@ -138,3 +138,24 @@ def test_the_command(tmp_path):
     assert main([str(tmp_path / "rows.csv"), *flags.split(), str(tmp_path / "s.bb")]) == 0
     options = {"counts": COUNTS, "weights": WEIGHTS, "balance": "weight", "cuts": [-1, 1]}
     assert_allclose(bb.load(tmp_path / "s.bb").y_mean, bb.summarize(X, Y, 6, **options).y_mean)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"blocks": 6, "range": (-1, 2), "cuts": 0}, {"every": 0.5, "cuts": 0}, {"within": "side"}],
+    ids=lambda options: " ".join(options),
+)
+def test_beside_other_ways_to_block(options):
+    rows = pd.DataFrame({"x": X, "y": Y, "firm": FIRM, "side": SIDE})
+    found = bb.summarize("x", "y", data=rows, counts=COUNTS, absorb="firm", **options)
+    rows = rows.loc[rows.index.repeat(COUNTS)].astype({"firm": str})
+    expected = bb.summarize("x", "y", data=rows, controls="firm", **options)
+    assert_array_equal(found.count, expected.count)
+    assert_allclose(found.y_mean, expected.y_mean)
+    assert found.outside == expected.outside
+
+
+def test_categories_with_effects():
+    kinds = np.array(list("abc"))[COUNTS % 3]
+    expected = bb.summarize(kinds, Y, controls=FIRM.astype(str))
+    assert_allclose(bb.summarize(kinds, Y, absorb=FIRM).y_mean, expected.y_mean)

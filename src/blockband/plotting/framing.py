@@ -23,7 +23,7 @@ def framed(look: Look, traces: Sequence[Trace], ax: Any) -> Look:
         return look
     shown = [trace.line.y for trace in traces] + [trace.dots[1] for trace in traces if trace.dots]
     shown += [np.quantile(own, [_FLARING, 1 - _FLARING]) for own in bounds]
-    low, high = np.nanmin(values := np.concatenate(shown)), np.nanmax(values)
+    low, high = float(np.nanmin(values := np.concatenate(shown))), float(np.nanmax(values))
     low, high = low - _MARGIN * (high - low), high + _MARGIN * (high - low)
     if isinstance(ax, Axes) and ax.has_data():
         low, high = min(low, *ax.get_ylim()), max(high, *ax.get_ylim())
