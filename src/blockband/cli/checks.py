@@ -75,7 +75,7 @@ def _check_comparison(options: Namespace) -> None:
     compares = options.compare or options.against
     if options.at_same_x is not None and not compares:
         raise ValueError("--at-same-x needs --compare or --against")
-    if compares and options.overview:
+    if options.compare and options.overview:
         raise ValueError("a comparison has no --overview; --stats prints its test")
     if options.compare and options.against:
         raise ValueError("give --compare or --against, not both")

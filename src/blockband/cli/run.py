@@ -62,9 +62,7 @@ def run(options: Namespace) -> None:
             result.save(file := BytesIO())
             return file.getvalue()
         if options.overview:
-            return render_table(
-                _overview(result if isinstance(result, Comparisons) else found), suffix, None
-            )
+            return render_table(_overview(result), suffix, None)
         # A level alone asks for the spread band's bounds, since a table has no legend.
         tabled = bands if options.band else [(_PLAIN.get(k, k), p) for k, p in bands * asked]
         return render_table(_table(result, tabled, options.slope), suffix, _zone(result))
@@ -195,7 +193,7 @@ def _sides(options: Namespace) -> str:
 
 def _overview(result: Result) -> dict[str, Array]:
     if isinstance(result, Comparison):
-        raise ValueError("a saved comparison has no overview; --stats prints its test")
+        raise ValueError("a comparison has no --overview; --stats prints its test")
     return {name: np.atleast_1d(values) for name, values in result.overview().items()}
 
 
