@@ -12,6 +12,7 @@ from blockband.core.options import defaults_of
 from blockband.core.uncertainty import ErrorKind
 from blockband.inputs.column import Column
 from blockband.inputs.frames import column_names, is_table, series_name
+from blockband.inputs.grids import is_grid
 from blockband.inputs.selection import Named, Selection, as_controls, is_many, is_name, several
 from blockband.passes.driver import FigurePass, Request, run
 from blockband.results.summaries import Summaries
@@ -46,12 +47,13 @@ class Call:
         self.options = options = {**_DEFAULTS, **given, "blocks": blocks}
         refuses_missing(options["nan_policy"])  # checked now, before any file is read
         self.request = Request(rule_for(options), _figures_asked(options), error_kind(options))
-        many = not one_y and is_many(y, named)
+        on_grid = is_grid(x) or (one_y and is_grid(y))
+        many = not (one_y or (on_grid and is_grid(y))) and is_many(y, named)
         ys = several(y, "y", named) if many else [("y", y)]
         self._columns = column_labels(y, ys) if many else None
-        by = several(options["by"], "group", named)
-        controls = as_controls(options["controls"], "control", named)
-        absorb = as_controls(options["absorb"], "effect", named)
+        by = several(options["by"], "group", named, on_grid)
+        controls = as_controls(options["controls"], "control", named, on_grid)
+        absorb = as_controls(options["absorb"], "effect", named, on_grid)
         self.selection = Selection(
             ("x", x), ys, options["weights"], by, options["clusters"], controls, absorb
         )

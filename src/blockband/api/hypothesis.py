@@ -7,6 +7,7 @@ import numpy as np
 
 from blockband.api.options import RunOptions
 from blockband.api.samples import checked_samples
+from blockband.api.sources import read_once
 from blockband.api.statistics import RUN, at_least_two, opened
 from blockband.core.checks import choice, real_number
 from blockband.core.options import lists_options, require_known
@@ -59,7 +60,9 @@ def ttest(
     choice(alternative, "alternative", get_args(Alternative))
     if paired:
         return mean_test("Paired t test", _paired(a, b, data, options), null, alternative)
-    a, b = (a, b) if b is None else checked_samples([("a", a), ("b", b)], data)
+    if b is not None:
+        data = read_once(data, [a, b])
+        a, b = checked_samples([("a", a), ("b", b)], data)
     first = at_least_two(_moments(a, "a", data, options))._sample()
     if b is None:
         return mean_test("One-sample t test", significance.one_sample(first), null, alternative)
@@ -152,12 +155,15 @@ def anova(
         groups = measure_by_label(opened(selection, data, options))
         return f_test(method, among_states(groups, equal_var))
     if isinstance(values, list | tuple) and any(isinstance(own, Moments) for own in values):
+        data = read_once(data, values)
         samples = checked_samples([("values", own) for own in values], data)
         moments = [_moments(sample, "values", data, options) for sample in samples]
         return f_test(method, among_samples([m._sample() for m in moments if m.count], equal_var))
     if not is_many(values, data is not None):
         raise TypeError("anova needs by=, or a list with a column or Moments for each group")
-    samples = checked_samples(several(values, "values", True), data)
+    given = several(values, "values", True)
+    data = read_once(data, [value for _, value in given])
+    samples = checked_samples(given, data)
     columns = (("values", sample) for sample in samples)
     sources = (opened(Selection(column, [column]), data, options) for column in columns)
     records = joined_records([measure_pair(source).records for source in sources])

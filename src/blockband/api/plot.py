@@ -9,6 +9,7 @@ from blockband.api.call import Call, ForPlot
 from blockband.api.options import BlockCount, GroupOptions, SummaryPlotOptions
 from blockband.api.summarize import source_of, summarize_columns
 from blockband.core.options import lists_options
+from blockband.inputs.grids import is_grid
 from blockband.inputs.kinds import ColumnOrMany, Frame
 from blockband.inputs.selection import is_many, several
 from blockband.plotting.options import Canvas, Drawn
@@ -53,14 +54,15 @@ def plot(
     wanted["quantiles"] = with_band_levels(wanted.get("quantiles"), band_pairs(band, level))
     require_look(look)
     named = data is not None
-    if is_many(x, named):
+    on_grid = is_grid(x) and is_grid(y)
+    if is_many(x, named) and not on_grid:
         _require_room(ax, len(several(x, "x", named)), 1)
         return summarize_columns(x, y, blocks, data=data, **wanted).plot(ax, band, level, **look)
     call = Call(x, y, blocks, wanted, named)
     source = source_of(call, data)
     head = source.head()
     require_scale(head.x.axis.dtype.kind, head.x.name, look.get("logx"))
-    if is_many(y, named):
+    if is_many(y, named) and not on_grid:
         _require_room(ax, len(head.ys), head.group_count)
     elif head.groups is not None and look.get("facet"):
         _require_room(ax, head.group_count, 1)

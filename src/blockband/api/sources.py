@@ -1,24 +1,41 @@
 """Choosing the source for a call's arguments."""
 
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numba
 
 from blockband.core.checks import choice, whole_number
-from blockband.inputs.selection import Selection
+from blockband.inputs.arrays import has_dimensions
+from blockband.inputs.lazy_tables import as_lazy, is_lazy
+from blockband.inputs.selection import Selection, is_name
 from blockband.sources.memory import InMemory
 from blockband.sources.source import RefuseMissing, Source
 
 
 def source_for(selection: Selection, data: Any, threads: Any) -> Source:
     count = thread_count(threads)
+    if data is not None and is_lazy(data) and any(map(is_name, selection.arguments())):
+        from blockband.sources.once import on_lazy_table
+
+        return on_lazy_table(selection, as_lazy(data), count)
     # Dask's collections can only exist once it has been imported.
-    if "dask" in sys.modules and any(map(_is_dask, (data, *selection.arguments()))):
+    if "dask" in sys.modules and _on_dask(selection, data):
         from blockband.sources.dask import on_dask
 
         return on_dask(selection, data)
     return InMemory(selection.table(data), count)
+
+
+def read_once(data: Any, columns: Iterable[Any]) -> Any:
+    """`data`, for a call that will make several sources of these columns."""
+    names = dict.fromkeys(filter(is_name, columns)) if is_lazy(data) else None
+    if not names:
+        return data
+    from blockband.sources.once import replayed
+
+    return replayed(as_lazy(data), list(names))
 
 
 def screened(source: Source, nan_policy: str) -> Source:
@@ -37,5 +54,15 @@ def thread_count(threads: Any) -> int:
     return default if threads is None else whole_number(threads, "threads")
 
 
+def _on_dask(selection: Selection, data: Any) -> bool:
+    if data is not None and has_dimensions(data):  # of whose variables only some may be lazy
+        return any(_is_dask(values) for values, _ in selection.found(data))
+    return any(map(_is_dask, (data, *selection.arguments())))
+
+
 def _is_dask(value: Any) -> bool:
-    return hasattr(type(value), "__dask_graph__") and type(value).__module__.startswith("dask")
+    if not hasattr(type(value), "__dask_graph__"):
+        return False
+    if has_dimensions(value):
+        return bool(value.chunks)
+    return type(value).__module__.startswith("dask")

@@ -13,6 +13,7 @@ from blockband.core.checks import real_number, whole_number
 from blockband.core.limits import require_two_rows
 from blockband.core.options import defaults_of, lists_options, require_known
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame
+from blockband.inputs.lazy_tables import as_lazy, is_lazy
 from blockband.inputs.selection import Named, Selection, is_many, several
 from blockband.kernels.arrays import Floats
 from blockband.passes.driver import Request, run
@@ -51,6 +52,9 @@ def describe(
     """
     require_known(options, _WEIGHTED)
     given: list[Named] = []
+    if not columns and is_lazy(data):
+        data = lazy = as_lazy(data)
+        columns = tuple(lazy.names)
     for value in columns or [data]:
         if is_many(value, data is not None):
             given += several(value, "x", data is not None)

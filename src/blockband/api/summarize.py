@@ -14,7 +14,7 @@ from blockband.api.options import (
     GroupOptions,
     SummaryOptions,
 )
-from blockband.api.sources import source_for, thread_count
+from blockband.api.sources import read_once, source_for, thread_count
 from blockband.core.errors import blamed_on
 from blockband.core.options import defaults_of, lists_options, require_known
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame, Name
@@ -130,6 +130,8 @@ def summarize_columns(
         raise ValueError("by cannot be combined with several x; call summarize_groups for each")
     xs = several(x, "x", named)
     labels = column_labels(x, xs)
+    others = Call(xs[0][1], y, blocks, options, named).selection.arguments()
+    data = read_once(data, [*(value for _, value in xs), *others])
     for column in () if isinstance(x, np.ndarray) else xs[1:]:  # all are checked before any is read
         source_for(Selection(column, [("y", y)]), data, None)
     tables = []
@@ -143,7 +145,7 @@ def summarize_columns(
 
 @lists_options
 def summarize_chunks(
-    read: Callable[[], Iterable[Frame]],
+    read: Callable[[], Iterable[Frame]] | Iterable[Frame],
     blocks: BlockCount = None,
     *,
     x: Name = 0,
@@ -154,7 +156,8 @@ def summarize_chunks(
 
     Args:
         read: Gives a fresh iterator over the same chunks each time. A chunk is an (x, y) tuple, or
-            any tuple, mapping or dataframe in which all the columns are positions or names.
+            any tuple, mapping or dataframe in which all the columns are positions or names. On
+            `edges`, `every` or `like` it may be the iterator itself, which is then read once.
         blocks: As for `summarize`.
         x: Its position or name in each chunk.
         y: Likewise, or a list of them.
@@ -171,6 +174,10 @@ def summarize_chunks(
 
     require_known(options, _GROUP)
     call = Call(x, y, blocks, options, named=True)
+    if not callable(read):
+        from blockband.api.one_pass import summarized_once
+
+        return summarized_once(read, call)
     source = Chunks(read, call.selection, thread_count(call.options["threads"]))
     return call.result(call.prepared(source))
 

@@ -14,11 +14,14 @@ from blockband.kernels.arrays import Array
 
 _PLAIN_ITEMS = {float, int, bool, str, type(None)}
 _NO_UNIT = ("", "dimensionless")
+_THROUGH_DASK = 'which is read through Dask: bb.summarize(*(dask.array.{} for name in ("x", "y")))'
+ZARR_ADVICE = _THROUGH_DASK.format("from_zarr(path, name)")
+HDF5_ADVICE = _THROUGH_DASK.format("from_array(h5py.File(path)[name])")
 
 
 def bare_values(values: Any) -> Any:
     """The array inside one of xarray or Pint, which may be a masked one or a pandas array."""
-    if _has_coordinates(values):
+    if has_dimensions(values):
         values = values.data
     return values.magnitude if hasattr(type(values), "magnitude") else values
 
@@ -75,7 +78,7 @@ def _bare_item(item: Any, name: str) -> Any:
 
 def unit_of(values: Any) -> str | None:
     """That of a quantity, as in Astropy and Pint, or the one that an xarray array notes."""
-    if _has_coordinates(values):
+    if has_dimensions(values):
         return unit_of(values.data) or str(values.attrs.get("units", "")) or None
     unit = getattr(values, "unit", None)
     unit = getattr(values, "units", None) if unit is None else unit
@@ -89,15 +92,16 @@ def require_same_unit(name: str, unit: str | None, other_name: str, other: str |
         raise ValueError(f"{name} {first} cannot go with {other_name} {second}; convert one first")
 
 
-def _has_coordinates(values: Any) -> bool:
-    return hasattr(type(values), "dims") and hasattr(type(values), "attrs")
+def has_dimensions(values: Any) -> bool:
+    """Whether it names them, as xarray does. An array of h5py has `dims` too."""
+    return hasattr(type(values), "dims") and hasattr(type(values), "sizes")
 
 
-def require_aligned(columns: Sequence[tuple[Any, str]]) -> None:
+def require_aligned(columns: Sequence[tuple[Any, str]], same_dimensions: bool = True) -> None:
     """Rows are paired by position, so whatever else names them must agree."""
     seen: dict[str, tuple[Any, str]] = {}
     for values, name in columns:
-        for kind, marks in _row_marks(values).items():
+        for kind, marks in _row_marks(values, same_dimensions).items():
             first, first_name = seen.setdefault(kind, (marks, name))
             if marks is not first and not _same(marks, first):
                 raise ValueError(
@@ -106,15 +110,17 @@ def require_aligned(columns: Sequence[tuple[Any, str]]) -> None:
                 )
 
 
-def _row_marks(values: Any) -> dict[str, Any]:
-    if not _has_coordinates(values):
+def _row_marks(values: Any, same_dimensions: bool) -> dict[str, Any]:
+    if not has_dimensions(values):
         return {"indexes": values.index} if hasattr(values, "iloc") else {}
-    marks = {"dimensions": values.dims}
+    marks = {"dimensions": values.dims} if same_dimensions else {}
     for name, coordinate in getattr(values, "coords", {}).items():
         if name in values.dims:
-            marks["indexes"] = values.indexes.get(name, coordinate.variable)
+            kind = "indexes" if same_dimensions else f"indexes along {name!r}"
+            marks[kind] = values.indexes.get(name, coordinate.variable)
         elif coordinate.ndim:
-            marks[f"coordinates {name!r}"] = coordinate.variable
+            order = sorted(coordinate.dims, key=str)
+            marks[f"coordinates {name!r}"] = coordinate.variable.transpose(*order)
     return marks
 
 

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from blockband.core.zones import zone_name
+from blockband.inputs.arrays import ZARR_ADVICE
 from blockband.inputs.column import SMALL_PIECE, Column, Pieces, as_one
+from blockband.inputs.lazy_tables import is_lazy
 from blockband.kernels.arrays import Array
 from blockband.kernels.rows import NO_LABEL
 
@@ -265,8 +267,10 @@ def column_names(data: Any) -> list[Any]:
         return list(range(len(data)))
     if getattr(getattr(data, "dtype", None), "names", None):
         return list(data.dtype.names)
-    if hasattr(data, "collect"):
-        raise TypeError("data is a lazy frame; collect() it, or use summarize_chunks")
+    if is_lazy(data) or hasattr(data, "collect"):
+        raise TypeError("a lazy table cannot stand here; collect it first, or name its columns")
+    if type(data).__module__.startswith("zarr."):
+        raise TypeError(f"data is a Zarr store, {ZARR_ADVICE}")
     if not hasattr(data, "columns"):
         raise TypeError(f"data must be a dataframe or a mapping, not {type(data).__name__}")
     return list(getattr(data, "column_names", None) or data.columns)

@@ -6,6 +6,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from blockband.inputs.lazy_tables import LazyTable
 from blockband.kernels.arrays import Array
 
 
@@ -15,12 +16,21 @@ class SupportsArray(Protocol):
     def __array__(self) -> Array: ...
 
 
-class Frame(Protocol):
-    """Columns by name: a dataframe, a mapping, a structured array, or a tuple of arrays."""
+class ByName(Protocol):
+    """A dataframe or a query, a mapping, a structured array, or a tuple of arrays."""
 
     def __getitem__(self, name: Any, /) -> object: ...
 
 
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self) -> object: ...
+
+
+class ArrowDataset(Protocol):
+    def to_batches(self) -> object: ...
+
+
+Frame: TypeAlias = ByName | ArrowStream | ArrowDataset | LazyTable
 Scalar: TypeAlias = float | np.number[Any] | dt.date | dt.timedelta | np.datetime64 | np.timedelta64
 Name: TypeAlias = str | int
 Values: TypeAlias = SupportsArray | Sequence[Hashable]

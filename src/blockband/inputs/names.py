@@ -28,6 +28,13 @@ def plain_name(name: Any) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
+def require_column(name: Any, names: list[Any]) -> None:
+    if name not in names:
+        raise unknown_name(name, names)
+    if names.count(name) > 1:
+        raise ValueError(f"{names.count(name)} columns are named {name!r}; rename all but one")
+
+
 def unknown_name(name: Any, names: Iterable[Any]) -> ValueError:
     known = [str(other) for other in names]
     folded = {other.casefold(): other for other in known}

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from blockband.inputs.arrays import require_aligned
+from blockband.inputs.arrays import has_dimensions, require_aligned
 from blockband.inputs.column import Column
 from blockband.inputs.frames import (
     column_names,
@@ -15,8 +15,9 @@ from blockband.inputs.frames import (
     is_table,
     series_codes,
 )
+from blockband.inputs.grids import flattened, is_grid
 from blockband.inputs.labels import as_labels, crossed_labels
-from blockband.inputs.names import unknown_name
+from blockband.inputs.names import require_column
 from blockband.inputs.table import Table
 from blockband.inputs.values import as_column, is_missing, raw_column
 
@@ -67,6 +68,24 @@ class Selection:
         """Look names up in `data`, and check that the columns belong together."""
         x = _find(data, *self.x)
         ys = [_find(data, *y) for y in self.ys]
+        if ys and (is_grid(x[0]) or is_grid(ys[0][0])):
+            return self._table_of_grids(data)
+        return self._table(x, ys, data)
+
+    def found(self, data: Any) -> list[tuple[Any, str]]:
+        """The `arguments` as values, each with a name for errors."""
+        named = [self.x, *self.ys, *self.by, *self.controls, *self.absorb]
+        names = {id(value): name for name, value in [("weights", self.weights), *named[::-1]]}
+        return [_find(data, names.get(id(own), "a column"), own) for own in self.arguments()]
+
+    def _table_of_grids(self, data: Any) -> Table:
+        pairs = list(zip(self.arguments(), flattened(self.found(data)), strict=True))
+        by_name = {given: flat for given, flat in pairs if is_name(given)}
+        by_identity = {id(given): flat for given, flat in pairs}
+        flat = self.mapped(lambda _, given: given if is_name(given) else by_identity[id(given)])
+        return flat._table(_find(by_name, *flat.x), [_find(by_name, *y) for y in flat.ys], by_name)
+
+    def _table(self, x: tuple[Any, str], ys: list[tuple[Any, str]], data: Any) -> Table:
         numbers = [as_column(values, name, units=True) for values, name in ys]
         table = Table(as_column(x[0], x[1], times=True, units=True), numbers)
         if (
@@ -102,18 +121,21 @@ def is_name(value: Any) -> bool:
 
 
 def look_up(data: Any, name: Any) -> Any:
-    names = column_names(data)
-    if name not in names:
-        raise unknown_name(name, names)
-    if names.count(name) > 1:
-        raise ValueError(f"{names.count(name)} columns are named {name!r}; rename all but one")
+    # An xarray Dataset does not list its coordinates among its columns.
+    with_coordinates = has_dimensions(data) and hasattr(data, "variables")
+    require_column(name, list(data.variables) if with_coordinates else column_names(data))
     return data[name]
 
 
-def several(value: Any, role: str, named: bool) -> list[Named]:
-    """One column or many: a list of columns or names, a 2-D array, a mapping or a dataframe."""
+def several(value: Any, role: str, named: bool, on_grid: bool = False) -> list[Named]:
+    """One column or many: a list of columns or names, a 2-D array, a mapping or a dataframe.
+
+    If the rows are `on_grid`, a 2-D array is one column.
+    """
     if value is None:
         return []
+    if on_grid and is_grid(value):
+        return [(role, value)]
     if is_table(value):
         return [(str(name), look_up(value, name)) for name in column_names(value)]
     if getattr(value, "ndim", 1) == 2:
@@ -123,10 +145,10 @@ def several(value: Any, role: str, named: bool) -> list[Named]:
     return [(role, value)]
 
 
-def as_controls(value: Any, role: str, named: bool) -> list[Named]:
+def as_controls(value: Any, role: str, named: bool, on_grid: bool = False) -> list[Named]:
     """Likewise; an empty list is no controls, not one without rows."""
     none = value is None or (isinstance(value, list | tuple) and not value)
-    return [] if none else several(value, role, named)
+    return [] if none else several(value, role, named, on_grid)
 
 
 def is_many(value: Any, named: bool) -> bool:

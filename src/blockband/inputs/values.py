@@ -10,7 +10,13 @@ from typing import Any
 import numpy as np
 
 from blockband.core.zones import zone_name
-from blockband.inputs.arrays import array_and_mask, bare_values, times_array, unit_of
+from blockband.inputs.arrays import (
+    array_and_mask,
+    bare_values,
+    has_dimensions,
+    times_array,
+    unit_of,
+)
 from blockband.inputs.column import Column
 from blockband.inputs.frames import is_series, series_column, series_name
 from blockband.kernels.arrays import Array
@@ -40,13 +46,14 @@ def is_plain(values: Any) -> bool:
 
 
 def raw_column(values: Any, name: str) -> Column:
-    """A one-dimensional column of any type. A Series' own name wins over `name`."""
+    """A one-dimensional column of any type. A Series' or xarray's own name wins over `name`."""
     if isinstance(values, Column):
         return values
     if is_series(values):
         return series_column(values, series_name(values) or name)
     if hasattr(values, "__cuda_array_interface__"):
         raise TypeError(f"{name} is on a GPU; copy it to the host first")
+    name = (has_dimensions(values) and series_name(values)) or name
     bare = bare_values(values)
     if is_series(bare):
         return series_column(bare, name)

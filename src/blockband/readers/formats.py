@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Literal
 
+from blockband.inputs.arrays import HDF5_ADVICE, ZARR_ADVICE
 from blockband.readers.options import TextOptions
 
 Format = Literal["text", "parquet", "arrow", "npy"]
@@ -42,7 +43,6 @@ _FOREIGN = (
     (rb"\$FL[23]", "an SPSS file", "pandas.read_spss"),
     (rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}", "a SAS file", "pandas.read_sas"),
     (rb"MATLAB \d\.\d MAT-file", "a MATLAB file", "scipy.io.loadmat"),
-    (rb"\x89HDF", "an HDF5 file", "pandas.read_hdf, h5py or xarray"),
     (rb"CDF[\x01\x02\x05]", "a netCDF file", "xarray.open_dataset"),
     (rb"FEA1\0", "a Feather file of version 1", "pandas.read_feather"),
     (rb"SIMPLE  = ", "a FITS file", "astropy.table.Table.read"),
@@ -112,12 +112,19 @@ def _refuse_other_formats(head: bytes) -> None:
             f"this is {kind} data, which cannot be read from a stream or an archive; "
             "save it as a plain file, and give its path"
         )
+    if head.startswith(b"\x89HDF"):
+        raise ValueError(f"the file is HDF5, {HDF5_ADVICE}")
     for start, what, loader in _FOREIGN:
         if re.match(start, head):
             raise ValueError(
                 f"the file is {what}, which is not read; load it with {loader}, and pass that to "
                 "blockband.summarize as data=, or save it as CSV or Parquet"
             )
+
+
+def refuse_zarr(folder: Path) -> None:
+    if any((folder / name).is_file() for name in ("zarr.json", ".zarray", ".zgroup")):
+        raise ValueError(f"{folder} is a Zarr store, {ZARR_ADVICE}")
 
 
 class _Peeked(io.RawIOBase):

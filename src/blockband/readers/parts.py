@@ -37,14 +37,18 @@ class Reading:
     check: Callable[[Table], None]  # is shown the first rows, before the others are read
 
     def kept(self, table: Table) -> Part:
-        """For rows that can be read only once."""
-        load = self.spool.keep(table)
+        return spooled(table, self.spool)
 
-        def read(x_only: bool) -> list[Table]:
-            table = load()
-            return [Table(table.x, groups=table.groups) if x_only else table]
 
-        return Part(len(table), read)
+def spooled(table: Table, spool: Spool) -> Part:
+    """For rows that can be read only once."""
+    load = spool.keep(table)
+
+    def read(x_only: bool) -> list[Table]:
+        table = load()
+        return [Table(table.x, groups=table.groups) if x_only else table]
+
+    return Part(len(table), read)
 
 
 class Stamp:

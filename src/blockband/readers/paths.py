@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from blockband.readers.formats import Format, format_by_name, format_of
+from blockband.readers.formats import Format, format_by_name, format_of, refuse_zarr
 from blockband.readers.notes import Notify, file_left_out
 
 _ABOUT_THE_DATA = ("readme", "license", "licence", "changelog")
@@ -41,6 +41,7 @@ def _files_of(item: Any, notify: Notify) -> list[File]:
     path = Path(os.fsdecode(item))
     if path.exists() and not path.is_dir():
         return [File(path, format_of(path))]
+    refuse_zarr(path)
     found = sorted(_walked(path, ()) if path.is_dir() else _matched(path))
     files = [File(file, format_of(file)) for file in found]
     kept = _the_data(files, whole_folder=path.is_dir())

@@ -47,13 +47,16 @@ class Spool:
         file.flush()
         return partial(self._load, file, places)
 
+    def __del__(self) -> None:
+        self.close()
+
     def close(self) -> None:
         with suppress(OSError):  # a full disk, which has been reported
             if self._file:
                 self._file.close()
 
-    @staticmethod
-    def _load(file: IO[bytes], places: list[tuple[int, int]]) -> Any:
+    def _load(self, file: IO[bytes], places: list[tuple[int, int]]) -> Any:
+        """A method, so that the spool lives as long as anything in it is wanted."""
         first = places[0][0]
         end = sum(places[-1])
         first -= first % mmap.ALLOCATIONGRANULARITY

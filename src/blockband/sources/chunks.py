@@ -18,6 +18,7 @@ MOST_HELD = 1 << 22  # values
 _SMALL_CHUNK = 1 << 16  # rows; shorter chunks are joined, so that each pass costs few calls
 _CHUNK_COST = 64  # rows that take as much memory as a chunk's own objects
 _MOST_JOINED = 1 << 21
+_ONE_PASS_ROWS = 1 << 19  # that repay a result of their own
 
 
 class Chunks(Stream):
@@ -29,11 +30,6 @@ class Chunks(Stream):
     def __init__(
         self, read: Callable[[], Iterable[Any]], selection: Selection, threads: int
     ) -> None:
-        if not callable(read):
-            raise TypeError(
-                "read must be a function that returns a fresh iterator of chunks, since the "
-                "data are read more than once; for a single pass, add summaries on fixed edges"
-            )
         selection.names()
         self._read = read
         self._selection = selection
@@ -90,6 +86,15 @@ class Chunks(Stream):
             raise ValueError(f"read() gave no chunks {again if self._passes else 'at all'}")
         self._passes += 1
         self._witness.check(rows, digest)
+
+
+def tables_in(chunks: Iterable[Any], selection: Selection) -> Iterator[Table]:
+    """An iterator's only pass. Each table is valid until the next is asked for."""
+    selection.names()
+    tables = _joined(map(selection.table, chunks), _ONE_PASS_ROWS)
+    if (first := next(tables, None)) is None:
+        raise ValueError("the iterator gave no chunks; it may have been used up already")
+    return in_sequence(chain([first], tables), 0, None)
 
 
 def _joined(tables: Iterable[Table], least: int) -> Iterator[Table]:

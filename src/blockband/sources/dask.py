@@ -10,8 +10,11 @@ from uuid import uuid4
 import dask
 import numpy as np
 
+from blockband.inputs.arrays import has_dimensions
+from blockband.inputs.grids import is_grid
 from blockband.inputs.selection import Selection, is_name, look_up
 from blockband.inputs.table import Table
+from blockband.sources.dask_grids import blocks_of
 from blockband.sources.source import Job, S
 from blockband.sources.stream import Stream, Witness, digest_of, in_sequence
 
@@ -23,7 +26,8 @@ Partial = tuple[S, int, int]  # a job's result, and the number and the digest of
 
 
 def on_dask(selection: Selection, data: Any) -> "Partitions":
-    if dask.is_dask_collection(data) and all(map(is_name, selection.arguments())):
+    is_frame = dask.is_dask_collection(data) and not has_dimensions(data)
+    if is_frame and all(map(is_name, selection.arguments())):
         for name in selection.names():
             look_up(data, name)
         frame = data[selection.names()]
@@ -34,6 +38,8 @@ def on_dask(selection: Selection, data: Any) -> "Partitions":
     ]
     positions = iter(range(len(columns)))
     by_position = selection.mapped(lambda _, __: next(positions))
+    if any(has_dimensions(column) or is_grid(column) for column in columns):
+        return Partitions(by_position, *blocks_of(selection.found(data)))
     return Partitions(by_position, _side_by_side(columns), tuple(c._meta for c in columns))
 
 

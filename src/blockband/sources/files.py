@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 
 from blockband.core.lazy import cached_property
+from blockband.inputs.selection import Selection
 from blockband.inputs.table import Table, stack
 from blockband.readers.files import parts_of
 from blockband.readers.parts import Part, Reading
@@ -26,7 +27,8 @@ def source_of_files(files: list[File], reading: Reading, threads: int) -> Source
     reading.report("reading")
     # An array is read again in less time than it takes to find room for it.
     room = MOST_HELD // 16 if formats == {"npy"} else MOST_HELD
-    whole = _whole_if_small(parts, reading, room, 1 if formats == {"text"} else threads)
+    room //= _width(reading.selection, reading.by_file)
+    whole = _whole_if_small(parts, room, 1 if formats == {"text"} else threads)
     if "text" in formats:
         from blockband.readers.labels import in_typed_order, note_alike_labels, with_typed_labels
 
@@ -43,15 +45,24 @@ def source_of_files(files: list[File], reading: Reading, threads: int) -> Source
     return (_RowGroups if of_one_type else _Parts)(parts, threads, reading.report)
 
 
-def _whole_if_small(
-    parts: Sequence[Part], reading: Reading, room: int, threads: int
-) -> Table | None:
-    """All the rows, if they are few enough to hold, so that they are read only once."""
+def source_of_parts(
+    parts: Sequence[Part], selection: Selection, threads: int, of_one_type: bool
+) -> Source:
+    if (whole := _whole_if_small(parts, MOST_HELD // _width(selection), 1)) is not None:
+        return InMemory(whole, threads)
+    return (_RowGroups if of_one_type else _Parts)(parts, threads, lambda _: None)
+
+
+def _width(selection: Selection, by_file: bool = False) -> int:
+    """How many values' room a row takes."""
     # Labels in memory may take the argsort shortcut, whose copies and indexes need room too.
-    selection = reading.selection
-    labelled = reading.by_file or bool(selection.by) or selection.clusters is not None
-    width = len(selection.arguments()) * (3 if labelled else 1)
-    if sum(part.rows for part in parts) * width > room:
+    labelled = by_file or bool(selection.by) or selection.clusters is not None
+    return len(selection.arguments()) * (3 if labelled else 1)
+
+
+def _whole_if_small(parts: Sequence[Part], room: int, threads: int) -> Table | None:
+    """All the rows, if they are few enough to hold, so that they are read only once."""
+    if sum(part.rows for part in parts) > room:
         return None
     tables = map_in_order(lambda part: list(part.read(False)), parts, threads)
     return stack(list(chain.from_iterable(tables)), copy=False)
