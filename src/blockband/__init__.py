@@ -22,6 +22,7 @@ guard_forks()
 
 if TYPE_CHECKING:
     from blockband import kernels, reference
+    from blockband.api.accumulator import Accumulator
     from blockband.api.hypothesis import anova, ttest, ztest
     from blockband.api.plot import plot
     from blockband.api.statistics import describe, gradient_descent, regress, sample_means
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from blockband.results.summary import Summary
 
 __all__ = [
+    "Accumulator",
     "Band",
     "Comparison",
     "Comparisons",
@@ -78,6 +80,7 @@ __all__ = [
 
 # Names load on first use, so that `blockband --help` does not wait for Numba.
 _HOMES = {
+    "api.accumulator": "Accumulator",
     "api.hypothesis": "anova ttest ztest",
     "api.plot": "plot",
     "api.statistics": "describe gradient_descent regress sample_means",

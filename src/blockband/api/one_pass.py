@@ -17,7 +17,7 @@ FIXED_BLOCKS = "edges", "every", "like"  # the options whose blocks do not depen
 
 
 def summarized_once(chunks: Iterable[Any], call: Call) -> Summary | Summaries:
-    if not any(call.options.get(name) is not None for name in FIXED_BLOCKS):
+    if not any(call.options[name] is not None for name in FIXED_BLOCKS):
         raise TypeError(
             "read must be a function that returns a fresh iterator of chunks, since the data are "
             "read more than once; for a single pass, give edges, or use blockband.Accumulator"

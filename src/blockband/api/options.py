@@ -14,6 +14,7 @@ from blockband.readers.notes import FileWarning
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 
+Period: TypeAlias = str | float | dt.timedelta | np.timedelta64
 BlockCount: TypeAlias = int | Literal["auto", "unique"] | None
 
 
@@ -50,7 +51,7 @@ class SummaryOptions(FitOptions, total=False):
         Option(None, "In place of `blocks`, as in `numpy.histogram`. None opens an end."),
     ]
     every: Annotated[
-        str | float | dt.timedelta | np.timedelta64 | None,
+        Period | None,
         Option(None, 'In place of `blocks`: a period such as "15m", "1d" or "1mo", or a width.'),
     ]
     like: Annotated[

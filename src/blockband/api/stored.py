@@ -2,6 +2,7 @@
 
 from typing import TypeAlias, get_args
 
+from blockband.api.accumulator import Accumulator
 from blockband.results.band import Band
 from blockband.results.comparison import Comparison
 from blockband.results.comparisons import Comparisons
@@ -16,7 +17,7 @@ from blockband.results.summary import Summary
 
 AnyResult: TypeAlias = (
     Summary | Summaries | Comparison | Comparisons | Band | Regression | Moments
-    | MeanTest | FTest | Interval | Descent
+    | MeanTest | FTest | Interval | Descent | Accumulator
 )  # fmt: skip
 
 _KINDS = {kind.__name__: kind for kind in get_args(AnyResult)}

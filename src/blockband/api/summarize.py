@@ -128,7 +128,7 @@ def summarize_columns(
         raise ValueError("x and y both hold several columns; only one of them may")
     xs = several(x, "x", named)
     labels = column_labels(x, xs)
-    others = Call(xs[0][1], y, blocks, options, named).selection.arguments()
+    others = Call(xs[0][1], y, blocks, options, named, x_label=labels[0]).selection.arguments()
     data = read_once(data, [*(value for _, value in xs), *others])
     for column in () if isinstance(x, np.ndarray) else xs[1:]:  # all are checked before any is read
         source_for(Selection(column, [("y", y)]), data, None)

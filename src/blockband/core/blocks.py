@@ -12,18 +12,21 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from blockband.core.axis import Axis
+from blockband.core.limits import require_room, require_sketch_room
 from blockband.core.states import States, empty_records, joined_records
 from blockband.core.uncertainty import FORMER, Errors
 from blockband.kernels.arrays import Array
 
 Counts: TypeAlias = Sequence[int] | Array
 
+SKETCH = "sketch"  # the figure from which approximate quantiles are read, at any level
+
 
 class Figure(NamedTuple):
     """Columns of the table that a pass of their own has found, such as quantiles."""
 
     headings: Sequence[str]
-    values: Array  # blocks × headings
+    values: Array  # blocks × headings, and in a sketch × buckets
     settings: Sequence[float] = ()  # what was asked for, such as the levels
 
 
@@ -103,17 +106,35 @@ class Blocks(States):
         groups = self.group_count
         starts = np.asarray(self.bounds[:-1])[:, None]
         blocks = np.where(places < 0, len(self), starts + places).ravel()
-        figures = {
-            name: f._replace(values=np.vstack([f.values, np.full(len(f.headings), np.nan)])[blocks])
-            for name, f in self.figures.items()
-        }
         return replace(
-            self,
-            records=joined_records([self.records, empty_records(1)]).take(blocks),
+            self._with_blocks(blocks),
             bounds=len(places) * np.arange(groups + 1),
-            figures=figures,
             errors=[errors.rearranged(places) for errors in self.errors],
         )
+
+    def regrouped(self, codes: Array) -> "Blocks":
+        """With these of its groups, which have no `errors`; −1 is one without rows."""
+        if np.array_equal(codes, np.arange(self.group_count)):
+            return self
+        blank = 0 if self.edges is None else len(self.edges) - 1
+        lengths = np.append(np.diff(self.bounds), blank)[codes]
+        bounds = np.append(0, lengths.cumsum())
+        require_room(int(bounds[-1]))
+        shifts = np.take(self.bounds, codes) - bounds[:-1]
+        blocks = np.minimum(np.arange(bounds[-1]) + shifts.repeat(lengths), len(self))
+        dropped, outside = (np.append(own, 0)[codes] for own in (self.dropped, self.outside))
+        return replace(self._with_blocks(blocks), bounds=bounds, dropped=dropped, outside=outside)
+
+    def _with_blocks(self, blocks: Array) -> "Blocks":
+        """The one past the last is an empty one. The caller mends the bounds."""
+        if SKETCH in self.figures:
+            require_sketch_room(len(blocks))
+        figures = {}
+        for name, figure in self.figures.items():
+            blank = np.full((1, *figure.values.shape[1:]), 0.0 if name == SKETCH else np.nan)
+            figures[name] = figure._replace(values=np.vstack([figure.values, blank])[blocks])
+        records = joined_records([self.records, empty_records(1)]).take(blocks)
+        return replace(self, records=records, figures=figures)
 
     def _figures_of(self, blocks: Array | slice) -> dict[str, Figure]:
         return {name: f._replace(values=f.values[blocks]) for name, f in self.figures.items()}

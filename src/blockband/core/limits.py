@@ -6,6 +6,7 @@ from typing import Any
 
 MOST_BLOCKS = 5_000_000  # over all groups
 MOST_QUANTILES = 50_000_000  # blocks × levels
+MOST_SKETCHED = 100_000  # blocks with approximate quantiles
 
 
 def require_two_rows(rows: int, usable: int) -> None:
@@ -27,6 +28,14 @@ def require_quantile_room(blocks: int, levels: int) -> None:
         raise ValueError(
             f"{blocks:,} blocks × {levels:,} levels come to {blocks * levels:,} quantiles, "
             f"and the limit is {MOST_QUANTILES:,}; use fewer of either"
+        )
+
+
+def require_sketch_room(blocks: int) -> None:
+    if blocks > MOST_SKETCHED:
+        raise ValueError(
+            f"this asks for approximate quantiles in {blocks:,} blocks in all, and the limit is "
+            f"{MOST_SKETCHED:,}; use fewer blocks or fewer groups"
         )
 
 

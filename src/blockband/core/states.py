@@ -87,14 +87,15 @@ class States:
         """Of the least and the greatest x."""
         return self.records["x_min"], self.records["x_max"]
 
+    def y_extremes(self) -> tuple[Floats, Floats]:
+        return self._where_filled(self.records["y_min"]), self._where_filled(self.records["y_max"])
+
     def y_range(self) -> tuple[float, float]:
         """The least and the greatest y of all; infinite where they are not known."""
-        filled = self.count > 0
-        if not filled.any():
+        if not self.count.any():
             return -np.inf, np.inf
-        return float(self.records["y_min"][filled].min()), float(
-            self.records["y_max"][filled].max()
-        )
+        least, greatest = self.y_extremes()
+        return float(np.fmin.reduce(least)), float(np.fmax.reduce(greatest))
 
     def two_values(self) -> tuple[float, float] | None:
         """Those of a y that has no others. A y that is always 0, or always 1, has 0 and 1."""

@@ -55,6 +55,8 @@ class Edges(NamedTuple):
 def as_edges(given: Any) -> Edges:
     if type(given) is np.ndarray and given.ndim == 1 and given.dtype.kind in "fiu":
         edges = Edges(given.copy())
+    elif isinstance(given, Edges):  # as they were stored
+        edges = given._replace(zones=tuple(given.zones), far=tuple(given.far))
     elif isinstance(given, str) or not hasattr(given, "__len__") or not getattr(given, "ndim", 1):
         raise TypeError(f"edges must be a sequence of values, not {given!r}; or use blocks=")
     else:

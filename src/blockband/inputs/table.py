@@ -7,6 +7,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from blockband.core.axis import Axis
 from blockband.core.errors import Advice, AdvisedError
 from blockband.inputs.column import Column, Pieces, changed_error, concatenate, frozen, label_count
 from blockband.kernels.arrays import Array
@@ -145,6 +146,16 @@ class Table:
             row = self.first_row + index if self.numbers is None else self.numbers[index]
             advice = Advice.plain(remedy) if isinstance(remedy, str) else remedy
             raise AdvisedError(f"{column.name} {fault} at row {row} (counting from 0)", advice)
+
+
+def usable_rows(rows: Rows, axis: Axis) -> Array:
+    """Which of them lack nothing."""
+    usable: Array = np.isfinite(rows.x.view(axis.dtype)) & np.isfinite(rows.y)
+    if len(rows.weights):
+        usable &= rows.weights > 0
+    if len(rows.groups):
+        usable &= rows.groups >= 0
+    return usable
 
 
 def _infinite(column: Column) -> Array:

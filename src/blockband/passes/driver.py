@@ -23,7 +23,7 @@ class FigurePass(Protocol):
     def name(self) -> str: ...
 
     def find(self, source: Source, blocked: Blocked, y: int) -> Figure | None:
-        """With a row of values for each of the layout's slots; None if these blocks need none."""
+        """With values for each of the layout's slots, or each block; None if none are needed."""
 
 
 class Request(NamedTuple):
@@ -50,7 +50,9 @@ def _completed(source: Source, request: Request, y: int, blocked: Blocked) -> Bl
     figures = {}
     for wanted in request.figures:
         if figure := wanted.find(source, blocked, y):
-            figures[wanted.name] = figure._replace(values=figure.values[blocked.slots])
+            by_slot = len(figure.values) == blocked.layout.size  # which exceeds the blocks' count
+            values = figure.values[blocked.slots] if by_slot else figure.values
+            figures[wanted.name] = figure._replace(values=values)
     if not source.head().is_adjusted:
         return replace(blocked.blocks, figures=figures)
     from blockband.passes.adjustment import adjust

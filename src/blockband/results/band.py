@@ -17,6 +17,7 @@ class Band(Result):
         upper: The bound above it.
         kind: Which band this is, such as "mean".
         level: Its level, such as 0.95.
+        approximate: Whether it shows an Accumulator's quantiles, which are within 1%.
     """
 
     x: Array
@@ -25,3 +26,4 @@ class Band(Result):
     upper: Floats
     kind: str
     level: float
+    approximate: bool = False

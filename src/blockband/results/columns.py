@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from blockband.core.blocks import Blocks
+from blockband.core.blocks import SKETCH, Blocks
 from blockband.kernels.arrays import Array, Floats
 from blockband.stats.bounds import spread
 from blockband.stats.scatter import RESIDUALS
@@ -63,6 +63,6 @@ def table_of(blocks: Blocks) -> dict[str, Array]:
     found = [*(column(blocks) for column in FIELDS.values()), *blocks.sides(), spread(blocks, True)]
     table = dict(zip(HEADINGS, found, strict=True))
     for name, figure in blocks.figures.items():
-        if name != RESIDUALS:  # which serve only the plot
+        if name not in (RESIDUALS, SKETCH):  # which serve only the bands
             table |= zip(figure.headings, figure.values.T.copy(), strict=True)
     return table

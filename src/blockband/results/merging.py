@@ -1,14 +1,17 @@
-"""Putting two tables of one group on a common footing, and adding them."""
+"""Putting two tables on a common footing, and adding them."""
 
 from dataclasses import replace
 
-from blockband.core.blocks import Blocks, Scheme
+import numpy as np
+
+from blockband.core.blocks import SKETCH, Blocks, Scheme
 from blockband.core.errors import Advice, AdvisedError
 from blockband.core.states import require_in_range
 from blockband.core.uncertainty import BY_CAUTION
 from blockband.results.widening import widened_alike
 from blockband.rules.like import same_edges
 from blockband.stats.scatter import RESIDUALS
+from blockband.stats.sketch import with_merged_sketches
 
 _SAME_EDGES = Advice(
     "give both the same edges=, or make one like= the other",
@@ -45,30 +48,43 @@ def on_shared_blocks(groups: list[Blocks], may_differ: bool) -> list[Blocks]:
 
 
 def merged(first: Blocks, second: Blocks) -> Blocks:
-    for blocks in (first, second):
-        if obstacle := _obstacle(blocks):
-            raise AdvisedError(f"summaries with {obstacle} cannot be merged", _ALL_AT_ONCE)
+    """Of one group each or, if they `merge_whole`, of the same groups."""
+    if obstacle := _obstacle(first, second):
+        raise AdvisedError(f"summaries with {obstacle} cannot be merged", _ALL_AT_ONCE)
     found = first.own_edges() if first.scheme == Scheme() else None  # in the first's own type
     first, second = aligned(first, second, "merge")
     states = first.merged(second)
     require_in_range(states.records, first.x_name, first.y_name)
-    return Blocks(
+    both = Blocks(
         states.records,
         states.weighted,
         first.axis,
         first.x_name,
         first.y_name,
         first.bounds,
-        dropped=(first.dropped[0] + second.dropped[0],),
-        outside=(first.outside[0] + second.outside[0],),
+        dropped=np.add(first.dropped, second.dropped),
+        outside=np.add(first.outside, second.outside),
         edges=found if first.edges is None else first.edges,
         error_kind=min(first.error_kind, second.error_kind, key=BY_CAUTION.index),
         scheme=first.scheme,
     )
+    return with_merged_sketches(both, first, second) if SKETCH in first.figures else both
 
 
-def _obstacle(blocks: Blocks) -> str | None:
-    if blocks.split:
+def merge_whole(first: Blocks, second: Blocks) -> bool:
+    """Whether all their groups can be added in one step."""
+    if first.edges is None or second.edges is None or _obstacle(first, second):
+        return False
+    alike = first.scheme == second.scheme
+    return alike and (first.scheme.every is not None or same_edges(first.edges, second.edges))
+
+
+def _obstacle(first: Blocks, second: Blocks) -> str | None:
+    if first.split or second.split:
         return "split ties"
-    figures = (name for name in blocks.figures if name != RESIDUALS)
-    return "controls or clusters" if blocks.errors else next(figures, None)
+    if first.errors or second.errors:
+        return "controls or clusters"
+    sketched = [SKETCH in own.figures for own in (first, second)]
+    if any(sketched):
+        return None if all(sketched) else "approximate quantiles on only one side"
+    return next((name for name in (*first.figures, *second.figures) if name != RESIDUALS), None)

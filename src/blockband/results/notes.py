@@ -1,7 +1,8 @@
 """What a repr says of a result's errors, controls and clusters."""
 
-from blockband.core.blocks import Blocks
+from blockband.core.blocks import SKETCH, Blocks
 from blockband.core.uncertainty import FORMER
+from blockband.stats.sketch import NOTE
 
 FORMER_ERRORS = "classical errors, as stored by release 0.1 or 0.2"
 
@@ -19,6 +20,7 @@ def notes_on(blocks: Blocks, cause: str = "") -> str:
             )
     elif blocks.has_controls:
         notes.append("adjusted for controls")
+    notes += [NOTE] * (SKETCH in blocks.figures)
     return "; ".join(notes + [f"NaN: {cause}"] * bool(cause))
 
 

@@ -104,7 +104,7 @@ def _trace(summary: "Summary", pairs: list[tuple[Any, float]], automatic: str, l
     shades = _shades([(band, _name(band, look, summary._blocks)) for band in bands])
     line = Line(summary.y_mean, "block means")
     if {band.kind for band in bands} == {"quantile"}:
-        line = Line(bands[0].center, "block medians")
+        line = Line(bands[0].center, "approximate " * bands[0].approximate + "block medians")
     x = summary.x_mean
     fit = None
     if look.chosen["fit"] and summary.count.any():
@@ -120,7 +120,7 @@ def _shades(named: list[tuple[Band, str]]) -> list[Shade]:
 
 
 def _name(band: Band, look: Look, blocks: Blocks | None = None) -> str:
-    name = f"{100 * band.level:.10g}% {_WORDS.get(band.kind)}"
+    name = f"{100 * band.level:.10g}% {'approximate ' * band.approximate}{_WORDS.get(band.kind)}"
     if band.kind == "sd":
         name = f"mean ± {z_limit((1 - band.level) / 2):.3g} sd"
     elif band.kind == "residual" and blocks and reaches_every_row(blocks, band.level):

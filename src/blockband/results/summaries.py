@@ -1,7 +1,7 @@
 """Summaries: one Summary for each group or each column."""
 
 from bisect import bisect_right
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, Literal, Self, Unpack
 
@@ -16,7 +16,8 @@ from blockband.results.columns import HEADINGS, table_of
 from blockband.results.comparisons import Comparisons, compare_labels
 from blockband.results.display import format_table, html_table
 from blockband.results.long_tables import label_columns, stacked
-from blockband.results.merging import on_shared_blocks
+from blockband.results.merging import merge_whole, on_shared_blocks
+from blockband.results.merging import merged as merged_tables
 from blockband.results.notes import notes_on
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require, table_content, table_from
@@ -194,15 +195,35 @@ class Summaries(Result, Mapping[Any, Summary]):
         if not isinstance(other, Summaries):
             return NotImplemented
         self._require_like_keys(other, "merge")
+        tables = [joined_where_alike(own._tables) for own in (self, other)]
+        single = not self.of_columns and len(tables[0]) == len(tables[1]) == 1
+        if single and merge_whole(tables[0][0], tables[1][0]):
+            return self._merged_whole(other, merged_tables)
         merged = {**self, **other}
         merged |= {label: self[label] + other[label] for label in self if label in other}
         for labels in self._sharing_blocks(merged):
             tables = on_shared_blocks([merged[label]._blocks for label in labels], self.of_columns)
             merged |= zip(labels, map(Summary, tables), strict=True)
-        declared = any(list(part) != in_order(list(part)) for part in (self, other))
-        if not (declared or self.of_columns):
-            merged = {label: merged[label] for label in in_order(list(merged))}
+        merged = {label: merged[label] for label in self._labels_with(other)}
         return summaries_of(merged, self.key_names, self.of_columns, self.dropped + other.dropped)
+
+    def _labels_with(self, other: "Summaries") -> list[Hashable]:
+        labels = list(self._places | other._places)
+        declared = any(list(part) != in_order(list(part)) for part in (self, other))
+        return labels if declared or self.of_columns else in_order(labels)
+
+    def _merged_whole(
+        self, other: "Summaries", merge: Callable[[Blocks, Blocks], Blocks]
+    ) -> "Summaries":
+        """For two whose groups each fit in one table."""
+        labels = self._labels_with(other)
+        tables = []
+        for own in (self, other):
+            (table,) = joined_where_alike(own._tables)
+            codes = np.array([own._places.get(label, -1) for label in labels], np.int64)
+            tables.append(table.regrouped(codes))
+        dropped = self.dropped + other.dropped
+        return Summaries(labels, [merge(*tables)], self.key_names, dropped=dropped)
 
     def _require_like_keys(self, other: "Summaries", verb: str) -> None:
         if (len(self.key_names), self.of_columns) != (len(other.key_names), other.of_columns):

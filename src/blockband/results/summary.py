@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 import numpy as np
 
-from blockband.core.blocks import Blocks
+from blockband.core.blocks import SKETCH, Blocks
 from blockband.core.lazy import cached_property
 from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array, Floats
@@ -145,6 +145,11 @@ class Summary(Result):
         found = self._blocks.figures.get("quantiles")
         return np.array(found.settings) if found else None
 
+    @property
+    def quantiles_approximate(self) -> bool:
+        """Whether they come from an Accumulator, and so merge, and are within 1%."""
+        return SKETCH in self._blocks.figures
+
     @cached_property
     def fit(self) -> Regression:
         """The least-squares line through all the rows in the blocks, beside any controls."""
@@ -189,7 +194,9 @@ class Summary(Result):
 
     def _band(self, kind: str, level: float, slope: str, automatic: str) -> Band:
         bounds = block_band(self._blocks, kind, level, slope, automatic)
-        return Band(self.x_mean, *bounds, automatic if kind == "auto" else kind, float(level))
+        kind = automatic if kind == "auto" else kind
+        approximate = kind == "quantile" and self.quantiles_approximate
+        return Band(self.x_mean, *bounds, kind, float(level), approximate)
 
     def test_linearity(self) -> FTest:
         """Test whether the block means lie on one straight line.

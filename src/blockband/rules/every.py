@@ -9,7 +9,7 @@ import numpy as np
 from blockband.core.blocks import Scheme
 from blockband.core.steps import Step, as_step
 from blockband.inputs.edges import Edges
-from blockband.inputs.table import Table
+from blockband.inputs.table import Table, usable_rows
 from blockband.kernels.arrays import Array
 from blockband.passes.moments import Blocked
 from blockband.rules.counts import require_alone
@@ -104,9 +104,5 @@ class Ends(Job[list[Any]]):
 
 def _usable_x(chunk: Table, y: int) -> Array:
     rows = chunk.rows(y)
-    usable = np.isfinite(rows.x.view(chunk.x.axis.dtype)) & np.isfinite(rows.y)
-    if len(rows.weights):
-        usable &= rows.weights > 0
-    if len(rows.groups):
-        usable &= rows.groups >= 0
+    usable = usable_rows(rows, chunk.x.axis)
     return rows.x if usable.all() else rows.x[usable]

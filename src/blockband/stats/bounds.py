@@ -4,13 +4,14 @@ from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from blockband.core.blocks import Blocks
+from blockband.core.blocks import SKETCH, Blocks
 from blockband.core.checks import choice, probability
 from blockband.core.errors import Advice, AdvisedError
 from blockband.kernels.arrays import Floats
 from blockband.stats.distributions import special, t_limit, z_limit
 from blockband.stats.estimates import Means, block_means, independent_tail
 from blockband.stats.scatter import RESIDUALS
+from blockband.stats.sketch import sketched_quantiles
 from blockband.stats.steadying import reach_for, with_neighbours
 
 BandKind: TypeAlias = Literal["auto", "spread", "prediction", "mean", "simultaneous", "quantile"]
@@ -118,10 +119,12 @@ def quantile_levels(level: float) -> list[float]:
 
 
 def _quantile(blocks: Blocks, wanted: float, level: float) -> Floats:
-    if found := blocks.figures.get("quantiles"):
-        for column in np.flatnonzero(np.abs(np.subtract(found.settings, wanted)) < 1e-12):
+    values = sketched_quantiles(blocks, [wanted])[:, 0] if SKETCH in blocks.figures else None
+    if values is None and (found := blocks.figures.get("quantiles")):
+        for column in np.flatnonzero(np.abs(np.subtract(found.settings, wanted)) < 1e-12)[:1]:
             values = found.values[:, column].copy()
-            return values if wanted == 0.5 else np.where(np.isnan(blocks.df), np.nan, values)
+    if values is not None:
+        return values if wanted == 0.5 else np.where(np.isnan(blocks.df), np.nan, values)
     levels = quantile_levels(level)
     advice = Advice(
         f"use summarize(..., quantiles={levels})",

@@ -74,7 +74,7 @@ def _require_consistent(table: Blocks) -> None:
     categories = table.scheme.categories
     require(categories is None or set(lengths) <= {len(categories)})
     for figure in table.figures.values():
-        require(figure.values.shape == (len(table), len(figure.headings)))
+        require(figure.values.shape[:2] == (len(table), len(figure.headings)))
     if table.errors:
         require([errors.covariance.shape for errors in table.errors] == [(n, n) for n in lengths])
 

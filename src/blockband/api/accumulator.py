@@ -1,0 +1,229 @@
+"""Accumulator: the blocks of rows that come in batches and are seen only once."""
+
+from threading import Lock
+from typing import Any, Literal, NamedTuple, Self
+
+from blockband.api.call import Call
+from blockband.api.options import Period
+from blockband.api.sources import source_for, thread_count
+from blockband.api.tallies import Plan, Tally, groupings, tables_of, tally_from
+from blockband.inputs.arrays import require_same_unit
+from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame, Values
+from blockband.inputs.table import Table
+from blockband.results.result import Content, Result
+from blockband.results.summaries import Summaries
+from blockband.results.summary import Summary
+from blockband.sources.memory import InMemory
+from blockband.sources.pending import Pending
+
+
+class _Form(NamedTuple):
+    """What all the batches must have in common."""
+
+    groupings: int
+    weighted: bool
+    units: list[str | None]  # of x, y and any weights
+
+    @classmethod
+    def of(cls, head: Table, groupings: int) -> "_Form":
+        numbers = [head.x, *head.ys, *([] if head.weights is None else [head.weights])]
+        return cls(groupings, head.weights is not None, [column.unit for column in numbers])
+
+    def require_like(self, earlier: "_Form | None") -> None:
+        if earlier is None or earlier == self:
+            return
+        if self.groupings != earlier.groupings:
+            raise ValueError(
+                f"by has {self.groupings} columns here but had {earlier.groupings} before; "
+                "give every batch the same"
+            )
+        if self.weighted != earlier.weighted:
+            raise ValueError("some batches have weights and some do not; give them to all, or none")
+        for name, unit, other in zip(
+            ("x", "y", "weights"), self.units, earlier.units, strict=False
+        ):
+            require_same_unit(f"a batch of {name}", unit, "one", other)
+
+
+class _State(NamedTuple):
+    """It is replaced whole, and only once a step has succeeded, so a failure changes nothing."""
+
+    plan: Plan
+    form: _Form | None = None
+    tally: Tally | None = None
+    pending: Pending | None = None
+
+    def settled(self) -> "_State":
+        """With the waiting rows measured."""
+        if not (self.pending and self.pending.rows):
+            return self
+        table = self.pending.table()
+        by = list(self.tally.key_names) if isinstance(self.tally, Summaries) else None
+        source = InMemory(table, thread_count(None))
+        more = self.plan.measured(Call("x", "y", None, {"by": by}, named=True), source)
+        tally = self.plan.merged(self.tally, more)
+        room = self.plan.room(tally, table.x)
+        return self._replace(tally=tally, pending=room and self.pending.emptied(room))
+
+    def joined(self, other: "_State") -> "_State":
+        """Of two that are settled."""
+        plan = other.plan.joined(self.plan) if self.tally is None else self.plan.joined(other.plan)
+        if other.form:
+            other.form.require_like(self.form)
+        return _State(plan, self.form or other.form, plan.merged(self.tally, other.tally))
+
+
+class Accumulator(Result):
+    """Summarizes rows that come in batches, in one pass and in bounded memory.
+
+    Accumulators with the same options merge in any order, with `+`, `+=` or `sum`. They save and
+    pickle, and can then go on. Threads may share one.
+
+    Args:
+        blocks: How many blocks of nearly equal count to find; by default min(150, √rows).
+        edges: In place of `blocks`, as for `summarize`.
+        every: Likewise: a width, or a period such as "1d".
+        like: Likewise: a baseline, whose blocks are taken with both ends opened.
+        quantiles: Levels of y to find in each block, to within 1%. They need fixed blocks.
+
+    Examples:
+        >>> stream = bb.Accumulator(edges=[0, 5, 10], quantiles=[0.5, 0.99])
+        >>> stream.add(x, y)
+        >>> (stream + stream).summary().count
+        array([1000, 1000])
+    """
+
+    __slots__ = "_lock", "_state"
+    __hash__ = None  # type: ignore[assignment]
+
+    def __init__(
+        self,
+        blocks: int | None = None,
+        *,
+        edges: Values | None = None,
+        every: Period | None = None,
+        like: Summary | Summaries | None = None,
+        quantiles: float | Values | None = None,
+    ) -> None:
+        self._lock = Lock()
+        self._state = _State(Plan(blocks, edges, every, like, quantiles))
+
+    @classmethod
+    def _of(cls, state: _State) -> Self:
+        made = cls.__new__(cls)
+        made._lock, made._state = Lock(), state
+        return made
+
+    def _content(self) -> Content:
+        plan, form, tally, _ = self._settled()
+        return {
+            "options": plan.content(),
+            "units": form and form.units,
+            "tally": None if tally is None else tally._content(),
+        }
+
+    @classmethod
+    def _from_content(cls, content: Content) -> Self:
+        tally, units = tally_from(content["tally"]), content["units"]
+        form = units and _Form(groupings(tally), len(units) > 2, units)
+        return cls._of(_State(Plan.from_content(content["options"]), form, tally))
+
+    def add(
+        self,
+        x: ColumnLike,
+        y: ColumnLike,
+        data: Frame | None = None,
+        weights: ColumnLike | None = None,
+        by: ColumnOrMany | None = None,
+    ) -> None:
+        """Take in a batch of rows. One that is refused changes nothing.
+
+        Args:
+            x: Numbers or times, as for `summarize`. The caller may reuse its arrays at once.
+            y: Numbers.
+            data: A dataframe or mapping in which to look up names.
+            weights: Relative weights, for every batch or for none.
+            by: Labels of groups, likewise. New ones may come at any time.
+
+        Returns:
+            Nothing.
+
+        Examples:
+            >>> stream = bb.Accumulator(2)
+            >>> for start in range(0, 1000, 100):
+            ...     stream.add(x[start : start + 100], y[start : start + 100])
+            >>> stream.summary().count
+            array([500, 500])
+        """
+        with self._lock:
+            pending = self._state.pending
+            if not (pending and data is None and pending.took_arrays(x, y, weights, by)):
+                given = {"weights": weights, "by": by}
+                self._add(Call(x, y, None, given, data is not None, one_y=True), data)
+
+    def _add(self, call: Call, data: Any) -> None:
+        state = self._state
+        source = source_for(call.selection, data, None)
+        head, whole = source.head(), source.whole()
+        form = _Form.of(head, len(call.selection.by))
+        if whole is not None and not len(whole):
+            return
+        form.require_like(state.form)
+        if whole is not None and state.pending and state.pending.took(whole):
+            return
+        state = state.settled()
+        if whole is None or not (state.pending and state.pending.took(whole)):
+            tally = state.plan.merged(state.tally, state.plan.measured(call, source))
+            # Rows without any x would leave the type of the next ones unchecked.
+            room = None if head.x.is_blank() else state.plan.room(tally, head.x)
+            state = _State(state.plan, form, tally, room and Pending(head, room))
+        self._state = state
+
+    def _settled(self) -> _State:
+        with self._lock:
+            self._state = self._state.settled()
+            return self._state
+
+    def summary(self) -> Summary | Summaries:
+        """The blocks of the rows so far. More may be added afterwards.
+
+        Returns:
+            A Summary or, if the batches had `by`, Summaries.
+
+        Examples:
+            >>> stream = bb.Accumulator(every=5, quantiles=0.5)
+            >>> stream.add(x[:-1], y[:-1], by=side[:-1])
+            >>> stream.summary()["left"].quantiles.round()
+            array([[ 5.],
+                   [15.]])
+        """
+        plan, _, tally, _ = self._settled()
+        if tally is None:
+            by = [[] for _ in range(groupings(plan.like))]
+            call = Call([], [], None, {"by": by or None}, named=False)
+            tally = plan.measured(call, source_for(call.selection, None, None))
+        return plan.shown(tally)
+
+    def __add__(self, other: "Accumulator") -> "Accumulator":
+        if not isinstance(other, Accumulator):
+            return NotImplemented
+        return self._of(self._settled().joined(other._settled()))
+
+    def __radd__(self, other: Literal[0]) -> "Accumulator":
+        if not (isinstance(other, int) and other == 0):
+            return NotImplemented
+        return self._of(self._settled()._replace(pending=None))
+
+    def __iadd__(self, other: "Accumulator") -> Self:
+        if not isinstance(other, Accumulator):
+            return NotImplemented
+        theirs = other._settled()  # first, so that no thread ever holds two locks
+        with self._lock:
+            self._state = self._state.settled().joined(theirs)
+        return self
+
+    def __repr__(self) -> str:
+        plan, _, tally, _ = self._settled()
+        rows = sum(int(table.count.sum()) for table in ([] if tally is None else tables_of(tally)))
+        groups = f" in {len(tally):,} groups" if isinstance(tally, Summaries) else ""
+        return f"Accumulator of {rows:,} rows{groups}, {plan.described()}"
