@@ -32,11 +32,11 @@ def accumulated(stream, grouped=False, **options):
     return accumulator.summary()
 
 
-def filled(stream, groups=None, threads=None):
+def filled(stream, groups=None):
     axes = [bh.axis.Regular(BLOCKS, 0, 1), *([] if groups is None else [groups])]
     histogram = bh.Histogram(*axes, storage=bh.storage.Mean())
     for x, y, by in stream:
-        histogram.fill(*(x, by)[: len(axes)], sample=y, threads=threads)
+        histogram.fill(*(x, by)[: len(axes)], sample=y)
     return histogram.view()
 
 
@@ -57,10 +57,7 @@ def test_small_batches_in_groups(race, axis):
 
 def test_one_large_batch(race):
     stream = batches(1, 10**7)
-    peers = {
-        "boost-histogram": lambda: filled(stream),
-        "boost-histogram on threads": lambda: filled(stream, threads=0),
-    }
+    peers = {"boost-histogram": lambda: filled(stream)}  # which has no threads for means
     race("one batch of 1e7 rows", lambda: accumulated(stream), peers, 3)
 
 
@@ -86,9 +83,9 @@ def test_quantiles(race, count, rows):
 
 
 PEAK = """
-import resource, sys, blockband as bb, polars as pl
+import sys, blockband as bb, polars as pl
 bb.summarize("x", "y", data=pl.scan_parquet(sys.argv[1]))
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (1000 if sys.platform == "linux" else 10**6))
+print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024 // 10**6)
 """
 
 

@@ -15,6 +15,7 @@ from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.sources.memory import InMemory
 from blockband.sources.pending import Pending
+from blockband.sources.source import Source
 
 
 class _Form(NamedTuple):
@@ -64,6 +65,21 @@ class _State(NamedTuple):
         tally = self.plan.merged(self.tally, more)
         room = self.plan.room(tally, table.x)
         return self._replace(tally=tally, pending=room and self.pending.emptied(room))
+
+    def with_batch(self, call: Call, source: Source) -> "_State":
+        """Which waits if it may, and otherwise is measured now."""
+        head, whole = source.head(), source.whole()
+        if whole is not None and not len(whole):
+            return self
+        form = _Form.of(head, len(call.selection.by))
+        form.require_like(self.form)
+        if whole is not None and self.pending and self.pending.took(whole):
+            return self
+        more = self.plan.measured(call, source)
+        tally = self.plan.merged(self.settled().tally, more)
+        # Rows without any x would leave the type of the next ones unchecked.
+        room = None if head.x.is_blank() else self.plan.room(tally, head.x)
+        return _State(self.plan, form, tally, room and Pending(head, room, self.pending))
 
     def joined(self, other: "_State") -> "_State":
         """Of two that are settled."""
@@ -159,25 +175,11 @@ class Accumulator(Result):
             pending = self._state.pending
             if not (pending and data is None and pending.took_arrays(x, y, weights, by)):
                 given = {"weights": weights, "by": by}
-                self._add(Call(x, y, None, given, data is not None, one_y=True), data)
-
-    def _add(self, call: Call, data: Any) -> None:
-        state = self._state
-        source = source_for(call.selection, data, None)
-        head, whole = source.head(), source.whole()
-        form = _Form.of(head, len(call.selection.by))
-        if whole is not None and not len(whole):
-            return
-        form.require_like(state.form)
-        if whole is not None and state.pending and state.pending.took(whole):
-            return
-        state = state.settled()
-        if whole is None or not (state.pending and state.pending.took(whole)):
-            tally = state.plan.merged(state.tally, state.plan.measured(call, source))
-            # Rows without any x would leave the type of the next ones unchecked.
-            room = None if head.x.is_blank() else state.plan.room(tally, head.x)
-            state = _State(state.plan, form, tally, room and Pending(head, room))
-        self._state = state
+                call = Call(x, y, None, given, data is not None, one_y=True)
+                self._state = self._state.with_batch(call, source_for(call.selection, data, None))
+                pending = self._state.pending
+            if pending and pending.is_due():
+                self._state = self._state.settled()
 
     def _settled(self) -> _State:
         with self._lock:
@@ -199,7 +201,7 @@ class Accumulator(Result):
         """
         plan, _, tally, _ = self._settled()
         if tally is None:
-            by = [[] for _ in range(groupings(plan.like))]
+            by: list[Any] = [[] for _ in range(groupings(plan.like))]
             call = Call([], [], None, {"by": by or None}, named=False)
             tally = plan.measured(call, source_for(call.selection, None, None))
         return plan.shown(tally)

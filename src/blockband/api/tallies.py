@@ -33,7 +33,8 @@ from blockband.stats.sketch import NOTE, joined_levels, with_quantiles
 
 Tally: TypeAlias = Summary | Summaries  # of the blocks themselves, or of cells to make them from
 
-_FEWEST_WAITING, _MOST_WAITING = 1 << 17, 1 << 21  # rows
+_FEWEST_WAITING, _MOST_WAITING = 1 << 18, 1 << 20  # rows
+_BYTES_PER_ROW = 4  # of a tally, that take less time to merge than a row does to measure
 _LEAST_REACH = 1 << 10  # blocks that waiting rows may add at each end, where there is room
 
 
@@ -136,7 +137,8 @@ class Plan:
         if not (tables and all(_can_take(table, x) for table in tables)):
             return None
         size = sum(table.records.nbytes + _sketch_bytes(table) for table in tables)
-        rows = min(max(size, _FEWEST_WAITING), _MOST_WAITING)  # each costs a byte's merge
+        repaying = 1 << (size // _BYTES_PER_ROW).bit_length()
+        rows = min(max(repaying, _FEWEST_WAITING), _MOST_WAITING)
         groups = sum(table.group_count for table in tables)
         if isinstance(self.rule, FineCells):
             return Room(rows, MOST_FOUND_BLOCKS // self.rule.blocks - groups)

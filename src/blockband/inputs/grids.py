@@ -52,8 +52,8 @@ def _spread(values: Any, full: Any) -> Any:
     sizes = dict(full.sizes if has_dimensions(full) else values.sizes)
     variable = getattr(values, "variable", values)
     if variable.ndim == 1:  # whose type may be one of pandas, such as times with a zone
-        places = xr.Variable(variable.dims, np.arange(variable.size)).set_dims(sizes)
-        flat = variable.to_base_variable()[np.ravel(places.data)]
+        places: Any = xr.Variable(variable.dims, np.arange(variable.size))
+        flat = variable.to_base_variable()[np.ravel(places.set_dims(sizes).data)]
     else:
         flat = xr.Variable("row", np.ravel(variable.set_dims(sizes).data), variable.attrs)
     return xr.DataArray(flat, name=getattr(values, "name", None)).rename({flat.dims[0]: "row"})

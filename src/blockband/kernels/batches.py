@@ -1,4 +1,7 @@
-"""Checks on a small batch that is to wait, which must show that it cannot be refused later."""
+"""Copying a small batch that is to wait, with checks to show that it cannot be refused later.
+
+These kernels also take writable columns: making them read-only would cost as much as the copy.
+"""
 
 import numpy as np
 
@@ -16,27 +19,42 @@ def is_extreme(size: Array, most: float) -> Array:
 
 
 @kernel
-def is_moderate(x: Array, y: Array, weights: Array, limits: Array, start: int, stop: int) -> bool:
-    """`limits` holds the least x, the greatest x, and the greatest magnitude of y."""
+def copy_pair(all_x: Array, all_y: Array, x: Array, y: Array, limits: Array, start: int) -> bool:
+    """Copy rows to `start`, and say if they are moderate.
+
+    `limits` holds the least x, the greatest x, and the greatest magnitude of y.
+    """
     low, high, most = limits[0], limits[1], limits[2]
-    x, y, weights = x[start:stop], y[start:stop], weights[start:stop]
+    to_x, to_y = all_x[start : start + len(x)], all_y[start : start + len(x)]
     faults = 0
-    for i in range(len(x)):
-        value = np.float64(x[i])
+    for i in range(len(to_x)):
+        own_x, own_y = x[i], y[i]
+        to_x[i], to_y[i] = own_x, own_y
+        value = np.float64(own_x)
         wrong = (value < low) | (value > high) | is_extreme(np.abs(value), MODERATE)
-        faults += int(wrong | is_extreme(np.abs(y[i]), most))
-    for i in range(len(weights)):
-        faults += int((weights[i] < 0) | is_extreme(weights[i], MODERATE))
+        faults += int(wrong | is_extreme(np.abs(own_y), most))
     return faults == 0
 
 
 @kernel
-def find_codes(codes: Array, labels: Array, table: Array, lowest: int, start: int, n: int) -> bool:
-    """Look n whole numbers up, into codes[start:]. The table's last place is for all outside it."""
+def copy_weights(all_weights: Array, weights: Array, start: int) -> bool:
+    """Likewise."""
+    into = all_weights[start : start + len(weights)]
+    faults = 0
+    for i in range(len(into)):
+        into[i] = weight = weights[i]
+        faults += int((weight < 0) | is_extreme(weight, MODERATE))
+    return faults == 0
+
+
+@kernel
+def find_codes(codes: Array, labels: Array, table: Array, lowest: int, start: int) -> bool:
+    """Look whole numbers up, into codes[start:]. The table's last place is for all outside it."""
     last = np.uint64(len(table) - 1)
-    found = codes[start : start + n]
-    least = 0
+    found = codes[start : start + len(labels)]
     for i in range(len(found)):
         found[i] = table[min(np.uint64(labels[i] - lowest), last)]
-        least = min(least, found[i])
-    return least >= 0
+    signs = np.int32(0)
+    for i in range(len(found)):
+        signs |= found[i]
+    return bool(signs >= 0)

@@ -195,9 +195,8 @@ class Summaries(Result, Mapping[Any, Summary]):
         if not isinstance(other, Summaries):
             return NotImplemented
         self._require_like_keys(other, "merge")
-        tables = [joined_where_alike(own._tables) for own in (self, other)]
-        single = not self.of_columns and len(tables[0]) == len(tables[1]) == 1
-        if single and merge_whole(tables[0][0], tables[1][0]):
+        mine, theirs = (joined_where_alike(own._tables) for own in (self, other))
+        if not self.of_columns and len(mine) == len(theirs) == 1 and merge_whole(*mine, *theirs):
             return self._merged_whole(other, merged_tables)
         merged = {**self, **other}
         merged |= {label: self[label] + other[label] for label in self if label in other}

@@ -20,7 +20,7 @@ def blocks_of(columns: Sequence[tuple[Any, str]]) -> tuple[list[Any], tuple[Any,
     if len(columns) == 1 and full.ndim > 1:
         raise ValueError(f"{columns[0][1]} must be one-dimensional, but its shape is {full.shape}")
     dims = full.dims if has_dimensions(full) else range(full.ndim)
-    chunks = {dim: (size,) for dim, size in zip(dims, full.shape, strict=True)}
+    chunks: Chunks = {dim: (size,) for dim, size in zip(dims, full.shape, strict=True)}
     arrays = [_Array(values, tuple(dims)) for values, _ in columns]
     for array in reversed(arrays):
         chunks |= array.chunks
