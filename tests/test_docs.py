@@ -70,6 +70,9 @@ def inference(page):
 
 def large_data(page):
     assert_same(page.summary, bb.reference.summarize(page.rows.x, page.rows.y))
+    assert_same(page.once, page.summary)
+    assert page.positive.count.sum() == (page.rows.x > 0).sum()
+    assert_same(page.by_rain, bb.reference.summarize(*page.cube.reshape(2, -1)))
 
 
 def recipes(page):
@@ -79,6 +82,12 @@ def recipes(page):
 
 def storage(page):
     assert page.week.count.tolist() == [7 * count for count in page.day.count]
+
+
+def streams(page):
+    assert page.summary.count.sum() == 100_000
+    assert len(page.table) == 2 * 48
+    assert page.table["q0.99_approx"].median() == approx(np.exp(3 + 0.8 * 2.326), rel=0.05)
 
 
 def tutorial(page):
