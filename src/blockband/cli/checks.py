@@ -8,6 +8,9 @@ from pathlib import Path
 from blockband.cli.arguments import PICTURES
 from blockband.readers.paths import locate
 from blockband.results.storage.files import holds_result
+from blockband.results.summary import Summary
+
+_OR_OTHER_BLOCKS = "--like, --every, --within or, for text, -k unique serve as well"
 
 
 def check_files(options: Namespace) -> None:
@@ -35,7 +38,7 @@ def _inputs(options: Namespace) -> list[os.stat_result]:
     elif not (options.only or options.compare or options.against):
         names = []
     piped = [os.fstat(0)] if "-" in options.files else []
-    return [*piped, *map(os.stat, names + [options.against] * bool(options.against))]
+    return [*piped, *map(os.stat, names + list(filter(None, [options.against, options.like])))]
 
 
 def check_options(options: Namespace) -> None:
@@ -53,12 +56,19 @@ def check_options(options: Namespace) -> None:
         raise ValueError("--facet needs --by and one -y")
     if options.only and not groupings:
         raise ValueError("--only needs --by")
-    if options.compare and not (options.edges and groupings == len(options.y) == 1):
-        raise ValueError("--compare needs --edges, one --by and one -y")
-    if options.against and not options.edges:
-        raise ValueError("--against needs the --edges of the saved result")
-    if options.against and (groupings or len(options.y) > 1) and not options.only:
-        raise ValueError("--against compares one summary; give one -y, and with --by one --only")
+    # Whether x holds text, whose blocks would serve too, shows only in the rows.
+    fixed = options.edges or options.every or options.like or options.within
+    fixed = fixed or options.blocks == "unique"
+    if options.compare and not (fixed and groupings == len(options.y) == 1):
+        raise ValueError(f"--compare needs --edges, one --by and one -y; {_OR_OTHER_BLOCKS}")
+    if options.against and not fixed:
+        raise ValueError(f"--against needs the --edges of the saved result; {_OR_OTHER_BLOCKS}")
+
+
+def check_baseline(options: Namespace, baseline: object) -> None:
+    several = options.by or options.by_file or len(options.y or ()) > 1
+    if isinstance(baseline, Summary) and several and not options.only:
+        raise ValueError("--against holds one summary; give one -y, and with --by one --only")
 
 
 def _check_comparison(options: Namespace) -> None:
