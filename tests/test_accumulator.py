@@ -16,6 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import blockband as bb
 from blockband.api import tallies
+from blockband.cli import main
 
 RNG = np.random.default_rng(0)
 N = 6000
@@ -236,6 +237,15 @@ def test_wrong_options_and_sums():
     with pytest.raises(ValueError, match="by has"):
         stream += fed(bb.Accumulator(edges=[0.0, 1.0]), by="code")
     assert stream == fed(bb.Accumulator(edges=[0, 1]))
+
+
+def test_the_command_merges_saved_ones(tmp_path, capsys):
+    paths = [str(tmp_path / name) for name in ("a.bb", "b.bb")]
+    for path, rows in zip(paths, (ROWS[:500], ROWS[500:]), strict=True):
+        fed(bb.Accumulator(3), rows).save(path)
+    assert main(paths) == 0
+    table = pd.read_csv(io.StringIO(capsys.readouterr().out))
+    assert_allclose(table.y_mean, fed(bb.Accumulator(3)).summary().y_mean)
 
 
 def test_threads_may_share_one():

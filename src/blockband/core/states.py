@@ -331,6 +331,8 @@ def taken(records: Array, places: Array | slice) -> Array:
 
 
 def joined_records(parts: Sequence[Array]) -> Array:
+    if len(parts) == 2:  # which may be large, and are then copied only once
+        return np.concatenate(parts, dtype=STATE)
     # As bytes, since NumPy would compare the fields of every part's type.
     return np.frombuffer(bytearray().join([part.tobytes() for part in parts]), STATE)
 
