@@ -221,7 +221,7 @@ class Summaries(Result, Tabular, Mapping[Any, Summary]):
             return self._merged_whole(other, merged_tables)
         merged = {**self, **other}
         merged |= {label: self[label] + other[label] for label in self if label in other}
-        for labels in self._sharing_blocks(merged):
+        for labels in self._sharing_blocks(merged) if self and other else ():
             tables = on_shared_blocks([merged[label]._blocks for label in labels], self.of_columns)
             merged |= zip(labels, map(Summary, tables), strict=True)
         merged = {label: merged[label] for label in self._labels_with(other)}
