@@ -178,7 +178,7 @@ class Accumulator(Result):
                 call = Call(x, y, None, given, data is not None, one_y=True)
                 self._state = self._state.with_batch(call, source_for(call.selection, data, None))
                 pending = self._state.pending
-            if pending and pending.is_due():
+            if pending and pending.rows >= pending.due:
                 self._state = self._state.settled()
 
     def _settled(self) -> _State:

@@ -53,7 +53,7 @@ class Pending:
     def __init__(self, model: Table, room: Room, earlier: "Pending | None") -> None:
         self._model = model = model[:0].mapped(Column.copy)
         self._space: _Space = earlier._space if earlier else _Space()
-        self._due, self._longest = room.rows, room.longest_batch
+        self.due, self._longest = room.rows, room.longest_batch
         self.rows = 0
         most = room.rows + room.longest_batch
         self._x_type = model.x.values.dtype
@@ -64,9 +64,6 @@ class Pending:
         self._labels = None if model.groups is None else _Labels(model.groups, room, self._space)
         self._limits = {kind: np.array([*room.x_range, y]) for kind, y in _GREATEST_Y.items()}
         self._is_plain = not any(column.tz or column.unit for column in model.columns())
-
-    def is_due(self) -> bool:
-        return self.rows >= self._due
 
     def took_arrays(self, x: Any, y: Any, weights: Any, by: Any) -> bool:
         """The short way, for NumPy's plain arrays, with labels that are known whole numbers."""
@@ -103,7 +100,7 @@ class Pending:
         start = self.rows
         stop = start + len(x)
         limits = self._limits.get(y.dtype.kind)
-        if limits is None or x.dtype != self._x_type or start >= self._due:
+        if limits is None or x.dtype != self._x_type or start >= self.due:
             return False
         if stop - start > self._longest or (weights is None) != (self._model.weights is None):
             return False
