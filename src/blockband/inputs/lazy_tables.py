@@ -66,8 +66,9 @@ def _from_dataset(dataset: Any) -> LazyTable:
     def read(names: list[str]) -> Iterator[Any]:
         import pyarrow.dataset as ds
 
-        # By default Arrow reads whole files ahead.
-        options = {"batch_size": BATCH, "batch_readahead": 1, "fragment_readahead": 1}
+        # By default Arrow reads hundreds of megabytes ahead.
+        options = {"batch_size": BATCH, "batch_readahead": 1, "use_threads": False}
+        options["fragment_readahead"] = 1
         if isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
             parquet = dataset.format.default_fragment_scan_options
             if getattr(parquet, "parquet_decryption_config", None) is None:
