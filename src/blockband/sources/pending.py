@@ -41,7 +41,7 @@ class _Space:
         size = length * np.dtype(dtype).itemsize
         if name not in self._bytes or len(self._bytes[name]) < size:
             self._bytes[name] = np.empty(size, np.uint8)
-        return self._bytes[name][:size].view(dtype)
+        return np.asarray(self._bytes[name][:size].view(dtype))
 
 
 class Pending:
