@@ -36,8 +36,8 @@ class _Array:
         self._dress: Any = _as_it_is
         if has_dimensions(values):
             self._dims = values.dims
-            name, units = getattr(values, "name", None), values.attrs.get("units", "")
-            self._dress = partial(_as_xarray, values.dims, name, units)
+            name = getattr(values, "name", None)
+            self._dress = partial(_as_xarray, values.dims, name, values.attrs)
             values = getattr(values, "variable", values).to_base_variable().data
         self._values = values
         self._is_lazy = dask.is_dask_collection(values)
@@ -71,7 +71,7 @@ def _as_it_is(block: Any) -> Any:
     return block
 
 
-def _as_xarray(dims: tuple[Any, ...], name: Any, units: Any, block: Any) -> Any:
+def _as_xarray(dims: tuple[Any, ...], name: Any, attrs: Any, block: Any) -> Any:
     import xarray as xr
 
-    return xr.DataArray(xr.Variable(dims, block, {"units": units}), name=name)
+    return xr.DataArray(xr.Variable(dims, block, attrs), name=name)
