@@ -154,7 +154,8 @@ class _Opaque:
 
 def _on_partition(shared: _Opaque, part: Any, first_row: int, index: int) -> Partial[Any]:
     job, selection, model, ordered = shared.value
-    if isinstance(part, tuple) and len(set(map(len, part))) > 1:
+    side_by_side = isinstance(part, tuple) and not any(map(is_grid, part))
+    if side_by_side and len(set(map(len, part))) > 1:
         raise ValueError(
             "the columns differ in length or are partitioned differently; "
             "take them from one dataframe"
