@@ -22,6 +22,7 @@ guard_forks()
 
 if TYPE_CHECKING:
     from blockband import kernels, reference
+    from blockband.api.accumulator import Accumulator
     from blockband.api.curves import curve, curve_chunks, curve_file
     from blockband.api.hypothesis import anova, ttest, ztest
     from blockband.api.plot import plot
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     from blockband.results.summary import Summary
 
 __all__ = [
+    "Accumulator",
     "Band",
     "Comparison",
     "Comparisons",
@@ -87,6 +89,7 @@ __all__ = [
 
 # Names load on first use, so that `blockband --help` does not wait for Numba.
 _HOMES = {
+    "api.accumulator": "Accumulator",
     "api.curves": "curve curve_chunks curve_file",
     "api.hypothesis": "anova ttest ztest",
     "api.plot": "plot",

@@ -13,6 +13,7 @@ from blockband.core.limits import least_blocks
 from blockband.core.options import defaults_of
 from blockband.core.uncertainty import ErrorKind
 from blockband.inputs.frames import column_names, is_table, series_name
+from blockband.inputs.grids import is_grid
 from blockband.inputs.selection import (
     Named,
     Selection,
@@ -60,21 +61,22 @@ class Call:
     ) -> None:
         self.options = options = {**_DEFAULTS, **given, "blocks": blocks}
         refuses_missing(options["nan_policy"])  # checked now, before any file is read
-        many = not one_y and is_many(y, named)
+        on_grid = is_grid(x) or (one_y and is_grid(y))
+        many = not (one_y or (on_grid and is_grid(y))) and is_many(y, named)
         ys = several(y, "y", named) if many else [("y", y)]
         self._columns = column_labels(y, ys) if many else None
         self._x_is_alone = x_label is None
         if x_label is not None:
             self._columns = [x_label]
-        by = several(options["by"], "group", named)
+        by = several(options["by"], "group", named, on_grid)
         if options["like"] is not None:
             groupings = len(by) + bool(options["by_file"])
             options["like"] = baselines_in(options["like"], self._columns, groupings)
         is_plain = not given and (blocks is None or type(blocks) is int)
         self.request = _plain_request(blocks) if is_plain else _request(options)
-        controls = as_controls(options["controls"], "control", named)
-        absorb = as_controls(options["absorb"], "effect", named)
-        clusters = as_clusters(options["clusters"], named)
+        controls = as_controls(options["controls"], "control", named, on_grid)
+        absorb = as_controls(options["absorb"], "effect", named, on_grid)
+        clusters = as_clusters(options["clusters"], named, on_grid)
         self.selection = Selection(
             ("x", x),
             ys,

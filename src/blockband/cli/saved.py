@@ -7,6 +7,7 @@ from itertools import starmap
 from pathlib import Path
 from typing import Any
 
+from blockband.api.accumulator import Accumulator
 from blockband.api.stored import load
 from blockband.core.labels import as_written
 from blockband.inputs.names import plain_name
@@ -33,10 +34,10 @@ def expanded(names: Sequence[str]) -> list[str]:
     return list(paths.values())
 
 
-def sum_of(paths: Sequence[str]) -> Result:
-    total = opened(paths[0])
+def sum_of(paths: Sequence[str | Path]) -> Result:
+    total = _loaded(paths[0])
     for path in paths[1:]:
-        more = opened(path)
+        more = _loaded(path)
         if isinstance(total, Compared) or type(more) is not type(total):
             kinds = f"the {type(more).__name__} in {path} with the {type(total).__name__} before it"
             raise ValueError(f"cannot merge {kinds}")
@@ -45,7 +46,7 @@ def sum_of(paths: Sequence[str]) -> Result:
         except ValueError as error:
             error.args = (f"{path}: {error.args[0]}", *error.args[1:])
             raise
-    return total
+    return total.summary() if isinstance(total, Accumulator) else total
 
 
 def _merged(total: Any, more: Any) -> Any:
@@ -62,8 +63,11 @@ def _merged(total: Any, more: Any) -> Any:
     return total + more
 
 
-def _columns(result: Summary | Summaries) -> dict[str, str]:
+def _columns(result: Summary | Summaries | Accumulator) -> dict[str, str]:
     """Those that it was made from, by the words that lead to their names."""
+    if isinstance(result, Accumulator):
+        tally = result._settled().tally
+        return {} if tally is None else _columns(tally)
     members = list(result.values()) if isinstance(result, Summaries) else [result]
     found = {"by": ", ".join(result.key_names)} if isinstance(result, Summaries) else {}
     if members:
@@ -117,8 +121,12 @@ def _as_text(groups: Summaries, which: Sequence[bool]) -> Summaries:
 
 
 def opened(path: str | Path) -> Result:
+    return sum_of([path])
+
+
+def _loaded(path: str | Path) -> Result | Accumulator:
     result = load(path)
-    if not isinstance(result, Result):
+    if not isinstance(result, Result | Accumulator):
         kind = type(result).__name__
         if kind.startswith("Curve"):
             raise ValueError(f"{path} holds a curve; give --curve")

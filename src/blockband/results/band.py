@@ -19,6 +19,7 @@ class Band(Result, Tabular):
         upper: The bound above it.
         kind: Which band this is, such as "mean".
         level: Its level, such as 0.95.
+        approximate: Whether it shows an Accumulator's quantiles, which are within 1%.
         tz: The zone of x, whose times are in UTC.
     """
 
@@ -29,6 +30,7 @@ class Band(Result, Tabular):
     kind: str
     level: float
     tz: str | None = None
+    approximate: bool = False
 
     def to_dict(self, band: str | None = None, level: float = 0.95) -> dict[str, Array]:
         """One row for each x, ready for any dataframe constructor.

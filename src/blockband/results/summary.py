@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 import numpy as np
 
-from blockband.core.blocks import Blocks
+from blockband.core.blocks import SKETCH, Blocks
 from blockband.core.lazy import cached_property
 from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array, Floats
@@ -145,6 +145,11 @@ class Summary(Result, Lookup, Tabular):
         found = self._blocks.figures.get("quantiles")
         return np.array(found.settings) if found else None
 
+    @property
+    def quantiles_approximate(self) -> bool:
+        """Whether they come from an Accumulator, and so merge, and are within 1%."""
+        return SKETCH in self._blocks.figures
+
     @cached_property
     def fit(self) -> Regression:
         """The least-squares line through all the rows in the blocks, beside any controls."""
@@ -190,8 +195,10 @@ class Summary(Result, Lookup, Tabular):
 
     def _band(self, kind: str, level: float, slope: str, automatic: str) -> Band:
         bounds = block_band(self._blocks, kind, level, slope, automatic)
+        kind = automatic if kind == "auto" else kind
+        approximate = kind == "quantile" and self.quantiles_approximate
         x = columns.category_column(self._blocks).get("category", self.x_mean)
-        return Band(x, *bounds, automatic if kind == "auto" else kind, float(level), self.tz)
+        return Band(x, *bounds, kind, float(level), self.tz, approximate)
 
     def test_linearity(self) -> FTest:
         """Test whether the block means lie on one straight line.
