@@ -24,7 +24,7 @@ def summarized_once(chunks: Iterable[Any], call: Call) -> Summary | Summaries:
         )
     selection, threads = call.selection, thread_count(call.options["threads"])
     tables = tables_in(chunks, selection)
-    adjusted = selection.controls or selection.absorb or selection.clusters is not None
+    adjusted = selection.controls or selection.absorb or selection.clusters
     if not (adjusted or call.request.figures):
         return reduce(add, (call.result(call.prepared(InMemory(t, threads))) for t in tables))
     from blockband.sources.once import on_tables
