@@ -98,14 +98,15 @@ def steadied_groups(groups: States) -> tuple[Floats, Floats] | None:
     """
     skews = squared_skew(groups) / groups.count
     skewed = skews.mean() * np.sqrt(len(groups)) > 4 * _HARMLESS
+    two_valued = groups.two_values() is not None  # so that equal means have equal variances
     scant = (groups.count < _LEAST_GROUP) & (len(groups) >= _LEAST_GROUP)
-    scant |= (groups.yy == 0) & (skewed or groups.two_values() is not None)
+    scant |= (groups.yy == 0) & (skewed or two_valued)
     if not (skewed or scant.any()):
         return None
     own = np.nan_to_num(groups.mean_variance)
     df = np.maximum(groups.count - 1, 1)
     common = groups.count @ groups.yy / df.sum() / groups.count
-    many = len(groups) >= _MANY_GROUPS
+    many = len(groups) >= _MANY_GROUPS or two_valued
     common = common if many else np.maximum(common, own)
     share = (0.9 if many else 0.6) * _borrowed_share(skews, np.inf, len(groups)) * skewed
     return _blended(own, df, common, df.sum(), np.where(scant, 1, share))
