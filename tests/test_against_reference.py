@@ -7,8 +7,8 @@ from numpy.testing import assert_array_equal
 from shapes import SHAPES, make
 
 import blockband as bb
-from blockband.kernels.blocking import TILE
-from blockband.kernels.runs import PIECE
+from blockband.kernels.cells import TILE
+from blockband.kernels.sums import PIECE
 from blockband.passes import quantiles, ranks
 from blockband.rules import argsort
 from blockband.sources.source import CHUNK

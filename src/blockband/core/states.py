@@ -9,7 +9,7 @@ import numpy as np
 
 from blockband.core.axis import Axis
 from blockband.kernels.arrays import Array, Floats
-from blockband.kernels.numbers import fill_keys, values_of
+from blockband.kernels.numbers import keys_of, values_of
 from blockband.kernels.shape import term
 from blockband.kernels.state import (
     FITS,
@@ -298,9 +298,8 @@ class States:
             return self
         records = self.records.copy()
         for name in ("x_min", "x_max"):
-            keys = np.empty(len(records), np.int64)
-            fill_keys(keys, new.cast(values_of(records[name], old.dtype)).view(new.storage))
-            records[name] = keys
+            values = new.cast(values_of(records[name], old.dtype))
+            records[name] = keys_of(values.view(new.storage))
         factor = round(old.seconds / new.seconds)
         for record in records:
             mean = (Fraction(record["x_origin"]) + Fraction(record["x_offset"])) * factor

@@ -34,9 +34,31 @@ def _sealed_store(dispatcher: Any) -> Any:
     store = FunctionCache(dispatcher.py_func)
     _replace(store, "_cache_file", _SealedFiles(Path(store.cache_path), dispatcher.__name__))
     _replace(store._impl.locator, "ensure_cache_path", lambda: None)  # save() does it, and may fail
+    with suppress(Exception):
+        _replace(
+            store,
+            "load_overload",
+            partial(_load_lightly, store._load_overload, store.load_overload),
+        )
     for step in ("load_overload", "save_overload"):
         _replace(store, step, partial(_attempt, getattr(store, step)))
     return store
+
+
+def _load_lightly(
+    load: Callable[..., object],
+    load_fully: Callable[..., object],
+    signature: object,
+    context: object,
+) -> object:
+    """Numba's own first readies its whole compiler, and imports SciPy. Kernels need only its runtime."""
+    try:
+        from numba.core.runtime import rtsys
+
+        rtsys.initialize(context)
+    except Exception:
+        return load_fully(signature, context)
+    return load(signature, context)
 
 
 def _replace(owner: Any, name: str, value: object) -> None:

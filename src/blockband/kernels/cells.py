@@ -1,153 +1,132 @@
-"""Monotone maps from x to fine cells.
+"""The monotone map from a row's x and group to its fine cell.
 
-A node has two maps onto its cells. The straight one is the quicker. The warped one is linear within
-`knee` of `centre` and logarithmic beyond, by reading a float's bits as an integer, so it spreads
-out skewed and heavy-tailed x. Neither needs a table, so both vectorise.
+A ramp is flat, then rises in a straight line, then is flat again. A sum of a few follows any
+mixture of scales, and needs no table, so it vectorises. A cell that is still crowded has a child:
+one more ramp if the sample showed the crowd, or an exact split if only a count did.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockband.kernels.arrays import Array, Number, Record
-from blockband.kernels.intrinsics import bits, blank, copy_record
-from blockband.kernels.jit import inline, kernel, loop
-from blockband.kernels.numbers import key_of
+from blockband.kernels.arrays import Array, Record
+from blockband.kernels.intrinsics import bits, readonly, stack_floats, stretch
+from blockband.kernels.jit import inline, lean, loop
+from blockband.kernels.numbers import FLOAT, fill_offsets, key_of
+from blockband.kernels.rows import DROPPED, NO_LABEL, Chunk, row_number, screen
 
-NODE = np.dtype(
-    [
-        ("centre", "f8"),
-        ("knee", "f8"),  # or BY_KEY or BY_ROW, with centre 0
-        ("shift", "i8"),
-        ("first", "i8"),  # the range of warp >> shift; a node has last − first + 2 cells
-        ("last", "i8"),
-        ("base", "i8"),  # the number of the first cell
-        ("low", "f8"),  # the straight map: floor + (x − low)·scale, kept within floor … ceiling
-        ("scale", "f8"),
-        ("floor", "f8"),
-        ("ceiling", "f8"),
-    ],
-    align=True,
+TILE = 1024  # rows marked at a time, in loops of their own that vectorise
+ZOOMS = 1
+SPLITS = -1  # times a number from 1, as the child of a cell
+
+RAMP = np.dtype([("low", "f8"), ("high", "f8"), ("scale", "f8"), ("base", "i8")])
+# The cell is base + (key >> shift) − first, where (key >> shift) is kept within first … last.
+SPLIT = np.dtype([(name, "i8") for name in ("shift", "first", "last", "base", "by_row")])
+
+
+class Cells(NamedTuple):
+    """`base` is the number of the first cell under a root, a zoom or a split."""
+
+    roots: Array  # groups × ramps, or one row that all groups share
+    origin: int  # ramps take integers as floats, less the one that has this key
+    children: Array  # for each cell: 0, or one of the next two
+    zooms: Array
+    splits: Array  # by key, or for equal values by row number
+    levels: int  # of zooms
+
+
+NO_CELLS = Cells(
+    np.zeros((1, 1), RAMP), 0, np.empty(0, np.int32), np.zeros(1, RAMP), np.zeros(1, SPLIT), 0
 )
-BY_KEY = 0.0  # no warp: can always tell two values apart
-BY_ROW = -1.0  # divides equal values by their row numbers
-
-
-@inline
-def warp(value: Number, centre: float, knee: float) -> Any:
-    if not isinstance(value, float) and knee == BY_KEY:
-        return key_of(value)
-    distance = float(value) - centre
-    magnitude = bits(abs(distance) + knee) - bits(knee)
-    sign = bits(distance) >> 63
-    return (magnitude ^ sign) - sign
-
-
-@inline
-def cell_of(node: Record, warped: int) -> Any:
-    # The last term leaves the centre a cell of its own, for data that are mostly one value.
-    step = min(max(warped >> node.shift, node.first), node.last)
-    return step + (node.base - node.first) + (warped > 0)
-
-
-@inline
-def straight_cell(node: Record, value: Number) -> Any:
-    place = (float(value) - node.low) * node.scale + node.floor
-    place = place if place > node.floor else node.floor  # in this form NaN is clamped too
-    return np.int32(place if place < node.ceiling else node.ceiling)
 
 
 @loop
-def fill_cells(cells: Array, node: Record, x: Array, straight: bool) -> None:
-    """Write the cell of each x under one node."""
-    local = blank(NODE)  # a copy that the stores below cannot alias
-    copy_record(local, node)
-    if straight:
-        for i in range(len(x)):
-            cells[i] = straight_cell(local, x[i])
+def mark_cells(marks: Array, cells: Cells, chunk: Chunk, start: int) -> None:
+    """Write the cells of at most TILE rows from `start`."""
+    tile = stretch(chunk.columns, start, start + len(marks))
+    groups = stretch(chunk.groups, start, start + len(marks))
+    x, room = tile.x, stack_floats(TILE)
+    if tile.x_kind != FLOAT:
+        fill_offsets(room, x, tile.x_kind, cells.origin)
+        x = readonly(stretch(room, 0, len(marks)))
+    if len(cells.roots) == 1:
+        _climb(marks, cells.roots[0], x)
     else:
-        for i in range(len(x)):
-            cells[i] = cell_of(local, warp(x[i], local.centre, local.knee))
+        _climb_by_group(marks, cells.roots, x, groups)
+    for _ in range(cells.levels):
+        _zoom(marks, cells, x)
+    for i in range(len(x) if len(cells.splits) > 1 else 0):
+        key = key_of(tile.x[i], tile.x_kind)
+        marks[i] = _descend(cells, marks[i], key, row_number(chunk, start + i))
+    for i in range(len(groups)):
+        marks[i] = DROPPED if groups[i] <= NO_LABEL else marks[i]
+    screen(marks, tile)
 
 
 @inline
-def span(node: Record, low: int, high: int, size: int) -> None:
-    """Make a node cover warped values low … high with at most `size` (two or more) cells."""
+def _height(value: float, low: float, high: float, scale: float) -> float:
+    value = value if value > low else low  # in this form NaN is clamped too
+    return ((value if value < high else high) - low) * scale
+
+
+@inline
+def _climb(marks: Array, ramps: Array, x: Array) -> None:
+    heights = stack_floats(TILE)
+    for j in range(1, len(ramps)):
+        low, high, scale = ramps[j].low, ramps[j].high, ramps[j].scale
+        for i in range(len(x)):
+            heights[i] = _height(x[i], low, high, scale) + (heights[i] if j > 1 else 0.0)
+    low, high, scale, base = ramps[0].low, ramps[0].high, ramps[0].scale, ramps[0].base
+    for i in range(len(x)):
+        rest = heights[i] if len(ramps) > 1 else -0.0
+        marks[i] = np.int32(_height(x[i], low, high, scale) + rest) + base
+
+
+@inline
+def _climb_by_group(marks: Array, roots: Array, x: Array, groups: Array) -> None:
+    """Each ramp's whole steps are added, which is as monotone as adding their heights."""
+    for j in range(roots.shape[1]):
+        for i in range(len(x)):
+            step = _cell_on(roots[np.uint32(max(groups[i], 0)), j], x[i])
+            marks[i] = step + (marks[i] if j else 0)
+
+
+@inline
+def _cell_on(ramp: Record, value: float) -> Any:
+    return np.int32(_height(value, ramp.low, ramp.high, ramp.scale)) + ramp.base
+
+
+@inline
+def _zoom(marks: Array, cells: Cells, x: Array) -> None:
+    """Go down one level. Mapping every row is quicker than branching on each."""
+    for i in range(len(x)):
+        child = cells.children[np.uint32(marks[i])]
+        step = _cell_on(cells.zooms[np.uint32(max(child, 0))], x[i]) - marks[i]
+        marks[i] += step & -np.int32(child > 0)
+
+
+@inline
+def _descend(cells: Cells, cell: int, key: int, row: int) -> int:
+    while cells.children[np.uint32(cell)]:
+        split = cells.splits[np.uint32(SPLITS * cells.children[np.uint32(cell)])]
+        step = min(max((row if split.by_row else key) >> split.shift, split.first), split.last)
+        cell = split.base + (step - split.first)
+    return cell
+
+
+@inline
+def shift_for(low: int, high: int, size: int) -> int:
+    """The least shift that leaves low … high at most `size` (two or more) values."""
     width = np.uint64(high) - np.uint64(low)
     shift = max((bits(float(width) / size) >> 52) - 1023, 0)
     while np.uint64(high >> shift) - np.uint64(low >> shift) >= np.uint64(size):
         shift += 1
-    node.shift = shift
-    node.first = low >> shift
-    node.last = high >> shift
+    return int(shift)
 
 
-@kernel
-def span_nodes(nodes: Array, lows: Array, highs: Array, sizes: Array) -> None:
-    """`span` for many nodes."""
-    for i in range(len(nodes)):
-        span(nodes[i], lows[i], highs[i], sizes[i])
-
-
-@kernel
-def fit_nodes(nodes: Array, sample: Array, starts: Array, stops: Array, sizes: Array) -> bool:
-    """Shape each node to spread the sorted values sample[start:stop] over about `size` cells.
-
-    Says whether the straight maps do that nearly as well as the warped ones.
-    """
-    distinct = np.empty_like(sample)
-    crooked = 0
-    for i in range(len(nodes)):
-        values = sample[starts[i] : stops[i]]
-        n = run = longest = 0
-        commonest = values[0]
-        for value in values:
-            if n == 0 or value != distinct[n - 1]:
-                distinct[n] = value
-                n = n + 1
-                run = 0
-            run += 1
-            if run > longest:
-                commonest = value
-                longest = run
-        spike = longest > max(len(values) // 50, 4) and n > (len(values) - longest) // 4
-        centre = float(commonest if spike else distinct[n // 2])
-        if not _fit(nodes[i], distinct[:n], centre, sizes[i]) or spike:
-            crooked += sizes[i]
-    return bool(crooked <= sizes.sum() // 20)
-
-
-@inline
-def _fit(node: Record, values: Array, centre: float, size: int) -> bool:
-    n = len(values)
-    trim = n // 1000  # so that a few wild values take no cells from the rest
-    marks = values[trim], values[n // 4], values[n // 2], values[3 * n // 4], values[n - 1 - trim]
-    knee, reach = float(marks[3]) - float(marks[1]), float(marks[4]) - float(marks[0])
-    evenness = _evenness(marks, 0.0, BY_KEY)
-    # Integers that floats would blur, such as close nanoseconds, can only go by key.
-    sharp = isinstance(marks[0], float) or abs(centre) * 2.0**-52 * size < reach
-    if sharp and knee > 0 and _evenness(marks, centre, knee) >= evenness:
-        node.centre = centre
-        node.knee = knee
-        evenness = _evenness(marks, centre, knee)
-    low, high = warp(marks[0], node.centre, node.knee), warp(marks[4], node.centre, node.knee)
-    span(node, low, high, size)
-    # Spare cells at each end are for values that the sample did not reach.
-    node.first, node.last = min(node.first, node.first - 1), max(node.last, node.last + 1)
-    margin = reach * (2 / n if n > 8 else 0.25)
-    node.low = float(marks[0]) - margin
-    node.scale = (node.last - node.first + 1) / (reach + 2 * margin)
-    return sharp and _evenness(marks, centre, 4 * reach) > 0.5 * evenness
-
-
-@inline
-def _evenness(marks: Any, centre: float, knee: float) -> float:
-    """The share of the cells that the most cramped quarter of the values would get."""
-    least = np.inf
-    total = 0.0
-    for i in range(4):
-        low, high = warp(marks[i], centre, knee), warp(marks[i + 1], centre, knee)
-        width = float(np.uint64(high) - np.uint64(low))
-        least = min(least, width)
-        total = total + width
-    return least / (total + 1)
+@lean
+def span_splits(splits: Array, lows: Array, highs: Array, sizes: Array) -> None:
+    """Make each split cover low … high with at most `size` cells."""
+    for i in range(len(splits)):
+        splits[i].shift = shift = shift_for(lows[i], highs[i], sizes[i])
+        splits[i].first, splits[i].last = lows[i] >> shift, highs[i] >> shift

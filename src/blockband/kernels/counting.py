@@ -5,11 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.kernels.arrays import Array
-from blockband.kernels.blocking import COPIES, TILE, Cells, fetch_ahead, mark_cells, often_repeats
-from blockband.kernels.intrinsics import rarely
-from blockband.kernels.jit import inline, kernel, loop
+from blockband.kernels.blocking import fetch_ahead
+from blockband.kernels.cells import TILE, Cells, mark_cells
+from blockband.kernels.intrinsics import rarely, stretch
+from blockband.kernels.jit import inline, lean
 from blockband.kernels.numbers import flipped, key_of
-from blockband.kernels.rows import Rows
+from blockband.kernels.rows import Chunk, Columns
+
+COPIES = 4  # of the counts, taken in turn, so that tied rows do not wait for one another
+_STREAMS = 8
 
 
 class Tally(NamedTuple):
@@ -26,49 +30,39 @@ def extremes_of(extents: Array) -> tuple[Array, Array]:
     return extents[:, 0], flipped(extents[:, 1])
 
 
-@kernel
-def add_counts(tally: Tally, cells: Cells, rows: Rows) -> None:
-    """Add these rows to the tally."""
-    _count_tiles(tally, np.empty(TILE, np.int32), cells, rows)
-
-
-@loop
-def _count_tiles(tally: Tally, tile: Array, cells: Cells, rows: Rows) -> None:
-    for start in range(0, len(rows.x), TILE):
-        marks = tile[: len(rows.x) - start]
-        mark_cells(marks, cells, rows, start)
-        if len(tally.units) > 1 and often_repeats(marks[:64]):
-            _count(tally, marks, rows, start, COPIES)
-        else:
-            _count(tally, marks, rows, start, 1)
-        if len(tally.extents):
-            _widen(tally.extents, marks, rows.x[start:])
-        if len(tally.mass):
-            weights = rows.weights[start:]
-            for i in range(len(marks)):
-                tally.mass[np.uint32(marks[i])] += weights[i]
+@lean
+def add_counts(tally: Tally, room: Array, cells: Cells, chunk: Chunk) -> None:
+    """Add these rows to the tally. `room` is for a TILE of cells."""
+    for start in range(0, len(chunk.columns.x), TILE):
+        tile = stretch(chunk.columns, start, start + TILE)
+        marks = stretch(room, 0, len(tile.x))
+        mark_cells(marks, cells, chunk, start)
+        _count(tally, marks, tile)
+        for i in range(len(marks) if len(tally.extents) else 0):
+            _widen(tally.extents, np.uint32(marks[i]), key_of(tile.x[i], tile.x_kind))
+        for i in range(len(marks) if len(tally.mass) else 0):
+            tally.mass[np.uint32(marks[i])] += tile.weights[i]
 
 
 @inline
-def _count(tally: Tally, marks: Array, rows: Rows, start: int, copies: int) -> None:
-    whole = len(marks) // 8 * 8
-    for first in range(0, whole, 8):
-        fetch_ahead(rows, start + first)
-        for i in range(8):
-            cell = np.uint32(marks[np.uint64(first + i)])
-            units = tally.units[i & (copies - 1)]
-            units[cell] = count = np.uint8(units[cell] + np.uint8(1))
+def _count(tally: Tally, marks: Array, tile: Columns) -> None:
+    """From several places in turn, so that sorted rows do not wait for one another either."""
+    if len(marks) < TILE:
+        for cell in marks:
+            tally.carried[cell] += 1
+        return
+    for first in range(TILE // _STREAMS):
+        fetch_ahead(tile, first * _STREAMS)
+        for stream in range(_STREAMS):
+            cell = np.uint32(marks[np.uint64(first + stream * (TILE // _STREAMS))])
+            copy = np.uint32(stream & (COPIES - 1) & (len(tally.units) - 1))
+            tally.units[copy, cell] = count = np.uint8(tally.units[copy, cell] + np.uint8(1))
             if rarely(count == 0):
                 tally.carried[cell] += 256
-    for i in range(whole, len(marks)):
-        tally.carried[marks[i]] += 1
 
 
-@loop
-def _widen(extents: Array, marks: Array, x: Array) -> None:
-    for i in range(len(marks)):
-        cell = np.uint32(marks[i])
-        key = key_of(x[i])
-        if rarely((key < extents[cell, 0]) | (flipped(key) < extents[cell, 1])):
-            extents[cell, 0] = min(extents[cell, 0], key)
-            extents[cell, 1] = min(extents[cell, 1], flipped(key))
+@inline
+def _widen(extents: Array, cell: np.uint32, key: int) -> None:
+    if rarely((key < extents[cell, 0]) | (flipped(key) < extents[cell, 1])):
+        extents[cell, 0] = min(extents[cell, 0], key)
+        extents[cell, 1] = min(extents[cell, 1], flipped(key))

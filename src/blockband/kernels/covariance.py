@@ -7,8 +7,9 @@ import numpy as np
 from blockband.kernels.arrays import Array
 from blockband.kernels.jit import also_compiled, inline, kernel, loop, summing
 from blockband.kernels.numbers import deviation, shifted
-from blockband.kernels.runs import PIVOT_TRIES, cancels, gather, heaviest_of, unit_scale
+from blockband.kernels.runs import PIVOT_TRIES, cancels, gather
 from blockband.kernels.state import gap_between, merged_mean
+from blockband.kernels.sums import heaviest_of, unit_scale
 
 _PIECE = 1024
 

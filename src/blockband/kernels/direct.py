@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 from blockband.kernels.arrays import Array
-from blockband.kernels.intrinsics import blank, readonly
-from blockband.kernels.jit import also_compiled, kernel, loop, routine
-from blockband.kernels.ordering import arrange, find_runs
-from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, Rows, all_usable, screen
-from blockband.kernels.runs import PIECE, add_ordered, gather, measure_piece
+from blockband.kernels.intrinsics import blank, stretch
+from blockband.kernels.jit import also_compiled, inline, kernel, lean, within
+from blockband.kernels.numbers import FLOAT, key_of
+from blockband.kernels.ordering import arrange, run_at
+from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, Columns, all_usable, screen
+from blockband.kernels.runs import add_listed, add_piece, gather, gathered
 from blockband.kernels.state import FITS, STATE, absorb, overflow_in
+from blockband.kernels.sums import PIECE
 
 DEFAULT_BLOCKS = 150
 BY_DEFAULT = 0  # as a wanted number of blocks
@@ -37,134 +39,110 @@ def block_count(wanted: Any, n: Any) -> Any:
     return np.maximum(np.minimum(wanted + (wanted == BY_DEFAULT) * default, n // 2), 1)
 
 
-@kernel
-def usable_rows(order: Array, x: Array, y: Array, weights: Array, timed: bool) -> int:
+@lean
+def usable_rows(order: Array, columns: Columns) -> int:
     """List the rows with nothing missing and count them; UNMEASURED if any is refused."""
-    if all_usable(x, y, weights, timed):
-        for i in range(len(x)):
-            order[i] = i
-        return len(x)
-    marks = np.full(len(x), FIRST_SLOT, np.int32)
-    screen(marks, x, y, weights, timed)
+    complete = all_usable(columns)
+    for i in range(len(columns.x)):
+        order[i] = i if complete else FIRST_SLOT
+    if complete:
+        return len(columns.x)
+    screen(order, columns)  # the list overwrites only marks that it has read
     n = 0
-    lowest = FIRST_SLOT
-    for i in range(len(marks)):
+    for i in range(len(columns.x)):
+        mark = order[i]
+        if mark == REFUSED:
+            return UNMEASURED
         order[np.uint64(n)] = i
-        lowest = min(lowest, marks[i])
-        n += marks[i] > DROPPED
-    return UNMEASURED if lowest == REFUSED else n
+        n += mark > DROPPED
+    return n
+
+
+_usable_rows, _arrange, _overflow_in = within(usable_rows), within(arrange), within(overflow_in)
 
 
 @kernel
 def measure_rows(
-    states: Array,
-    order: Array,
-    x: Array,
-    y: Array,
-    weights: Array,
-    timed: bool,
-    wanted: int,
-    split_ties: bool,
+    states: Array, order: Array, columns: Columns, wanted: int, split_ties: bool
 ) -> tuple[int, int, int]:
     """Measure the usable rows in equal-count blocks, and leave them in `order` block by block.
 
     Returns their number (UNMEASURED if a row is refused), the blocks filled, and any
     `overflow_in` those.
     """
-    n = usable_rows(order, x, y, weights, timed)
+    n = _usable_rows(order, columns)
     if n <= 0:
         return n, 0, FITS
-    filled = _measure_blocks(states[: block_count(wanted, n)], order[:n], x, y, weights, split_ties)
-    return n, filled, overflow_in(states[:filled])
+    blocks = block_count(wanted, n)
+    space = np.empty(n + blocks + 1, np.int64)
+    keys, cuts = stretch(space, 0, n), stretch(space, n, n + blocks + 1)
+    for i in range(n):
+        keys[i] = key_of(columns.x[np.uint32(order[i])], columns.x_kind)
+    ranks, whole = stretch(cuts, 2, blocks + 1), stretch(cuts, 0, 2)
+    whole[0], whole[1] = 0, n
+    for i in range(len(ranks)):
+        ranks[i] = first_rank(i + 1, blocks, n)
+    _arrange(keys, columns.x_kind == FLOAT, order, whole, ranks)
+    filled = _measure_blocks(states, order, columns, keys, ranks, split_ties)
+    return n, filled, _overflow_in(stretch(states, 0, filled))
 
 
-@kernel
+measure_rows_within = within(measure_rows)
+
+
+@inline
+def _measure_blocks(
+    states: Array, order: Array, columns: Columns, keys: Array, ranks: Array, split_ties: bool
+) -> int:
+    """Blocks left empty are skipped, so this returns the number of states that it filled."""
+    n, blocks = len(keys), len(ranks) + 1
+    filled = start = first = 0
+    last = -1
+    for i in range(blocks):
+        stop = n if i == len(ranks) else ranks[i]
+        if stop < n and not split_ties:
+            if stop > last:
+                first, last = run_at(keys, stop)
+            stop = first if block_of_run(first, last, blocks, n) > i else last + 1
+        if stop > start:
+            add_listed(states[filled], columns, stretch(order, start, stop))
+            filled, start = filled + 1, stop
+    return filled
+
+
+@lean
 def measure_same_blocks(
-    states: Array, model: Array, order: Array, x: Array, y: Array, weights: Array, timed: bool
+    states: Array, model: Array, order: Array, columns: Columns
 ) -> tuple[int, int, int]:
     """`measure_rows`, given the blocks and order of another y. UNMEASURED if y lacks a row."""
-    if not all_usable(x, y, weights, timed):
+    if not all_usable(columns):
         return UNMEASURED, 0, FITS
-    bounds = np.zeros(len(model) + 1, np.int64)
-    for i in range(len(model)):
-        bounds[i + 1] = bounds[i] + model[i].count
-    add_ordered(states[: len(model)], order, bounds, x, y, weights)
-    return len(x), len(model), overflow_in(states)
-
-
-@routine
-def _measure_blocks(
-    states: Array, order: Array, x: Array, y: Array, weights: Array, split_ties: bool
-) -> int:
-    """Cut the rows in `order` into len(states) blocks, and measure them.
-
-    Blocks left empty are skipped, so this returns the number of states that it filled.
-    """
-    n, blocks = len(order), len(states)
-    values = np.empty(n, x.dtype)
-    gather(values, x, order)
-    ranks = np.empty(blocks, np.int64)
-    for block in range(blocks):
-        ranks[block] = first_rank(block, blocks, n)
-    whole = np.array((0, n))
-    arrange(values, order, whole, ranks[1:])
-    bounds = _block_bounds(values, whole, ranks[1:], split_ties)
-    add_ordered(states[: len(bounds) - 1], order, bounds, x, y, weights)
-    return len(bounds) - 1
-
-
-@routine
-def _block_bounds(values: Array, whole: Array, ranks: Array, split_ties: bool) -> Array:
-    n = len(values)
-    blocks = len(ranks) + 1
-    runs = np.empty((3, len(ranks)), np.int64)
-    find_runs(values, whole, ranks, runs)
-    bounds = np.zeros(blocks + 1, np.int64)
-    filled = 0
-    for i in range(len(ranks)):
-        first, last = (ranks[i], ranks[i]) if split_ties else (runs[1, i], runs[2, i])
-        start = first if block_of_run(first, last, blocks, n) > i else last + 1
-        if bounds[filled] < start < n:
-            filled += 1
-            bounds[filled] = start
-    bounds[filled + 1] = n
-    return bounds[: filled + 2]
-
-
-@kernel
-def measure_all(state: Array, x: Array, y: Array, weights: Array, timed: bool) -> bool:
-    """Merge every usable row into state[0]; return False if any is refused."""
-    order = np.empty(PIECE, np.int32)
     start = 0
-    while True:
-        start = _add_while_usable(state, x, y, weights, timed, start)
-        if start >= len(x):
-            return True
-        piece = slice(start, start + PIECE)
-        n = usable_rows(order, x[piece], y[piece], weights[piece], timed)
-        if n == UNMEASURED:
-            return False
-        add_ordered(state, order, np.array((0, n)), x[piece], y[piece], weights[piece])
-        start += PIECE
+    for i in range(len(model)):
+        add_listed(states[i], columns, stretch(order, start, start + model[i].count))
+        start += model[i].count
+    return start, len(model), _overflow_in(states)
 
 
-@loop
-def _add_while_usable(
-    state: Array, x: Array, y: Array, weights: Array, timed: bool, start: int
-) -> int:
-    while start < len(x):
-        piece = slice(start, start + PIECE)
+@lean
+def measure_all(states: Array, order: Array, columns: Columns) -> bool:
+    """Merge every usable row into states[0], or find one refused. `order` is room for a PIECE."""
+    for start in range(0, len(columns.x), PIECE):
+        piece = stretch(columns, start, start + PIECE)
         # Measuring first lets the arithmetic overlap the wait for memory.
         part = blank(STATE)
-        measure_piece(part, x[piece], y[piece], weights[piece])
-        if not all_usable(x[piece], y[piece], weights[piece], timed):
-            break
-        absorb(state, 0, part)
-        start += PIECE
-    return start
+        add_piece(part, piece)
+        if all_usable(piece):
+            absorb(states[0], part)
+            continue
+        n = _usable_rows(order, piece)
+        if n == UNMEASURED:
+            return False
+        add_listed(states[0], piece, stretch(order, 0, n))
+    return True
 
 
-@kernel
+@lean
 def measure_groups(
     states: Array,
     starts: Array,
@@ -172,28 +150,23 @@ def measure_groups(
     wanted: Array,
     order: Array,
     bounds: Array,
-    rows: Rows,
+    columns: Columns,
+    room: tuple[Array, Array],
     split_ties: bool,
     reorder: bool,
 ) -> None:
     """`measure_rows` on each group's rows order[bounds[g]:bounds[g + 1]], at states[starts[g]].
 
-    With `reorder`, that stretch of `order` is left block by block, with NO_ROW at its end.
+    With `reorder`, that stretch of `order` is left block by block, with NO_ROW at its end. `room`
+    is for the longest group's three columns, and its order.
     """
-    longest = (bounds[1:] - bounds[:-1]).max()
-    xs, ys = np.empty(longest, rows.x.dtype), np.empty(longest, rows.y.dtype)
-    ws = np.empty(longest if len(rows.weights) else 0)
-    kept = np.empty(longest, np.int32)
+    values, kept = room
     for g in range(len(usable)):
-        own = order[bounds[g] : bounds[g + 1]]
-        gather(xs, rows.x, own)
-        gather(ys, rows.y, own)
-        gather(ws, rows.weights, own[: len(ws)])
-        x, y, weights = readonly(xs[: len(own)]), readonly(ys[: len(own)]), readonly(ws[: len(own)])
-        usable[g], _, _ = measure_rows(
-            states[starts[g] :], kept, x, y, weights, rows.timed, wanted[g], split_ties
-        )
+        own = stretch(order, bounds[g], bounds[g + 1])
+        rows = gathered(values[0], values[1], values[2], columns, own)
+        later = stretch(states, starts[g], len(states))
+        usable[g], _, _ = measure_rows_within(later, kept, rows, wanted[g], split_ties)
         if reorder:
-            gather(kept, own, kept[: max(usable[g], 0)])
+            gather(kept, own, stretch(kept, 0, max(usable[g], 0)))
             for i in range(len(own)):
                 own[i] = kept[i] if i < usable[g] else NO_ROW

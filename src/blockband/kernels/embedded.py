@@ -8,9 +8,11 @@ from numba import types
 from numba.extending import overload
 
 from blockband.kernels.arrays import Array
-from blockband.kernels.direct import UNMEASURED, measure_rows
+from blockband.kernels.direct import UNMEASURED, measure_rows_within
 from blockband.kernels.intrinsics import readonly
 from blockband.kernels.jit import also_compiled, kernel
+from blockband.kernels.numbers import as_raw
+from blockband.kernels.rows import Columns
 from blockband.kernels.state import FITS, STATE
 
 # What `_fill` gives in place of a number of blocks.
@@ -109,13 +111,20 @@ def _widened_compiled(values: Any) -> Any:
     )
 
 
+@overload(as_raw)  # type: ignore[untyped-decorator]
+def _as_raw_compiled(values: Any) -> Any:
+    kind = as_raw(np.empty(0, str(values.dtype)))[1]
+    return lambda values: (readonly(values.view(np.float64)), np.int64(kind))
+
+
 @also_compiled
 def _measure(x: Array, y: Array, blocks: int) -> tuple[BlockMoments, int]:
     # The tuple is built out here because a kernel that returns one cannot be interrupted cleanly.
     room = max(min(blocks, len(x) // 2), 0)
     count = np.empty(room, np.int64)
     fields = np.empty((5, room))
-    outcome = _fill(count, fields, x, y, blocks)
+    columns = Columns(*as_raw(x), *as_raw(y), as_raw(y[:0])[0])
+    outcome = _fill(count, fields, columns, blocks)
     n = max(outcome, 0)
     moments = BlockMoments(
         count[:n], fields[0][:n], fields[1][:n], fields[2][:n], fields[3][:n], fields[4][:n]
@@ -124,17 +133,17 @@ def _measure(x: Array, y: Array, blocks: int) -> tuple[BlockMoments, int]:
 
 
 @kernel
-def _fill(count: Array, fields: Array, x: Array, y: Array, blocks: int) -> int:
-    if len(x) != len(y):
+def _fill(count: Array, fields: Array, columns: Columns, blocks: int) -> int:
+    x = columns.x
+    if len(x) != len(columns.y):
         raise ValueError("x and y must have the same length")
     if len(x) >= 2**31:
         raise ValueError("block_moments takes fewer than 2**31 rows; summarize has no such limit")
     order = np.empty(len(x), np.int32)
-    weights = readonly(np.empty(0))
     states = np.empty(max(len(count), 1), STATE)
     states.view(np.uint8)[:] = 0
     no = len(x) < 0  # a literal would compile the callee a second time
-    n, filled, fault = measure_rows(states, order, x, y, weights, no, len(states), no)
+    n, filled, fault = measure_rows_within(states, order, columns, len(states), no)
     if n == UNMEASURED:
         return _INFINITE
     if not 1 <= blocks <= n // 2:

@@ -126,3 +126,55 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [builder.bitcast(item, cgutils.voidptr_t), _I32(0), _I32(2), _I32(1)])
 
     return types.void(array, types.intp), generate
+
+
+@intrinsic
+def stack_floats(_: Any, size: Any) -> Any:
+    """A constant number of unset floats, which live until the calling function returns."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            space = builder.alloca(ir.DoubleType(), size.literal_value)
+        space.align = 64
+        array = context.make_array(signature.return_type)(context, builder)
+        step = args[0].type(8)
+        layout = {"shape": [args[0]], "strides": [step], "itemsize": step}
+        context.populate_array(array, data=space, meminfo=None, **layout)
+        return array._getvalue()
+
+    return types.float64[::1](size), generate
+
+
+@intrinsic
+def stretch(_: Any, whole: Any, start: Any, stop: Any) -> Any:
+    """whole[start:stop] for start ≥ 0, of an array or of each array in a tuple.
+
+    It makes a fraction of the code that a slice does.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def cut(kind: Any, value: Any) -> Any:
+            if not isinstance(kind, types.Array):
+                return value
+            array = context.make_array(kind)(context, builder, value)
+            end = _lesser(builder, args[2], array.nitems)
+            first = _lesser(builder, args[1], end)
+            array.data = builder.gep(array.data, [first])
+            array.nitems = builder.sub(end, first)
+            array.shape = cgutils.pack_array(builder, [array.nitems])
+            return array._getvalue()
+
+        if context.enable_nrt:
+            context.nrt.incref(builder, whole, args[0])
+        if isinstance(whole, types.Array):
+            return cut(whole, args[0])
+        parts = map(cut, whole.types, cgutils.unpack_tuple(builder, args[0]))
+        return context.make_tuple(builder, whole, list(parts))
+
+    return whole(whole, types.intp, types.intp), generate
+
+
+def _lesser(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)

@@ -7,6 +7,8 @@ from numba import njit
 from numba.extending import register_jitable
 
 from blockband.kernels.cache import enable_cache
+from blockband.kernels.linking import helper_compiler
+from blockband.kernels.notice import listen
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -19,13 +21,24 @@ _COMMON = {
     "no_cfunc_wrapper": True,
     "_nrt": True,
 }
-_INTERNAL = {**_COMMON, "no_cpython_wrapper": True}
+_INTERNAL = {**_COMMON, "no_cpython_wrapper": True, "pipeline_class": helper_compiler}
 _UNCOUNTED = {**_INTERNAL, "_nrt": False}
+
+listen()
 
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls, on first use, and cache it on disk."""
-    dispatcher = njit(**_COMMON)(function)
+    return _cached(function, _COMMON)
+
+
+def lean(function: F) -> F:
+    """Compile a `kernel` that makes no arrays, so needs no reference counts."""
+    return _cached(function, {**_COMMON, "_nrt": False})
+
+
+def _cached(function: F, options: dict[str, Any]) -> F:
+    dispatcher = njit(**options)(function)
     enable_cache(dispatcher)
     return cast(F, dispatcher)
 
@@ -38,6 +51,11 @@ def also_compiled(function: F) -> F:
 def routine(function: F) -> F:
     """Compile a function that only kernels call."""
     return cast(F, njit(**_INTERNAL)(function))
+
+
+def within(compiled: F) -> F:
+    """A kernel as a `routine`, which spares its caller the compile of the kernel itself."""
+    return routine(cast(Any, compiled).py_func)  # type: ignore[no-any-return]
 
 
 def loop(function: F) -> F:

@@ -3,32 +3,33 @@
 Row indexes are int32 here.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockband.kernels.arrays import Array, Record
-from blockband.kernels.cells import BY_KEY, NODE, cell_of, fill_cells, span, warp
-from blockband.kernels.intrinsics import blank, readonly
-from blockband.kernels.jit import inline, kernel, loop, summing
-from blockband.kernels.numbers import key_of
+from blockband.kernels.arrays import Array
+from blockband.kernels.cells import shift_for
+from blockband.kernels.intrinsics import bits, stretch
+from blockband.kernels.jit import inline, kernel, lean, summing
+from blockband.kernels.numbers import float_at
 
 LEFT_OUT = -1  # as a bucket
 _FEW = 12  # rows that an insertion sort orders faster than another deal
 _MOST_BUCKETS = 1 << 13
 _LEAP = 32  # items that a search passes over at once
 _WARPED_LEVELS = 2  # deeper levels go by key, which bounds their number for any x
+_ENTRY = 4  # numbers on the stack for each segment
 
 
 class _Scratch(NamedTuple):
-    x: Array
+    keys: Array
     order: Array
     cells: Array
     ends: Array
-    stack: Array
+    stack: Array  # of segments still to divide, which are disjoint and each hold a rank
 
 
-@kernel
+@lean
 def group_rows(buckets: Array, order: Array, bounds: Array) -> None:
     """Counting sort: the rows of bucket i become order[bounds[i]:bounds[i + 1]], in their order.
 
@@ -66,145 +67,158 @@ def _next_place(bounds: Array, bucket: int) -> np.uint64:
 
 
 @kernel
-def arrange(x: Array, order: Array, bounds: Array, ranks: Array) -> None:
-    """Reorder x within each of its segments, and `order` with it, to settle the sorted `ranks`.
+def arrange(keys: Array, floating: bool, order: Array, bounds: Array, ranks: Array) -> None:
+    """Reorder keys within each of their segments, and `order` too, to settle the sorted `ranks`.
 
     Each such position then holds what a stable sort would put there, beside all its equals, with
-    smaller values before and larger ones after.
+    smaller keys before and larger ones after. Knowing that they are of floats only saves time.
     """
-    longest = 0
+    n = 0
     for i in range(len(bounds) - 1):
-        longest = max(longest, bounds[i + 1] - bounds[i])
+        n = max(n, bounds[i + 1] - bounds[i])
+    wide = n + _ENTRY * (min(len(ranks), n // _FEW) + 1)
     # One allocation, which the allocator keeps for the next call; several it would hand back.
-    space = np.empty(2 * longest, x.dtype)
-    indexes = space[longest:].view(np.int32)
-    ends = np.empty(min(longest, _MOST_BUCKETS) + 3, np.int32)
-    # Segments still to divide. They are disjoint, and each holds a rank.
-    stack = np.empty((min(len(ranks), longest // _FEW) + 1, 4), np.int64)
-    scratch = _Scratch(space[:longest], indexes[:longest], indexes[longest:], ends, stack)
-    _arrange(x, order, bounds, ranks, scratch)
+    space = np.empty(wide + n + min(n, _MOST_BUCKETS) // 2 + 2, np.int64)
+    narrow = stretch(space, wide, len(space)).view(np.int32)
+    scratch = _Scratch(
+        stretch(space, 0, n),
+        stretch(narrow, 0, n),
+        stretch(narrow, n, 2 * n),
+        stretch(narrow, 2 * n, len(narrow)),
+        stretch(space, n, wide),
+    )
+    _arrange(keys, floating, order, bounds, ranks, scratch)
 
 
-@loop
-def _arrange(x: Array, order: Array, bounds: Array, ranks: Array, scratch: _Scratch) -> None:
-    rank = 0
+@inline
+def _arrange(
+    keys: Array, floating: bool, order: Array, bounds: Array, ranks: Array, scratch: _Scratch
+) -> None:
+    rank = depth = len(keys) - len(keys)  # a literal 0 would compile the callees twice
+    level = np.int64(0 if floating else _WARPED_LEVELS)
     for i in range(len(bounds) - 1):
-        depth = _settle_or_push(scratch.stack, 0, x, order, bounds[i], bounds[i + 1], rank, 0)
+        segment = bounds[i], bounds[i + 1], rank, level
+        depth = _settle_or_push(scratch.stack, depth, keys, order, segment)
         while rank < len(ranks) and ranks[rank] < bounds[i + 1]:
             rank += 1
         while depth:
-            depth = _divide(depth, x, order, ranks, scratch)
+            depth = _divide(depth - _ENTRY, keys, order, ranks, scratch)
 
 
 @inline
-def _settle_or_push(
-    stack: Array, depth: int, x: Array, order: Array, start: int, stop: int, rank: int, level: int
-) -> int:
+def _settle_or_push(stack: Array, depth: int, keys: Array, order: Array, segment: Any) -> Any:
+    """A segment is its start, its stop, its first rank's index, and its level."""
+    start, stop, _, _ = segment
     if stop - start <= _FEW:
-        _insertion_sort(x[start:stop], order[start:stop])
+        _insertion_sort(stretch(keys, start, stop), stretch(order, start, stop))
         return depth
-    stack[depth, 0] = start
-    stack[depth, 1] = stop
-    stack[depth, 2] = rank
-    stack[depth, 3] = level
-    return depth + 1
+    stack[depth], stack[depth + 1], stack[depth + 2], stack[depth + 3] = segment
+    return depth + _ENTRY
 
 
 @inline
-def _divide(depth: int, x: Array, order: Array, ranks: Array, scratch: _Scratch) -> int:
+def _divide(depth: int, keys: Array, order: Array, ranks: Array, scratch: _Scratch) -> Any:
     """Deal the top segment into buckets, and go on with those that hold a rank."""
     stack = scratch.stack
-    depth = depth - 1
-    start, stop, rank, level = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3]
-    values = x[start:stop]
-    node = blank(NODE)
-    if not _shape(node, values, level < _WARPED_LEVELS):
+    start, stop, rank, level = stack[depth], stack[depth + 1], stack[depth + 2], stack[depth + 3]
+    own = stretch(keys, start, stop)
+    centre, knee = _middle(own) if level < _WARPED_LEVELS else (0.0, 0.0)
+    low = high = _warp(own[0], centre, knee)
+    for i in range(len(own)):
+        scratch.keys[i] = warped = _warp(own[i], centre, knee)
+        low, high = min(low, warped), max(high, warped)
+    if low == high and not knee:
         return depth
-    fill_cells(scratch.cells, node, readonly(values), False)
-    ends = scratch.ends[: node.last - node.first + 3]
-    _deal(values, order[start:stop], ends, scratch)
+    shift = shift_for(low, high, min(len(own), _MOST_BUCKETS))
+    for i in range(len(own)):
+        scratch.cells[i] = _bucket(scratch.keys[i], low, shift)
+    ends = stretch(scratch.ends, 0, _bucket(high, low, shift) + 2)
+    _deal(own, stretch(order, start, stop), ends, scratch)
     done = start
     while rank < len(ranks) and ranks[rank] < stop:
         if ranks[rank] >= done:
-            cell = cell_of(node, warp(x[ranks[rank]], node.centre, node.knee))
-            first = start + ends[cell]
-            done = start + ends[cell + 1]
-            depth = _settle_or_push(stack, depth, x, order, first, done, rank, level + 1)
+            bucket = _bucket(_warp(keys[ranks[rank]], centre, knee), low, shift)
+            done = start + ends[bucket + 1]
+            segment = start + ends[bucket], done, rank, level + 1
+            depth = _settle_or_push(stack, depth, keys, order, segment)
         rank += 1
     return depth
 
 
 @inline
-def _shape(node: Record, x: Array, warped: bool) -> bool:
-    """Fit a node to unsorted values, or return False if they are all equal."""
-    n = len(x)
-    if warped:
-        a = float(x[n // 4])
-        b = float(x[n // 2])
-        c = float(x[n - 1])
-        knee = max(a, b, c) - min(a, b, c)
-        if 0 < knee < np.inf:
-            node.centre = max(min(a, b), min(max(a, b), c))
-            node.knee = knee
-    centre, knee = node.centre, node.knee
-    low = high = warp(x[0], centre, knee)
-    for i in range(n):
-        low, high = min(low, warp(x[i], centre, knee)), max(high, warp(x[i], centre, knee))
-    span(node, low, high, min(n, _MOST_BUCKETS))
-    return bool(low < high or knee != BY_KEY)
+def _middle(keys: Array) -> tuple[float, float]:
+    """The median and the range of three of the floats, or zeros."""
+    n = len(keys)
+    a, b, c = keys[n // 4], keys[n // 2], keys[n - 1]
+    low, high = min(a, b), max(a, b)
+    knee = float_at(max(high, c)) - float_at(min(low, c))
+    return (float_at(max(low, min(high, c))), knee) if 0 < knee < np.inf else (0.0, 0.0)
 
 
 @inline
-def _deal(x: Array, order: Array, ends: Array, scratch: _Scratch) -> None:
-    n = len(x)
-    spare_x = scratch.x
-    spare_order = scratch.order
-    cells = scratch.cells
-    for i in range(n):
-        spare_x[i] = x[i]
-    for i in range(n):
-        spare_order[i] = order[i]
-    _open_buckets(ends, cells[:n])
-    for i in range(n):
-        place = _next_place(ends, cells[i])
-        x[place], order[place] = spare_x[i], spare_order[i]
+def _warp(key: int, centre: float, knee: float) -> Any:
+    """Linear within `knee` of `centre`, and logarithmic beyond. With no knee, the key itself."""
+    distance = float_at(key) - centre
+    magnitude = bits(abs(distance) + knee) - bits(knee)
+    sign = bits(distance) >> 63
+    return (magnitude ^ sign) - sign if knee else key
 
 
 @inline
-def _insertion_sort(x: Array, order: Array) -> None:
+def _bucket(warped: int, low: int, shift: int) -> int:
+    # The last term leaves the centre a bucket of its own, for data that are mostly one value.
+    return (warped >> shift) - (low >> shift) + (warped > 0)
+
+
+@inline
+def _deal(keys: Array, order: Array, ends: Array, scratch: _Scratch) -> None:
+    n = len(keys)
+    for i in range(n):
+        scratch.keys[i], scratch.order[i] = keys[i], order[i]
+    _open_buckets(ends, stretch(scratch.cells, 0, n))
+    for i in range(n):
+        place = _next_place(ends, scratch.cells[i])
+        keys[place], order[place] = scratch.keys[i], scratch.order[i]
+
+
+@inline
+def _insertion_sort(keys: Array, order: Array) -> None:
     one = np.uint64(1)
-    for i in range(1, len(x)):
-        value = x[i]
+    for i in range(1, len(keys)):
+        key = keys[i]
         row = order[i]
         place = np.uint64(i)
-        while place and x[place - one] > value:
-            x[place], order[place] = x[place - one], order[place - one]
+        while place and keys[place - one] > key:
+            keys[place], order[place] = keys[place - one], order[place - one]
             place -= one
-        x[place] = value
+        keys[place] = key
         order[place] = row
 
 
-@kernel
-def find_runs(x: Array, bounds: Array, ranks: Array, runs: Array) -> None:
-    """After `arrange`, write each rank's key and the first and last position of its equals."""
-    segment = 0
-    first = 0
-    last = -1
-    for i in range(len(ranks)):
-        while bounds[segment + 1] <= ranks[i]:
-            segment += 1
-        if ranks[i] > last:
-            first = last = ranks[i]
-            while first > bounds[segment] and x[first - 1] == x[last]:
-                first -= 1
-            while last + 1 < bounds[segment + 1] and x[last + 1] == x[first]:
-                last += 1
-        runs[0, i] = key_of(x[ranks[i]])
-        runs[1, i] = first
-        runs[2, i] = last
+@inline
+def run_at(keys: Array, place: int) -> tuple[int, int]:
+    """After `arrange`, the first and last position of a rank's equals."""
+    first = last = place
+    while first > 0 and keys[first - 1] == keys[place]:
+        first -= 1
+    while last + 1 < len(keys) and keys[last + 1] == keys[place]:
+        last += 1
+    return first, last
 
 
-@kernel
+@lean
+def find_runs(keys: Array, bounds: Array, segments: Array, places: Array, runs: Array) -> None:
+    """Write `run_at` for sorted places, each within its own segment."""
+    first = last = -1
+    for i in range(len(places)):
+        if places[i] > last:
+            start = bounds[segments[i]]
+            first, last = run_at(stretch(keys, start, bounds[segments[i] + 1]), places[i] - start)
+            first, last = start + first, start + last
+        runs[0, i], runs[1, i] = first, last
+
+
+@lean
 def find_positions(
     mass: Array, bounds: Array, segments: Array, positions: Array, found: Array, before: Array
 ) -> None:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.kernels.arrays import Array
+from blockband.kernels.intrinsics import bits
 from blockband.kernels.jit import inline, loop
-from blockband.kernels.numbers import LOWEST_KEY
+from blockband.kernels.numbers import FLOAT, LOWEST_KEY, TIMED, as_raw
 
 # A row is marked with its cell, and then with its slot. Both series start with these two.
 REFUSED = 0
@@ -15,6 +16,25 @@ FIRST_CELL = 2
 ASIDE = 2  # the slot of rows whose block is not known yet
 FIRST_SLOT = 3
 NO_LABEL = -1  # the code of a missing label; as an index, it finds a spare place at the end
+
+
+class Columns(NamedTuple):
+    """What is measured. x and y are raw, and `weights` is empty for unweighted rows."""
+
+    x: Array
+    x_kind: int
+    y: Array
+    y_kind: int
+    weights: Array
+
+
+class Chunk(NamedTuple):
+    """`Rows`, in a form that has one type for the compiler."""
+
+    columns: Columns
+    groups: Array
+    numbers: Array
+    first_row: int
 
 
 class Rows(NamedTuple):
@@ -28,56 +48,61 @@ class Rows(NamedTuple):
     first_row: int
     timed: bool  # x's lowest int64 means NaT
 
+    def columns(self) -> Columns:
+        x, kind = as_raw(self.x)
+        kind = TIMED if self.timed and kind != FLOAT else kind
+        return Columns(x, kind, *as_raw(self.y), self.weights)
+
+    def chunk(self) -> Chunk:
+        return Chunk(self.columns(), self.groups, self.numbers, self.first_row)
+
 
 @inline
-def row_number(rows: Rows, index: int) -> int:
-    return int(rows.numbers[index]) if len(rows.numbers) else rows.first_row + index
+def row_number(chunk: Chunk, index: int) -> int:
+    return int(chunk.numbers[index]) if len(chunk.numbers) else chunk.first_row + index
 
 
 @loop
-def screen(marks: Array, x: Array, y: Array, weights: Array, timed: bool) -> None:
+def screen(marks: Array, columns: Columns) -> None:
     """Mark the rows that cannot be used. Any of the columns may be empty."""
-    if _holds_floats(x):
-        _screen_floats(marks, x)
-    elif timed:
-        for i in range(len(x)):
-            marks[i] = min(marks[i], DROPPED) if x[i] == LOWEST_KEY else marks[i]
-    if _holds_floats(y):
-        _screen_floats(marks, y)
+    _screen_column(marks, columns.x, columns.x_kind)
+    _screen_column(marks, columns.y, columns.y_kind)
+    weights = columns.weights
     if _any_outside(weights, 0.0):
         for i in range(len(weights)):
             if not 0 < weights[i] < np.inf:
                 marks[i] = min(marks[i], REFUSED if abs(weights[i]) > 0 else DROPPED)
 
 
-@loop
-def all_usable(x: Array, y: Array, weights: Array, timed: bool) -> bool:
+@inline
+def all_usable(columns: Columns) -> bool:
     """Whether `screen` would find nothing."""
-    wrong = _any_outside(weights, 0.0)
-    if _holds_floats(x):
-        wrong |= _any_outside(x, -np.inf)
-    elif timed:
-        for i in range(len(x)):
-            wrong |= x[i] == LOWEST_KEY
-    if _holds_floats(y):
-        wrong |= _any_outside(y, -np.inf)
-    return not wrong
+    wrong = _any_missing(columns.x, columns.x_kind) or _any_missing(columns.y, columns.y_kind)
+    return not (wrong or _any_outside(columns.weights, 0.0))
 
 
-@inline
-def _holds_floats(values: Array) -> bool:
-    return isinstance(values.dtype.type(0), float)  # an empty column has no first value to ask
+@loop
+def _screen_column(marks: Array, raw: Array, kind: int) -> None:
+    if _any_missing(raw, kind):
+        floating = kind == FLOAT
+        for i in range(len(raw)):
+            missing = raw[i] != raw[i] if floating else bits(raw[i]) == LOWEST_KEY
+            mark = min(marks[i], DROPPED) if missing else marks[i]
+            marks[i] = REFUSED if floating & (abs(raw[i]) == np.inf) else mark
 
 
-@inline
-def _screen_floats(marks: Array, values: Array) -> None:
-    if _any_outside(values, -np.inf):
-        for i in range(len(values)):
-            mark = min(marks[i], DROPPED) if values[i] != values[i] else marks[i]
-            marks[i] = REFUSED if abs(values[i]) == np.inf else mark
+@loop
+def _any_missing(raw: Array, kind: int) -> bool:
+    """Or infinite."""
+    if kind == FLOAT:
+        return _any_outside(raw, -np.inf)
+    missing = 0
+    for i in range(len(raw) if kind == TIMED else 0):
+        missing += bits(raw[i]) == LOWEST_KEY
+    return missing > 0
 
 
-@inline
+@loop
 def _any_outside(values: Array, floor: float) -> bool:
     usable = 0
     for i in range(len(values)):

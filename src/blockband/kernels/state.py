@@ -4,7 +4,7 @@ import numpy as np
 
 from blockband.kernels.arrays import Array, Record
 from blockband.kernels.intrinsics import blank, copy_record
-from blockband.kernels.jit import also_compiled, inline, kernel, loop
+from blockband.kernels.jit import also_compiled, inline, lean, loop
 from blockband.kernels.numbers import shifted
 from blockband.kernels.shape import TERMS, Frame, per_root, reframe, root
 
@@ -138,29 +138,29 @@ def _residual_about(state: Record, slope: float) -> float:
 
 
 @loop
-def absorb(states: Array, index: int, part: Record) -> None:
-    """Merge a part into states[index]."""
-    if states[index].count == 0:
-        copy_record(states[index], part)
+def absorb(state: Record, part: Record) -> None:
+    """Merge a part into a state."""
+    if state.count == 0:
+        copy_record(state, part)
     elif part.count > 0:
         both = blank(STATE)
-        combine(both, states[index], part)
-        copy_record(states[index], both)
+        combine(both, state, part)
+        copy_record(state, both)
 
 
-@kernel
+@lean
 def merge_states(into: Array, parts: Array) -> None:
     """Merge each parts[i] into into[i]."""
     for i in range(len(parts)):
-        absorb(into, i, parts[i])
+        absorb(into[i], parts[i])
 
 
-@kernel
+@lean
 def pool_states(into: Array, parts: Array, bounds: Array) -> None:
     """Merge parts[bounds[i]:bounds[i + 1]] into each into[i]."""
     for i in range(len(into)):
         for j in range(bounds[i], bounds[i + 1]):
-            absorb(into, i, parts[j])
+            absorb(into[i], parts[j])
 
 
 FITS, X_SPREAD, Y_SPREAD, WEIGHT_SUM = range(4)
@@ -172,7 +172,7 @@ def spread_fits(variance: float, varies: bool) -> bool:
     return (LEAST_VARIANCE if varies else 0.0) <= variance < 1 / LEAST_VARIANCE
 
 
-@kernel
+@lean
 def overflow_in(states: Array) -> int:
     """Which quantity, if any, float64 cannot hold over all these states together."""
     weight = xx = yy = x_gap = y_gap = 0.0

@@ -1,93 +1,167 @@
-"""Plain sums about a pivot, which are quick to add to, and their conversion to a state."""
+"""Plain sums about a pivot, which are quick to take, and their conversion to a state."""
 
 import numpy as np
 
-from blockband.kernels.arrays import Number, Record
-from blockband.kernels.intrinsics import blank, from_bits
+from blockband.kernels.arrays import Array, Record
+from blockband.kernels.intrinsics import bits, blank, from_bits, readonly, stack_floats, stretch
 from blockband.kernels.jit import inline, loop
-from blockband.kernels.lanes import LANES, add_eight, add_sixteen
-from blockband.kernels.numbers import exact_parts, shifted
-from blockband.kernels.shape import POWERS, TERMS, Frame, per_root, reframe
+from blockband.kernels.lanes import summer
+from blockband.kernels.numbers import FLOAT, fill_offsets, float_at, integer_at, key_of, shifted
+from blockband.kernels.rows import Columns
+from blockband.kernels.shape import POWERS, TERMS, Frame, per_root, reframe, term
 from blockband.kernels.state import STATE, add_powers, slope_of
 
-# Six cache lines, of which unweighted rows touch three. dx and dy are deviations from the pivot.
+PIECE = 1024  # rows; three columns of them fit the first-level cache
+
+# Deviations are taken from an origin, which is exact for integers, and then from a pivot.
+SIDE = np.dtype([("origin", "i8"), ("pivot", "f8"), ("least", "i8"), ("greatest", "i8")])
+W, X, Y, XX, XY, YY = range(6)
+SQUARED = YY + 1  # where Σ w²·dxⁱ·dyʲ begin, in the order of POWERS
+CUBED = SQUARED + TERMS  # and Σ w³·dyʲ
+TOTALS = CUBED + 4
 SUMS = np.dtype(
     [
-        ("plain", "f8", 16),  # Σ w·dxⁱ·dyʲ, in the order of LANES; with weights, the first eight
-        ("extremes", "i8", 4),  # the least x, y, −x and −y, as bits of floats; or x's as keys
-        ("pivots", "i8", 2),  # of x and y, as the bits of each column's own type
+        ("count", "i8"),
         ("scale", "f8"),  # w is the row's weight times this, which keeps w³ in range
-        ("count", "f8"),  # with weights only, as are the next two
-        ("squared", "f8", 16),  # Σ w²·dxⁱ·dyʲ
-        ("cubed", "f8", 8),  # Σ w³·dyʲ, and four idle lanes
+        ("x", SIDE),
+        ("y", SIDE),
+        ("totals", "f8", TOTALS),  # first Σ w·dxⁱ·dyʲ; without weights, only the first TERMS
     ],
     align=True,
 )
-W, X, Y, XX, XY, YY = map(LANES.index, POWERS[:6])
-_LANE_OF_TERM = np.array([LANES.index(powers) for powers in POWERS])
-_Y_POWERS = (W, Y, YY, LANES.index((0, 3)))
-NO_PIVOTS = np.zeros(2)
-
+_Y_POWERS = tuple(term(0, j) for j in range(4))
 _ROUNDING = 1e-14
 
-
-@inline
-def add_deviations(sums: Record, dx: float, dy: float, w: float, weighted: bool) -> None:
-    """Add one row."""
-    if not weighted:
-        add_sixteen(sums.plain, dx, dy, NO_PIVOTS, 1.0)
-        return
-    add_eight(sums.plain, dx, dy, NO_PIVOTS, w)
-    add_sixteen(sums.squared, dx, dy, NO_PIVOTS, w * w)
-    sums.count += 1
-    cube = w * w * w
-    for j in range(4):
-        sums.cubed[j] += cube
-        cube *= dy
+# In several loops, so that each one's totals fit in sixteen registers.
+_take_low = summer([(0, i, j) for i, j in POWERS[X:SQUARED]], extremes=True)
+_take_high = summer([(0, i, j) for i, j in POWERS[SQUARED:]])
+_take_weighted = summer([(1, i, j) for i, j in POWERS[:SQUARED]], extremes=True)
+_take_squared = summer([(2, i, j) for i, j in POWERS] + [(3, 0, j) for j in range(4)])
 
 
 @loop
-def centre(part: Record, sums: Record, weighted: bool, x: Number, y: Number) -> None:
-    """Fill a blank state's moments from sums. x and y only give their columns' types."""
-    plain = sums.plain
-    unit = 1 / plain[W]
-    dx = plain[X] * unit
-    dy = plain[Y] * unit
-    part.count = int(sums.count if weighted else plain[W])
-    part.weight = plain[W] / sums.scale
-    origin, offset = exact_parts(from_bits(sums.pivots[0], x))
-    part.x_origin, part.x_offset = shifted(origin, offset, dx)
-    origin, offset = exact_parts(from_bits(sums.pivots[1], y))
-    part.y_origin, part.y_offset = shifted(origin, offset, dy)
-    part.xx = _variance(plain[XX] * unit, dx)
-    part.yy = _variance(plain[YY] * unit, dy)
-    part.xy = plain[XY] * unit - dx * dy
-    # Not clamped at 0: a merge adds back what is taken off here, rounding and all.
-    part.residual = part.yy - part.xy * slope_of(part.xy, part.xx)
-    _centre_higher(part, sums, weighted, unit, dx, dy)
+def pivot_on_heaviest(sums: Record, piece: Columns) -> None:
+    """Choose the origins, pivots and scale."""
+    row = heaviest_of(piece.weights)
+    sums.scale = unit_scale(piece.weights[row]) if len(piece.weights) else 1.0
+    _pivot_on(sums.x, piece.x[row], piece.x_kind)
+    _pivot_on(sums.y, piece.y[row], piece.y_kind)
 
 
 @inline
-def _centre_higher(
-    part: Record, sums: Record, weighted: bool, unit: float, dx: float, dy: float
-) -> None:
-    squared = sums.squared if weighted else sums.plain
+def _pivot_on(side: Record, raw: float, kind: int) -> None:
+    side.origin = 0 if kind == FLOAT else key_of(raw, kind)
+    side.pivot = raw if kind == FLOAT else 0.0
+
+
+@inline
+def heaviest_of(weights: Array) -> int:
+    """The place of a weight within a millionth of the largest, in a loop that vectorises."""
+    best = 0
+    for i in range(len(weights)):
+        best = max(best, (bits(weights[i]) >> 32 << 32) + i)
+    return best & 0xFFFFFFFF
+
+
+@inline
+def unit_scale(weight: float) -> float:
+    """A power of two near 1 / weight, so that scaling by it is exact."""
+    return float(from_bits(max(2046 - (bits(weight) >> 52), 1) << 52, weight))
+
+
+@loop
+def take_sums(sums: Record, piece: Columns) -> None:
+    """Write the count, totals and extremes of 1 … PIECE rows."""
+    x, y, w, n = piece.x, piece.y, piece.weights, len(piece.x)
+    x_room, y_room = stack_floats(PIECE), stack_floats(PIECE)
+    if piece.x_kind != FLOAT:
+        load_integers(x_room, sums.x, x, piece.x_kind)
+        x = readonly(stretch(x_room, 0, n))
+    if piece.y_kind != FLOAT:
+        load_integers(y_room, sums.y, y, piece.y_kind)
+        y = readonly(stretch(y_room, 0, n))
+    totals, a, b = sums.totals, sums.x.pivot, sums.y.pivot
+    later = stretch(totals, SQUARED, TOTALS)
+    if len(w):
+        extremes = _take_weighted(totals, x, y, w, a, b, sums.scale)
+        _take_squared(later, x, y, w, a, b, sums.scale)
+    else:
+        totals[W] = n
+        extremes = _take_low(stretch(totals, X, TOTALS), x, y, w, a, b, 1.0)
+        _take_high(later, x, y, w, a, b, 1.0)
+    sums.count = n
+    _note_floats(sums.x, extremes[0], extremes[2], piece.x_kind)
+    _note_floats(sums.y, extremes[1], extremes[3], piece.y_kind)
+
+
+@loop
+def load_integers(into: Array, side: Record, raw: Array, kind: int) -> None:
+    """Write them less the side's origin, and note their extremes."""
+    side.least, side.greatest = fill_offsets(into, raw, kind, side.origin)
+
+
+@inline
+def _note_floats(side: Record, least: float, greatest: float, kind: int) -> None:
+    if kind == FLOAT:
+        side.least, side.greatest = key_of(least, kind), key_of(greatest, kind)
+
+
+@loop
+def centre(part: Record, sums: Record, like: Columns) -> None:
+    """Fill a blank state from sums over columns of this sort."""
+    totals = sums.totals
+    unit = 1 / totals[W]
+    dx = totals[X] * unit
+    dy = totals[Y] * unit
+    part.count = sums.count
+    part.weight = totals[W] / sums.scale
+    part.x_origin, part.x_offset = _mean(sums.x, like.x_kind, dx)
+    part.y_origin, part.y_offset = _mean(sums.y, like.y_kind, dy)
+    part.x_min, part.x_max = sums.x.least, sums.x.greatest
+    part.y_min = _as_float(sums.y.least, like.y_kind)
+    part.y_max = _as_float(sums.y.greatest, like.y_kind)
+    part.xx = _variance(totals[XX] * unit, dx)
+    part.yy = _variance(totals[YY] * unit, dy)
+    part.xy = totals[XY] * unit - dx * dy
+    # Not clamped at 0: a merge adds back what is taken off here, rounding and all.
+    part.residual = part.yy - part.xy * slope_of(part.xy, part.xx)
+    _centre_higher(part, totals, SQUARED if len(like.weights) else 0, dx, dy)
+
+
+@inline
+def _mean(side: Record, kind: int, step: float) -> tuple[float, float]:
+    origin, offset = side.pivot, 0.0
+    if kind != FLOAT:
+        origin, offset = integer_at(side.origin, kind)
+        origin, offset = shifted(origin, offset, side.pivot)
+    return shifted(origin, offset, step)
+
+
+@inline
+def _as_float(key: int, kind: int) -> float:
+    return float(float_at(key) if kind == FLOAT else integer_at(key, kind)[0])
+
+
+@inline
+def _centre_higher(part: Record, totals: Array, squared: int, dx: float, dy: float) -> None:
+    """The sums under w² begin at `squared`: without weights, they are the first."""
+    unit = 1 / totals[W]
     raw = blank(STATE)
     for j in range(3):
-        raw.squares[j] = squared[_Y_POWERS[j]]
+        raw.squares[j] = totals[squared + _Y_POWERS[j]]
     for j in range(4):
-        raw.cubes[j] = sums.cubed[j] if weighted else squared[_Y_POWERS[j]]
+        raw.cubes[j] = totals[CUBED + j if squared else _Y_POWERS[j]]
     add_powers(part, raw, unit, -dy, 1.0)
 
     for i in range(TERMS):
-        part.powers[i] = squared[_LANE_OF_TERM[i]] * (unit * unit)
+        part.powers[i] = totals[squared + i] * (unit * unit)
     slope = slope_of(part.xy, part.xx)
     u = per_root(part.xx)
     v = per_root(part.residual)
     reframe(part.powers, Frame(u, -dx * u, v, -slope * v, (slope * dx - dy) * v))
 
 
-@loop
+@inline
 def _variance(mean_square: float, mean: float) -> float:
     variance = mean_square - mean * mean
     rounding = _ROUNDING * mean_square

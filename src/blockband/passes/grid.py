@@ -6,89 +6,122 @@ import numpy as np
 
 from blockband.inputs.column import frozen
 from blockband.inputs.table import NO_CODES, NO_FLOATS, NO_NUMBERS
-from blockband.kernels.arrays import Array
-from blockband.kernels.blocking import NO_CHILDREN, REFINES, ZOOMS, Cells, find_cells
-from blockband.kernels.cells import BY_KEY, BY_ROW, NODE, fit_nodes, span_nodes
+from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.blocking import NO_BLOCKING, slots_under
+from blockband.kernels.cells import NO_CELLS, RAMP, SPLIT, SPLITS, ZOOMS, Cells, span_splits
 from blockband.kernels.counting import extremes_of
-from blockband.kernels.ordering import arrange
+from blockband.kernels.numbers import as_offsets
+from blockband.kernels.ramps import REACH, SPAN, fit_ramps
 from blockband.kernels.rows import FIRST_CELL, Rows
-from blockband.passes.indexes import grouped, run_bounds, running_total
+from blockband.passes.indexes import commonest, grouped, running_total
 
+_MOST_RAMPS = 24
+_HOPELESS = 8.0  # a cost at which ramps have failed, and zooms must do the work
+_FAIR_FOR_GROUPS = 2.5
+_MOST_LEVELS = 3  # of zooms
 _CROWD = 6  # sample rows in one cell; there are several cells to each sample row
 _FEW_TO_FIT = 8
 
 
 @dataclass(slots=True)
 class Grid:
-    """Cells, and the order of the leaves, which are the cells that have no node of their own."""
+    """Cells, and the order of the leaves, which are the cells that have no child."""
 
     cells: Cells
     size: int
-    leaves: Array  # by group, then by x
-    bounds: Array  # group g has leaves[bounds[g]:bounds[g + 1]]
+    leaves: Array | None  # by group, then by x; None while that is the order of all the cells
+    bounds: Array  # group g has the leaves at places bounds[g] … bounds[g + 1] − 1
 
     @classmethod
-    def fitted(cls, values: Array, starts: Array, stops: Array, sizes: Array) -> "Grid":
-        """One node to a group, shaped to the sorted values[start:stop]."""
-        nodes = np.zeros(len(sizes), NODE)
-        straight = fit_nodes(nodes, values, starts, stops, sizes)
-        bounds = _number(nodes, FIRST_CELL)
-        size = int(bounds[-1])
-        cells = Cells(nodes, len(nodes) == 1, straight, NO_CHILDREN, 0, False)
-        return cls(cells, size, np.arange(FIRST_CELL, size), bounds - FIRST_CELL)
+    def fitted(cls, values: Floats, origin: int, segments: Array, sizes: Array) -> "Grid":
+        """Ramps for each group's segment of sorted values, which `as_offsets` gave.
+
+        A group gets from one to two times its size in cells: more, the less even they are.
+        """
+        roots, cost = _roots(values.clip(-REACH, REACH), segments, sizes)
+        bounds = _number(roots, (sizes * min(max(cost / 1.5, 1), 2)).astype(np.int64), FIRST_CELL)
+        cells = NO_CELLS._replace(roots=roots, origin=origin)
+        return cls(cells, int(bounds[-1]), None, bounds - FIRST_CELL)
 
     @property
     def in_order(self) -> Array | slice:
-        """`leaves` as an index, which is a quick one while no cell has a node of its own."""
-        return self.leaves if len(self.cells.children) else slice(FIRST_CELL, None)
+        """The leaves, as an index."""
+        return slice(FIRST_CELL, None) if self.leaves is None else self.leaves
+
+    def leaves_at(self, places: Array) -> Array:
+        return places + FIRST_CELL if self.leaves is None else self.leaves[places]
 
     def cells_of(self, rows: Rows) -> Array:
-        cells = np.empty(len(rows.x), np.int32)
-        find_cells(cells, self.cells, rows)
-        return cells
+        return slots_under(NO_BLOCKING._replace(cells=self.cells), rows)
 
-    def divided(self, crowded: Array, nodes: Array, zoom: bool) -> "Grid":
-        """With these nodes under these leaves, which are given in their order."""
-        bounds = _number(nodes, self.size)
-        children = np.zeros(bounds[-1], np.int32)
-        children[: len(self.cells.children)] = self.cells.children
-        children[crowded] = (len(self.cells.nodes) + np.arange(len(nodes))) * (
-            ZOOMS if zoom else REFINES
+    def zoomed(self, crowded: Array, values: Floats, segments: Array, sizes: Array) -> "Grid":
+        """With a ramp under each crowded leaf, fitted to its segment of the values."""
+        ramps, _ = _ramps(values.clip(-REACH, REACH), segments, 1)
+        bounds = _number(ramps, sizes, self.size)
+        old = self.cells
+        cells = old._replace(zooms=np.append(old.zooms, ramps), levels=old.levels + 1)
+        return self._divided(
+            cells, crowded, ZOOMS * np.arange(len(old.zooms), len(cells.zooms)), bounds
         )
-        places = np.flatnonzero(children[self.leaves])
-        first = self.leaves.copy()
-        widths = np.ones(len(self.leaves), np.int64)
+
+    def refined(self, crowded: Array, extents: Array, sizes: Array, n: int) -> "Grid":
+        """With crowded leaves split by key or, where they hold one value, by row number."""
+        old = self.cells.splits
+        splits = np.zeros(len(crowded), SPLIT)
+        low, high = extremes_of(extents[crowded])
+        splits["by_row"] = tied = low == high
+        parent = old[old["base"].searchsorted(crowded, "right") - 1]
+        step = parent["first"] + crowded - parent["base"]
+        first_row = np.where(parent["by_row"], step << parent["shift"], 0)
+        last_row = np.where(parent["by_row"], ((step + 1) << parent["shift"]) - 1, n)
+        span_splits(splits, np.where(tied, first_row, low), np.where(tied, last_row, high), sizes)
+        bounds = self.size + running_total(splits["last"] - splits["first"] + 1)
+        splits["base"] = bounds[:-1]
+        cells = self.cells._replace(splits=np.append(old, splits))
+        return self._divided(
+            cells, crowded, SPLITS * np.arange(len(old), len(cells.splits)), bounds
+        )
+
+    def _divided(self, cells: Cells, crowded: Array, added: Array, bounds: Array) -> "Grid":
+        """With these children, and their cells, under these leaves, which come in their order."""
+        children = np.zeros(bounds[-1], np.int32)
+        children[: len(cells.children)] = cells.children
+        children[crowded] = added
+        first = self.leaves_at(np.arange(self.bounds[-1]))
+        places = np.flatnonzero(children[first])
+        widths = np.ones(len(first), np.int64)
         first[places] = bounds[:-1]
         widths[places] = np.diff(bounds)
         starts = running_total(widths)
         leaves = np.repeat(first - starts[:-1], widths) + np.arange(starts[-1])
-        cells = self.cells._replace(
-            nodes=np.concatenate([self.cells.nodes, nodes]),
-            children=children,
-            zooms=self.cells.zooms + zoom,
-            refined=not zoom,
-        )
-        return Grid(cells, len(children), leaves, starts[self.bounds])
-
-    def refined(self, crowded: Array, extents: Array, sizes: Array, n: int) -> "Grid":
-        """With crowded leaves divided by key or, where they hold one value, by row number."""
-        nodes = np.zeros(len(crowded), NODE)
-        low, high = extremes_of(extents[crowded])
-        tied = low == high
-        nodes["knee"] = np.where(tied, BY_ROW, BY_KEY)
-        parent = self.cells.nodes[self.cells.nodes["base"].searchsorted(crowded, "right") - 1]
-        step = parent["first"] + crowded - parent["base"] - 1
-        nested = parent["knee"] == BY_ROW
-        first_row = np.where(nested, step << parent["shift"], 0)
-        last_row = np.where(nested, ((step + 1) << parent["shift"]) - 1, n)
-        span_nodes(nodes, np.where(tied, first_row, low), np.where(tied, last_row, high), sizes)
-        return self.divided(crowded, nodes, zoom=False)
+        return Grid(cells._replace(children=children), len(children), leaves, starts[self.bounds])
 
 
-def _number(nodes: Array, first_cell: int) -> Array:
-    bounds = first_cell + running_total(nodes["last"] - nodes["first"] + 2)
-    nodes["base"] = nodes["floor"] = bounds[:-1]
-    nodes["ceiling"] = bounds[1:] - 1
+def _roots(values: Floats, segments: Array, sizes: Array) -> tuple[Array, float]:
+    """As few ramps as will do, and their cost. Those of groups take a row longer, so are fewer."""
+    if len(sizes) == 1:
+        ramps, costs = _ramps(values, segments, _MOST_RAMPS)
+        if costs[0] < _HOPELESS:
+            return ramps[:, : np.count_nonzero(ramps["scale"])].copy(), costs[0]
+        return _ramps(values, segments, 1)[0], 0.0
+    for most in (1, 2, 4):
+        ramps, costs = _ramps(values, segments, most)
+        if (cost := costs.clip(max=_HOPELESS) @ sizes / sizes.sum()) < _FAIR_FOR_GROUPS:
+            break
+    return ramps, cost
+
+
+def _ramps(values: Floats, segments: Array, most: int) -> tuple[Array, Floats]:
+    ramps, costs = np.zeros((segments.shape[1], most), RAMP), np.empty(segments.shape[1])
+    fit_ramps(ramps, costs, values, segments, np.empty(most, SPAN), np.empty((3, len(values))))
+    return ramps, costs
+
+
+def _number(ramps: Array, sizes: Array, first_cell: int) -> Array:
+    """Make each row of ramps rise by its size, and return the bounds of their cells."""
+    bounds = first_cell + running_total(sizes + 1)
+    ramps["scale"] *= sizes[:, None]
+    ramps["base"][:, 0] = bounds[:-1]
     return bounds
 
 
@@ -98,54 +131,44 @@ def bare_rows(x: Array, groups: Array = NO_CODES, weights: Array = NO_FLOATS) ->
     return Rows(x, NO_FLOATS, frozen(weights, NO_FLOATS.dtype), groups, NO_NUMBERS, 0, False)
 
 
-def grid_for_sample(x: Array, groups: Array, sizes: Array) -> tuple[Grid, bool]:
-    """A grid with about sizes[g] cells for group g, and whether the sample shows many ties."""
-    if not len(x):
-        x, groups = np.zeros(1, x.dtype), np.zeros(1, np.int32)
-    values, bounds = _sorted_by_group(x, groups, len(sizes))
-    starts = bounds[:-1]
-    stops = bounds[1:]
-    models = values
-    if len(sizes) > 1 and (scant := stops - starts < _FEW_TO_FIT).any():
+def sorted_by_group(x: Array, groups: Array, size: int) -> tuple[Rows, Array]:
+    """The values in order of group and then of x, and where each group's begin."""
+    if size == 1:
+        return bare_rows(np.sort(x)), np.array([0, len(x)])
+    by_x = x.argsort()
+    order, bounds = grouped(groups[by_x], size)
+    return bare_rows(x[by_x[order]], groups[by_x[order]]), bounds
+
+
+def grid_for_sample(sample: Rows, bounds: Array, sizes: Array) -> Grid:
+    """A grid with at least sizes[g] cells for group g, from a sample `sorted_by_group`."""
+    values, origin = as_offsets(sample.x)
+    models, segments = values, np.stack([bounds[:-1], bounds[1:]])
+    if (scant := np.diff(bounds) < _FEW_TO_FIT).any():
         # A group that the sample barely met borrows the shape of all the groups together.
-        pooled, _ = _sorted_by_group(x[:: len(x) // 32 + 1], NO_CODES, 1)
+        pooled = np.sort(values[:: len(values) // 32 + 1]) if len(values) else np.zeros(1)
         models = np.concatenate([values, pooled])
-        starts, stops = np.where(scant, len(x), starts), np.where(scant, len(models), stops)
-    repeats = np.count_nonzero(values[1:] == values[:-1]) / len(values)
-    if repeats > 0.5:  # cells that hold one value need no ordering, however many rows they have
-        sizes = sizes // 4 + 2
-    grid = Grid.fitted(models, starts, stops, sizes)
-    sample = bare_rows(values, np.repeat(np.arange(len(sizes)), np.diff(bounds)))
-    for _ in range(3):
-        finer = _divide_crowds(grid, sample, sizes.sum() / len(values))
+        segments[:, scant] = [[len(values)], [len(models)]]
+    grid = Grid.fitted(models, origin, segments, sizes)
+    for _ in range(_MOST_LEVELS if len(values) else 0):
+        finer = _zoom_on_crowds(grid, sample, values, sizes.sum() / len(values))
         if finer is None:
             break
         grid = finer
-    return grid, bool(repeats > 1 / 8)
+    return grid
 
 
-def _sorted_by_group(x: Array, groups: Array, size: int) -> tuple[Array, Array]:
-    order, bounds = grouped(groups if size > 1 else np.zeros(len(x), np.int32), size)
-    values = x[order]
-    arrange(values, order, bounds, np.arange(len(values)))
-    return values, bounds
-
-
-def _divide_crowds(grid: Grid, sample: Rows, cells_per_row: float) -> Grid | None:
-    """Give nodes to the cells where a sorted sample crowds, if that is much of it."""
+def _zoom_on_crowds(grid: Grid, sample: Rows, values: Floats, cells_per_row: float) -> Grid | None:
+    """Give ramps to the cells where different values crowd, if that is much of the sample."""
     cells = grid.cells_of(sample)
-    values = sample.x
     crowd = _CROWD * int(1 + 1 / cells_per_row)
-    if np.count_nonzero(cells[crowd:] == cells[:-crowd]) <= len(cells) // 100:
+    crowding = (cells[crowd:] == cells[:-crowd]) & (values[crowd:] != values[:-crowd])
+    if np.count_nonzero(crowding) <= len(cells) // 100:
         return None
-    bounds = run_bounds(cells)
-    starts, stops = bounds[:-1], bounds[1:]
-    counts = stops - starts
-    mixed = values[starts] != values[stops - 1]
-    chosen = (counts > crowd) & mixed
-    if counts[chosen].sum() <= len(cells) // 50:
+    bounds, _, hits = commonest(cells, values)
+    strays = np.diff(bounds) - hits
+    chosen = np.flatnonzero(strays >= crowd)
+    if strays[chosen].sum() <= len(cells) // 50:
         return None
-    nodes = np.zeros(np.count_nonzero(chosen), NODE)
-    sizes = np.maximum(counts[chosen] * cells_per_row, 16).astype(np.int64)
-    fit_nodes(nodes, values.copy(), starts[chosen], stops[chosen], sizes)
-    return grid.divided(cells[starts[chosen]], nodes, zoom=True)
+    sizes = np.maximum(strays[chosen] * cells_per_row, 16).astype(np.int64)
+    return grid.zoomed(cells[bounds[chosen]], values, bounds[[chosen, chosen + 1],], sizes)

@@ -28,3 +28,14 @@ def grouped(buckets: Array, size: int) -> tuple[Array, Array]:
     bounds = np.empty(size + 1, np.int64)
     group_rows(frozen(buckets, NO_CODES.dtype), order, bounds)
     return order[: bounds[-1]], bounds
+
+
+def commonest(runs: Array, values: Array) -> tuple[Array, Array, Array]:
+    """For sorted values: the `run_bounds` of `runs`; then each run's mode's place and count."""
+    bounds = run_bounds(runs)
+    starts = np.union1d(run_bounds(values), bounds)
+    # One maximum finds both, with the count in the upper half.
+    best = np.maximum.reduceat(
+        np.diff(starts) << 32 | starts[:-1], starts.searchsorted(bounds[:-1])
+    )
+    return bounds, best & 0xFFFFFFFF, best >> 32

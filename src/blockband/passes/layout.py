@@ -5,14 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.kernels.arrays import Array
-from blockband.kernels.blocking import (
-    DIVIDED,
-    DIVIDED_FROM,
-    NO_BLOCKING,
-    NO_CUTS,
-    Blocking,
-    find_slots,
-)
+from blockband.kernels.blocking import DIVIDED_FROM, NO_BLOCKING, Blocking, slots_under
 from blockband.kernels.numbers import HIGHEST_KEY
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, Rows
 from blockband.passes.grid import Grid
@@ -34,9 +27,7 @@ class Layout(NamedTuple):
     def slots_of(self, rows: Rows) -> Array:
         if self.listed is not None:
             return self.listed[rows.first_row : rows.first_row + len(rows.x)]
-        slots = np.empty(len(rows.x), np.int32)
-        find_slots(slots, self.blocking, rows)
-        return slots
+        return slots_under(self.blocking, rows)
 
 
 NO_LAYOUT = Layout(0)
@@ -49,21 +40,24 @@ def as_listed(counts: Array, order: Array, rows: int) -> Layout:
     return Layout(FIRST_SLOT + len(counts), listed=slots)
 
 
-def blocking_on(grid: Grid, begins: Array, divides: Array) -> Blocking:
-    """Slot i begins at leaf begins[i]: somewhere inside it if divides[i], or else at its start."""
-    slots = np.arange(FIRST_SLOT, FIRST_SLOT + len(begins), dtype=np.int32)
-    last = np.zeros(grid.size, np.int32)
-    last[REFUSED] = REFUSED
-    last[DROPPED] = DROPPED
-    last[grid.in_order] = slots.repeat(np.append(begins[1:], len(grid.leaves)) - begins)
-    first = last.copy()
-    cells = grid.leaves[begins[divides]]
+def blocking_on(grid: Grid, begins: Array, divides: Array, spare: int = 0) -> Blocking:
+    """Slot i begins at leaf begins[i]: somewhere inside it if divides[i], or else at its start.
+
+    The table has room for the numbers of some `spare` slots too.
+    """
+    size = FIRST_SLOT + len(begins)
+    slots = np.arange(FIRST_SLOT, size, dtype=np.int16 if size + spare < 2**15 else np.int32)
+    table = np.zeros(grid.size, slots.dtype)
+    table[REFUSED] = REFUSED
+    table[DROPPED] = DROPPED
+    table[grid.in_order] = slots.repeat(np.append(begins[1:], grid.bounds[-1]) - begins)
+    cells = grid.leaves_at(begins[divides])
     leading = run_bounds(cells)[:-1]  # the first of the slots that begin in each divided cell
-    first[cells[leading]] = DIVIDED_FROM * (slots[divides][leading] - 1)
-    in_bytes = np.empty(0, np.uint8)
-    if slots[-1] < DIVIDED:
-        in_bytes = np.minimum(first.view(np.uint32), DIVIDED).astype(np.uint8)
-    return Blocking(grid.cells, first, in_bytes, last, NO_CUTS, NO_CUTS, 0)
+    first = slots[divides][leading] - 1
+    last = np.zeros(size, np.int64)
+    last[first] = table[cells[leading]]
+    table[cells[leading]] = DIVIDED_FROM * first
+    return NO_BLOCKING._replace(cells=grid.cells, slots=table, last=last)
 
 
 def with_cuts(blocking: Blocking, slots: Array, keys: Array, rows: Array, size: int) -> Blocking:

@@ -12,7 +12,7 @@ from blockband.inputs.column import frozen
 from blockband.inputs.table import NO_CODES, Table
 from blockband.kernels.arrays import Array
 from blockband.kernels.rows import ASIDE, FIRST_SLOT, REFUSED, Rows
-from blockband.kernels.scatter import accumulate
+from blockband.kernels.scatter import accumulate, queues_for
 from blockband.kernels.state import merge_states
 from blockband.passes.layout import NO_LAYOUT, Layout
 from blockband.sources.source import Job
@@ -55,8 +55,9 @@ class Accumulate(Job[Totals]):
     def add_rows(self, state: Totals, i: int, rows: Rows, given: Array) -> Array:
         """Add rows to the i-th y's states, and return the indexes of those set aside."""
         aside = np.empty(len(rows.x), np.int64)
-        n = accumulate(state.records[i], state.dropped[i], aside, given, self.layout.blocking, rows)
-        return aside[:n]
+        queues = queues_for(len(state.records[i]), len(rows.x), len(rows.weights) > 0)
+        outputs = state.records[i], state.dropped[i], aside
+        return aside[: accumulate(*outputs, given, self.layout.blocking, rows.chunk(), queues)]
 
     def merge(self, state: Totals, later: Totals) -> Totals:
         for records, more in zip(state.records, later.records, strict=True):

@@ -11,13 +11,14 @@ from blockband.core.limits import require_quantile_room
 from blockband.inputs.arrays import unit_of
 from blockband.inputs.table import NO_CODES, NO_FLOATS, Table
 from blockband.kernels.arrays import Array, Floats
-from blockband.kernels.numbers import values_of
+from blockband.kernels.numbers import keys_of, values_of
 from blockband.kernels.rows import FIRST_SLOT, Rows
 from blockband.passes.grid import Grid, bare_rows
 from blockband.passes.indexes import grouped
 from blockband.passes.layout import Layout
 from blockband.passes.moments import Blocked
-from blockband.passes.ranks import Targets, Wanted, count_cells, map_cells, settle_targets
+from blockband.passes.ranks import Wanted, count_cells, map_cells
+from blockband.passes.search import Targets, settle_targets
 from blockband.sources.source import CHUNK, Job, Source
 
 # A weighted level that lands on a step of the distribution takes the value at that step, however
@@ -51,6 +52,7 @@ class Collect(Job[Collected]):
     view: ByY
     grid: Grid | None = None
     chosen: Array = field(default_factory=lambda: np.empty(0, bool))
+    usual: Array | None = None  # for each cell, NaN or the value whose rows are not wanted
 
     def chunk_rows(self, table: Table) -> int:
         return CHUNK
@@ -60,10 +62,14 @@ class Collect(Job[Collected]):
 
     def add(self, state: Collected, chunk: Table) -> None:
         rows = self.view(chunk)
-        wanted = self.chosen.take(self.grid.cells_of(rows)) if self.grid else rows.groups >= 0
-        kept = np.flatnonzero(wanted)
+        kept = np.flatnonzero(self._wanted(rows, self.grid) if self.grid else rows.groups >= 0)
         weights = rows.weights[kept] if len(rows.weights) else rows.weights
         state.append((rows.x[kept], weights, rows.groups[kept]))
+
+    def _wanted(self, rows: Rows, grid: Grid) -> Array:
+        cells = grid.cells_of(rows)
+        wanted: Array = self.chosen.take(cells)
+        return wanted if self.usual is None else wanted & (rows.x != self.usual.take(cells))
 
     def merge(self, state: Collected, later: Collected) -> Collected:
         state += later
@@ -142,12 +148,12 @@ def _select_at_once(into: Floats, rows: Rows, ranks: Ranks) -> None:
     for first in range(0, len(into), step):
         ends = bounds[first : first + step + 1]
         own = order[ends[0] : ends[-1]]
-        values = rows.x.take(own)
+        keys = keys_of(rows.x.take(own))
         totals = sizes = ends[1:] - ends[:-1]
         if weights is not None:
             totals = np.bincount(rows.groups[own] - first, weights[own], len(sizes))
-        places = settle_targets(values, weights, own, ends - ends[0], ranks.targets(totals))
-        ranks.fill(into[first:], values[places], sizes)
+        places = settle_targets(keys, True, weights, own, ends - ends[0], ranks.targets(totals))
+        ranks.fill(into[first:], values_of(keys[places], rows.x.dtype), sizes)
 
 
 def _select_in_passes(into: Floats, source: Source, view: ByY, ranks: Ranks) -> None:
@@ -156,7 +162,11 @@ def _select_in_passes(into: Floats, source: Source, view: ByY, ranks: Ranks) -> 
     search = count_cells(source, map_cells(source, wanted), wanted)
     chosen = np.zeros(search.grid.size, bool)
     chosen[search.open_cells()[0]] = True
-    aside = _joined(source.fold(Collect(view, search.grid, chosen)) if chosen.any() else [])
+    job = Collect(view, search.grid, chosen)
+    if len(search.ties.cells):
+        job.usual = np.full(search.grid.size, np.nan)
+        job.usual[search.ties.cells] = search.ties.rows.x
+    aside = _joined(source.fold(job) if chosen.any() else [])
     ranks.fill(into, values_of(search.finish(aside).keys, aside.x.dtype), search.sizes)
 
 

@@ -1,31 +1,29 @@
 """Exact order statistics in a few passes, for block cuts and quantiles alike.
 
-Rows are counted into cells until the cells that hold the wanted ranks are small or one-valued.
-Only the rows of those open cells are then set aside and ordered.
+Rows are counted into cells until those that hold the wanted ranks are small, but for one tied
+value each. Only the other rows of those open cells are then set aside and ordered.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import reduce
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from blockband.inputs.column import changed_error
 from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array
-from blockband.kernels.blocking import COPIES, Cells
-from blockband.kernels.counting import Tally, add_counts, extremes_of
+from blockband.kernels.cells import TILE, Cells
+from blockband.kernels.counting import COPIES, Tally, add_counts, extremes_of
 from blockband.kernels.direct import usable_rows
 from blockband.kernels.numbers import HIGHEST_KEY
-from blockband.kernels.ordering import LEFT_OUT, arrange, find_positions, find_runs
 from blockband.kernels.rows import NO_LABEL, REFUSED, Rows
-from blockband.passes.grid import Grid, grid_for_sample
-from blockband.passes.indexes import grouped, run_bounds
+from blockband.passes.grid import Grid, bare_rows, grid_for_sample, sorted_by_group
+from blockband.passes.indexes import commonest
+from blockband.passes.search import Search, Targets, Ties, cover
 from blockband.sources.source import Job, Source
 
-_CACHED_CELLS, _MOST_CELLS = 1 << 18, 1 << 21
+_CACHED_CELLS, _MOST_CELLS = 1 << 17, 1 << 20  # before the grid adds any for unevenness
 _MOST_SAMPLED = 1 << 17
 _LEAST_BUDGET, _MOST_BUDGET = 1 << 16, 1 << 22  # rows set aside
 
@@ -44,110 +42,45 @@ class Count(Job[Tally]):
     view: View
     cells: Cells
     size: int
+    copies: int
     with_extents: bool
     with_mass: bool
     count_type: type
 
     def __post_init__(self) -> None:
-        self.least_rows = 4 * self.size
+        self.least_rows = self.size * self.copies
         self.x_only = self.view.x_only
         self.exact = not self.with_mass
 
     def start(self) -> Tally:
-        copies = COPIES if self.with_extents and self.size < 1 << 18 else 1
         return Tally(
-            np.zeros((copies, self.size), np.uint8),
+            np.zeros((self.copies, self.size), np.uint8),
             np.zeros(self.size, np.uint32),
             np.full((self.size if self.with_extents else 0, 2), HIGHEST_KEY),
             np.zeros(self.size if self.with_mass else 0),
         )
 
     def add(self, state: Tally, chunk: Table) -> None:
-        add_counts(state, self.cells, self.view(chunk))
+        add_counts(state, np.empty(TILE, np.int32), self.cells, self.view(chunk).chunk())
         if state.carried[REFUSED] or state.units[:, REFUSED].any():
             chunk.refuse()
 
+    def run(self, tables: Iterable[Table]) -> Tally:
+        return self.carried(super().run(tables))  # on the worker, which leaves less to merge
+
+    def carried(self, state: Tally) -> Tally:
+        """With no units left."""
+        counts: Array = state.carried.astype(self.count_type, copy=False)
+        for units in state.units:
+            counts += units
+        return state._replace(units=np.empty((0, 0), np.uint8), carried=counts)
+
     def merge(self, state: Tally, later: Tally) -> Tally:
-        carried: Array = state.carried.astype(self.count_type, copy=False)
-        for counts in (later.carried, *later.units):
-            carried += counts
+        state = self.carried(state)
+        np.add(state.carried, self.carried(later).carried, out=state.carried)
         np.minimum(state.extents, later.extents, out=state.extents)
-        return Tally(state.units, carried, state.extents, state.mass + later.mass)
-
-
-class Targets(NamedTuple):
-    """Ranks within groups, sorted by both. With weights, a rank is the weight ahead of a row."""
-
-    groups: Array
-    ranks: Array
-
-
-class Found(NamedTuple):
-    """For each target: the key there, the first and last rank of its equals, and its row."""
-
-    keys: Array
-    first: Array
-    last: Array
-    rows: Array
-
-
-@dataclass(slots=True)
-class Search:
-    """Targets, each traced to the leaf that holds it."""
-
-    grid: Grid
-    tally: Tally
-    counts: Array  # rows in each cell
-    sizes: Array  # rows in each group
-    targets: Targets
-    places: Array  # in grid.leaves
-    before: Array  # the rank at which that leaf begins
-    open: Array  # whether its rows must be seen
-
-    @property
-    def cells(self) -> Array:
-        return np.asarray(self.grid.leaves[self.places])
-
-    def open_cells(self) -> tuple[Array, Array]:
-        """The open cells in order, and how many targets each holds."""
-        cells = self.cells[self.open]
-        bounds = run_bounds(cells)
-        return cells[bounds[:-1]], np.diff(bounds)
-
-    def without_rows(self) -> Found:
-        """The answers for the targets that are not open."""
-        cells = self.cells
-        first = self.before.astype(np.int64)
-        keys = self.tally.extents[cells, 0] if len(self.tally.extents) else np.zeros_like(first)
-        return Found(keys, first, first + self.counts[cells] - 1, np.zeros_like(first))
-
-    def finish(self, aside: Rows) -> Found:
-        """All the answers, given the rows of the open cells."""
-        found = self.without_rows()
-        cells, held = self.open_cells()
-        segment_of = np.full(self.grid.size, LEFT_OUT, np.int32)
-        segment_of[cells] = np.arange(len(cells))
-        order, bounds = grouped(segment_of[self.grid.cells_of(aside)], len(cells))
-        if not np.array_equal(np.diff(bounds), self.counts[cells]):
-            raise changed_error()
-        values = aside.x[order]
-        segments = np.repeat(np.arange(len(cells)), held)
-        within = (self.targets.ranks - self.before)[self.open]
-        places = settle_targets(
-            values,
-            aside.weights if len(self.tally.mass) else None,
-            order,
-            bounds,
-            Targets(segments, within),
-        )
-        runs = np.empty((3, len(places)), np.int64)
-        find_runs(values, bounds, places, runs)
-        to_rank = found.first[self.open] - bounds[segments]
-        found.keys[self.open] = runs[0]
-        found.first[self.open], found.last[self.open] = runs[1:] + to_rank
-        if len(aside.numbers):
-            found.rows[self.open] = aside.numbers[order[places]]
-        return found
+        np.add(state.mass, later.mass, out=state.mass)
+        return state
 
 
 @dataclass(slots=True)
@@ -166,7 +99,8 @@ class Plan(NamedTuple):
     """How to begin counting."""
 
     grid: Grid
-    with_extents: bool  # whether ties make it worth noting each cell's least and greatest key
+    repeats: float  # the share of the sample that repeats another row's value
+    copies: int  # of the counts
     budget: int  # rows that may be set aside
 
 
@@ -177,42 +111,75 @@ def map_cells(source: Source, wanted: Wanted) -> Plan:
     n = len(source)
     typical = np.array([n // wanted.groups + 1])
     balance = math.isqrt(n * wanted.groups * int(wanted.per_group(typical)[0]))
-    sample = source.sample(min(balance // 16 + 64, _MOST_SAMPLED))
-    x, groups = without_missing(wanted.view(sample))
-    share = np.bincount(groups, minlength=wanted.groups) + 0.5
+    sample, bounds = _sorted_sample(source, wanted, balance // 16 + 64)
+    share = np.diff(bounds) + 0.5
     rows = (share * (n / share.sum())).astype(np.int64) + 1
     cells = np.sqrt(rows * wanted.per_group(rows).astype(float))
-    cells *= np.clip(_CACHED_CELLS / cells.sum(), 2, 4)
-    sizes = np.maximum(cells * min(1, _MOST_CELLS / cells.sum()), 2).astype(np.int64)
-    budget = min(max(6 * balance, _LEAST_BUDGET), _MOST_BUDGET)
-    return Plan(*grid_for_sample(x, groups, sizes), budget)
+    cells *= min(max(_CACHED_CELLS / cells.sum(), 1.5), 3, _MOST_CELLS / cells.sum())
+    repeats = _share_equal(sample.x, 1)
+    if repeats > 0.5:  # ties need no ordering, so few values need few cells
+        cells /= 2
+    grid = grid_for_sample(sample, bounds, cells.astype(np.int64) + 2)
+    queued = _share_equal(sample.x, len(sample.x) // 16 + 1) > 1 / 32 and grid.size < 1 << 18
+    budget = min(max(6 * balance, n // 40, _LEAST_BUDGET), _MOST_BUDGET)
+    return Plan(grid, repeats, COPIES if queued else 1, budget)
+
+
+def _sorted_sample(source: Source, wanted: Wanted, size: int) -> tuple[Rows, Array]:
+    sample = wanted.view(source.sample(min(size, _MOST_SAMPLED)))
+    return sorted_by_group(*without_missing(sample), wanted.groups)
+
+
+def _share_equal(values: Array, apart: int) -> float:
+    return np.count_nonzero(values[apart:] == values[:-apart]) / max(len(values), 1)
 
 
 def count_cells(source: Source, plan: Plan, wanted: Wanted) -> Search:
     """Count, and count again with finer cells, until few enough rows are left to set aside."""
     n = len(source)
-    grid, with_extents, budget = plan
+    grid = plan.grid
+    with_extents = wanted.by_row and plan.repeats > 1 / 8
     count_type = np.uint32 if n < 2**32 else np.int64
     while True:
-        job = Count(wanted.view, grid.cells, grid.size, with_extents, wanted.weighted, count_type)
-        search = _trace(grid, source.fold(job), wanted)
+        options = plan.copies, with_extents, wanted.weighted, count_type
+        job = Count(wanted.view, grid.cells, grid.size, *options)
+        search = _trace(grid, job.carried(source.fold(job)), wanted)
         cells, held = search.open_cells()
-        counts = search.counts[cells]
-        allowed = max(budget, 16 * len(search.places))
-        if counts.sum(dtype=np.int64) <= allowed:
+        aside = search.counts[cells].astype(np.int64)
+        allowed = max(plan.budget, 16 * len(search.places))
+        if plan.repeats > 0.01 and not wanted.by_row and aside.sum() > min(n // 200, allowed):
+            search.ties = _find_ties(source, wanted, search, aside, allowed)
+        if aside.sum() <= allowed:
             return search
         if with_extents:
             goal = allowed / 2 / len(search.places)
-            crowded = counts > goal * held
-            sizes = np.clip(8.0 * counts[crowded] / goal, 16, 1 << 16).astype(np.int64)
+            crowded = aside > goal * held
+            sizes = np.clip(8.0 * aside[crowded] / goal, 16, 1 << 16).astype(np.int64)
             grid = grid.refined(cells[crowded], search.tally.extents, sizes, n)
         with_extents = True
+
+
+def _find_ties(source: Source, wanted: Wanted, search: Search, aside: Array, allowed: int) -> Ties:
+    """The values that a sample repeats in open cells. `aside` becomes a guess at the rest."""
+    n = int(search.sizes.sum())
+    # Enough to meet a typical open cell several times, and to show that few other rows are in it.
+    size = n * len(aside) * max(6 / aside.sum(), 1 / allowed)
+    sample, _ = _sorted_sample(source, wanted, int(size) + 256)
+    cells = search.grid.cells_of(sample)
+    places = search.places_among(search.open_cells()[0])[cells]
+    inside = np.flatnonzero(places >= 0)
+    bounds, usual, hits = commonest(places[inside], sample.x[inside])
+    rows, strays = inside[usual[hits > 1]], (np.diff(bounds) - hits)[hits > 1]
+    guess = (strays + 0.5) * n / max(len(cells), 1)
+    aside[places[rows]] = np.minimum(aside[places[rows]], guess)
+    groups = sample.groups[rows] if len(sample.groups) else sample.groups
+    return Ties(cells[rows], bare_rows(sample.x[rows], groups))
 
 
 def without_missing(rows: Rows) -> tuple[Array, Array]:
     """The values and groups of the rows that have nothing missing."""
     order = np.empty(len(rows.x), np.int32)
-    order = order[: max(usable_rows(order, rows.x, rows.y, rows.weights, rows.timed), 0)]
+    order = order[: max(usable_rows(order, rows.columns()), 0)]
     if not len(rows.groups):
         return rows.x[order], np.zeros(len(order), np.int32)
     order = order[rows.groups[order] > NO_LABEL]
@@ -220,33 +187,13 @@ def without_missing(rows: Rows) -> tuple[Array, Array]:
 
 
 def _trace(grid: Grid, tally: Tally, wanted: Wanted) -> Search:
-    by_cell = reduce(np.add, tally.units, tally.carried)
-    counts = by_cell[grid.in_order].astype(float)
+    counts = tally.carried[grid.in_order].astype(float)
     sizes = np.add.reduceat(counts, grid.bounds[:-1]).astype(np.int64)
     mass = tally.mass[grid.in_order] if wanted.weighted else counts
     targets = wanted.targets(np.add.reduceat(mass, grid.bounds[:-1]) if wanted.weighted else sizes)
-    places, before = _cover(mass, grid.bounds, targets)
+    places, before = cover(mass, grid.bounds, targets)
     is_open = np.ones(len(places), bool)
     if len(tally.extents) and not wanted.by_row:
-        low, high = extremes_of(tally.extents[grid.leaves[places]])
+        low, high = extremes_of(tally.extents[grid.leaves_at(places)])
         is_open = low != high
-    return Search(grid, tally, by_cell, sizes, targets, places, before, is_open)
-
-
-def settle_targets(
-    values: Array, weights: Array | None, order: Array, bounds: Array, targets: Targets
-) -> Array:
-    """Reorder the segments of `values`, and their rows in `order`; return the targets' places."""
-    if weights is not None:
-        arrange(values, order, bounds, np.arange(len(order)))
-        return _cover(weights[order], bounds, targets)[0]
-    places = bounds[targets.groups] + targets.ranks.astype(np.int64)
-    arrange(values, order, bounds, places)
-    return np.asarray(places)
-
-
-def _cover(mass: Array, bounds: Array, targets: Targets) -> tuple[Array, Array]:
-    places = np.empty(len(targets.ranks), np.int64)
-    before = np.empty(len(targets.ranks))
-    find_positions(mass, bounds, targets.groups, targets.ranks.astype(float), places, before)
-    return places, before
+    return Search(grid, tally, tally.carried, sizes, targets, places, before, is_open)

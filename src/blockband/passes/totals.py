@@ -15,6 +15,7 @@ from blockband.kernels.covariance import Crossed, add_crossed, empty_crossed, me
 from blockband.kernels.direct import measure_all
 from blockband.kernels.rows import FIRST_SLOT, REFUSED
 from blockband.kernels.state import LEAST_VARIANCE, merge_states, spread_fits
+from blockband.kernels.sums import PIECE
 from blockband.passes.layout import Layout
 from blockband.passes.moments import Accumulate, Totals
 from blockband.sources.source import CHUNK, Job, Source
@@ -38,9 +39,8 @@ class WholePair(Job[Pair]):
         return Pair(empty_records(1))
 
     def add(self, state: Pair, chunk: Table) -> None:
-        rows = chunk.rows()
         state.rows += len(chunk)
-        if not measure_all(state.state, rows.x, rows.y, rows.weights, rows.timed):
+        if not measure_all(state.state, np.empty(PIECE, np.int32), chunk.rows().columns()):
             chunk.refuse()
 
     def merge(self, state: Pair, later: Pair) -> Pair:

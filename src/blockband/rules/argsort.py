@@ -75,17 +75,16 @@ def _ungrouped(
     wanted = BY_DEFAULT if blocks is None else most
     complete = None
     for y in ys:
-        rows = table.rows(y)
         names = table.x.name, table.ys[y].name
-        columns = rows.x, rows.y, rows.weights, rows.timed
+        columns = table.rows(y).columns()
         records = empty_records(most)
         n = UNMEASURED
         if complete:
             model, order = complete
-            n, filled, fault = measure_same_blocks(records, model, order, *columns)
+            n, filled, fault = measure_same_blocks(records, model, order, columns)
         if n == UNMEASURED:
             order = np.empty(size, np.int32)
-            n, filled, fault = measure_rows(records, order, *columns, wanted, split)
+            n, filled, fault = measure_rows(records, order, columns, wanted, split)
         records = records[:filled]
         if n == size:
             complete = records, order
@@ -119,7 +118,9 @@ def _grouped(source: Source, y: int, blocks: Wish, split: bool, mapped: bool) ->
         own = slice(*stretch)
         ends = bounds[own.start : own.stop + 1]
         outputs = records, starts[own], usable[own]
-        measure_groups(*outputs, wanted[own], order, ends, rows, split, mapped)
+        longest = sizes[own].max()
+        room = np.empty((3, longest)), np.empty(longest, np.int32)
+        measure_groups(*outputs, wanted[own], order, ends, rows.columns(), room, split, mapped)
 
     cuts = sorted({0, *bounds.searchsorted(np.arange(0, len(order), CHUNK // 4)).tolist(), groups})
     map_in_order(work, pairwise(cuts), source.threads)

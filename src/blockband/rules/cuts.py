@@ -4,8 +4,11 @@ import numpy as np
 
 from blockband.core.limits import require_room
 from blockband.kernels.arrays import Array
+from blockband.kernels.blocking import TIE
 from blockband.kernels.direct import block_of_run, first_rank
+from blockband.kernels.numbers import HIGHEST_KEY
 from blockband.kernels.rows import FIRST_SLOT, Rows
+from blockband.kernels.state import pool_states
 from blockband.passes.indexes import running_total
 from blockband.passes.layout import (
     BEFORE_ALL_ROWS,
@@ -14,7 +17,7 @@ from blockband.passes.layout import (
     blocking_on,
     with_cuts,
 )
-from blockband.passes.ranks import Found, Search, Targets
+from blockband.passes.search import Found, Search, Targets
 from blockband.rules.counts import CountRule
 
 
@@ -49,7 +52,23 @@ class Cuts:
         begins[begun] = search.places + stays_before
         divides = np.zeros(firsts[-1], bool)
         divides[begun] = search.open
-        self.draft = Layout(int(self.bounds[-1]), blocking_on(search.grid, begins, divides))
+        self._size = int(self.bounds[-1])
+        self._blocking = blocking_on(search.grid, begins, divides, len(search.ties.cells))
+        self.draft = (
+            self._with_tie_slots() if len(search.ties.cells) else Layout(self._size, self._blocking)
+        )
+
+    def _with_tie_slots(self) -> Layout:
+        """After the blocks' slots, one for the usual value of each tied cell."""
+        cells, rows = self._search.ties
+        size = self._size + len(cells)
+        slots = self._blocking.slots.copy()
+        slots[cells] = np.arange(self._size, size)
+        ties = np.zeros(size, TIE)
+        ties["bits"][self._size :] = rows.x.view(np.int64)
+        either_zero = (rows.x == 0) & (rows.x.dtype.kind == "f")
+        ties["cares"][self._size :] = np.where(either_zero, HIGHEST_KEY, -1)
+        return Layout(size, self._blocking._replace(slots=slots, ties=ties))
 
     def _joins(self, found: Found) -> Array:
         """Whether the run of equal x at each cut goes to the block after the cut, or later."""
@@ -61,8 +80,16 @@ class Cuts:
     def settled(self, aside: Rows) -> Layout:
         """The layout in full, given the rows that the draft set aside."""
         found = self._search.finish(aside)
-        size = self.draft.size
+        size = self._size
         rows = found.rows
         if not self._split:
             rows = np.where(self._joins(found), BEFORE_ALL_ROWS, PAST_ALL_ROWS)
-        return Layout(size, with_cuts(self.draft.blocking, self._slots, found.keys, rows, size))
+        return Layout(size, with_cuts(self._blocking, self._slots, found.keys, rows, size))
+
+    def with_ties_joined(self, records: Array, layout: Layout) -> Array:
+        """The settled layout's states, from the draft's."""
+        blocks, ties = records[: self._size], records[self._size :]
+        if len(ties):
+            homes = layout.slots_of(self._search.ties.rows)
+            pool_states(blocks, ties, homes.searchsorted(np.arange(self._size + 1)))
+        return blocks

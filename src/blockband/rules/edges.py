@@ -13,8 +13,8 @@ from blockband.core.states import counts_in, taken
 from blockband.inputs.column import Column
 from blockband.inputs.edges import Edges, as_compared, as_edges, place_edges
 from blockband.kernels.arrays import Array
-from blockband.kernels.numbers import fill_keys
-from blockband.kernels.rows import FIRST_SLOT
+from blockband.kernels.numbers import as_offsets, keys_of
+from blockband.kernels.rows import FIRST_CELL, FIRST_SLOT
 from blockband.passes.grid import Grid, bare_rows
 from blockband.passes.layout import BEFORE_ALL_ROWS, PAST_ALL_ROWS, Layout, blocking_on, with_cuts
 from blockband.passes.moments import Accumulate, Blocked, tabled
@@ -90,8 +90,7 @@ def _layout(edges: Array, axis: Axis, groups: int) -> Layout:
     values, falls_short = place_edges(edges, axis)
     grid, leaves, inside = _grid_for_edges(values, falls_short)
     width = len(values) + 1
-    keys = np.empty(len(values), np.int64)
-    fill_keys(keys, values)
+    keys = keys_of(values)
     rows = np.where(falls_short, PAST_ALL_ROWS, BEFORE_ALL_ROWS)
     blocking = blocking_on(grid, np.append(0, leaves), np.append(False, inside))
     blocking = with_cuts(blocking, FIRST_SLOT + np.arange(1, width), keys, rows, FIRST_SLOT + width)
@@ -104,11 +103,11 @@ def _grid_for_edges(values: Array, falls_short: Array) -> tuple[Grid, Array, Arr
     finite = np.nan_to_num(values)
     inner = finite[1:-1] if len(finite) > 3 else finite  # the ends may be open, or far away
     size = min(max(256 * len(values), 4096), max(1 << 16, 4 * len(values)))
-    grid = Grid.fitted(inner, np.array([0]), np.array([len(inner)]), np.array([size]))
+    grid = Grid.fitted(*as_offsets(inner), np.array([[0], [len(inner)]]), np.array([size]))
     cells = grid.cells_of(bare_rows(finite))
     if values.dtype.kind == "f":
-        return grid, cells - grid.leaves[0], np.ones(len(values), bool)
+        return grid, cells - FIRST_CELL, np.ones(len(values), bool)
     # The whole numbers on either side of an edge often have a cell each, which needs no search.
     across = grid.cells_of(bare_rows(np.where(falls_short, values + 1, values - 1)))
     apart = np.where(falls_short, across > cells, across < cells)
-    return grid, cells - grid.leaves[0] + (apart & falls_short), ~apart
+    return grid, cells - FIRST_CELL + (apart & falls_short), ~apart

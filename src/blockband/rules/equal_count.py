@@ -78,6 +78,7 @@ class EqualCount:
         # 4. Order: those few rows show where the cuts lie, and are then added too.
         aside = stack(totals.aside) if totals.aside else head[:0]
         layout = cuts.settled(view(aside))
+        totals.records = [cuts.with_ties_joined(records, layout) for records in totals.records]
         Accumulate(layout, ys, head.group_count).add_all(totals, aside)
 
         return {
