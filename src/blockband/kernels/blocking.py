@@ -43,12 +43,12 @@ def mark_slots(marks: Array, aside: Array, blocking: Blocking, chunk: Chunk, sta
         return 0
     x = stretch(chunk.columns.x, start, start + len(marks))
     if len(blocking.ties):
-        divided = _look_up(marks, aside, blocking, x, True)
+        divided = _look_up(marks, aside, blocking, x, np.bool_(True))
     else:
-        divided = _look_up(marks, aside, blocking, x, False)
+        divided = _look_up(marks, aside, blocking, x, np.bool_(False))
     settled = len(blocking.cut_keys) > 0
     for j in range(divided):
-        i = aside[j]
+        i = np.int64(aside[j])
         aside[j] = start + i
         marks[i] = _search(blocking, marks[i], chunk, start + i) if settled else ASIDE
     groups = stretch(chunk.groups, start, start + len(marks) if blocking.stride else 0)
@@ -106,7 +106,7 @@ def _search(blocking: Blocking, cell: int, chunk: Chunk, index: int) -> int:
 def slots_under(blocking: Blocking, rows: Rows) -> Array:
     """Every row's slot."""
     slots = np.empty(len(rows.x), np.int32)
-    _find_slots(slots, np.empty(TILE, np.int64), blocking, rows.chunk())
+    _find_slots(slots, np.empty(TILE, np.int32), blocking, rows.chunk())
     return slots
 
 

@@ -4,9 +4,10 @@ LLVM's own vectoriser unrolls such loops until their totals no longer fit in reg
 the last rows to scalar code. These are twice as quick, and compile sooner.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from llvmlite import ir
 from numba import types
@@ -24,7 +25,8 @@ class _Lanes:
 
     def __init__(self, context: Any, builder: Any) -> None:
         self.builder = builder
-        self.width = 8 if "+avx512f" in str(context.codegen().magic_tuple()) else 4
+        wide = "+avx512f" in str(context.codegen().magic_tuple())
+        self.width, self.registers = (8, 32) if wide else (4, 16)
         self.floats = ir.VectorType(_FLOAT, self.width)
 
     def picked(self, vector: Any, lanes: Sequence[int]) -> Any:
@@ -83,43 +85,75 @@ class _Lanes:
             step(whole, builder.icmp_signed("<", places, self.spread(builder.sub(rows, whole))))
 
 
-def summer(terms: Sequence[Term], extremes: bool = False) -> Callable[..., Any]:
+class _Total(NamedTuple):
+    """A running figure: a sum of one term, or the least or greatest of a column."""
+
+    place: int
+    join: str
+    term: Term
+
+    def lean(self) -> float:
+        """Towards y rather than x. Totals that lean alike share the most work."""
+        return (self.term[2] - self.term[1]) * (1 if self.join == "plus" else 0.5)
+
+
+def _in_loops(totals: Sequence[_Total], registers: int) -> list[list[_Total]]:
+    """In as few loops as leave each one's totals, and its steps, in registers."""
+    loops = -(-len(totals) // (registers * 5 // 8))
+    ordered = sorted(totals, key=_Total.lean)
+    size = -(-len(totals) // loops)
+    return [ordered[first : first + size] for first in range(0, len(totals), size)]
+
+
+def _emit_loop(lanes: _Lanes, totals: Sequence[_Total], columns: Any, frame: Any, rows: Any) -> Any:
+    """The totals over all the rows, by their places."""
+    builder, zeros = lanes.builder, lanes.floats(None)
+    starts = {"plus": 0.0, "least": math.inf, "greatest": -math.inf}
+    kept = [
+        cgutils.alloca_once_value(builder, lanes.spread(_FLOAT(starts[t.join]))) for t in totals
+    ]
+    x_pivot, y_pivot, scale = map(lanes.spread, frame)
+
+    def step(start: Any, mask: Any) -> None:
+        x, y, *w = (lanes.load(column, start, mask) for column in columns)
+        factors = [builder.fmul(w[0], scale) if w else zeros]
+        factors += [builder.fsub(x, x_pivot), builder.fsub(y, y_pivot)]
+        factors = [own if mask is None else builder.select(mask, own, zeros) for own in factors]
+        products = lanes.products(factors, [total.term for total in totals])
+        for total, place, product in zip(totals, kept, products, strict=True):
+            value = product if total.join == "plus" else x if total.term[1] else y
+            builder.store(getattr(lanes, total.join)(builder.load(place), value), place)
+
+    lanes.over_rows(rows, step)
+    return {
+        total.place: lanes.reduced(builder.load(place), getattr(lanes, total.join))
+        for total, place in zip(totals, kept, strict=True)
+    }
+
+
+def summer(terms: Sequence[Term]) -> Callable[..., Any]:
     """Make `take(into, x, y, weights, x_pivot, y_pivot, scale)`, which writes each term's sum.
 
-    w is the weight times the scale. `extremes` returns the least x and y, then the greatest.
+    w is the weight times the scale. It returns the least and greatest x, then those of y.
     """
+    ends = [(join, term) for term in ((0, 1, 0), (0, 0, 1)) for join in ("least", "greatest")]
+    totals = [_Total(i, *own) for i, own in enumerate([("plus", t) for t in terms] + ends)]
+    used = range(1, 4 if terms[0][0] else 3)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = _Lanes(context, builder)
-        into, xs, ys, ws = (address(context, builder, signature.args[i], args[i]) for i in range(4))
-        x_pivot, y_pivot, scale = map(lanes.spread, args[4:])
-        zeros = lanes.floats(None)
-        joins = [lanes.plus] * len(terms) + ([lanes.least] * 2 + [lanes.greatest] * 2) * extremes
-        firsts = [lanes.spread(builder.load(column)) for column in (xs, ys)] * 2 * extremes
-        totals = [cgutils.alloca_once_value(builder, v) for v in [zeros] * len(terms) + firsts]
-
-        def step(start: Any, mask: Any) -> None:
-            x, y = lanes.load(xs, start, mask), lanes.load(ys, start, mask)
-            w = builder.fmul(lanes.load(ws, start, mask), scale) if terms[0][0] else zeros
-            factors = [w, builder.fsub(x, x_pivot), builder.fsub(y, y_pivot)]
-            factors = [f if mask is None else builder.select(mask, f, zeros) for f in factors]
-            values = lanes.products(factors, terms) + [x, y, x, y] * extremes
-            for total, join, value in zip(totals, joins, values, strict=True):
-                builder.store(join(builder.load(total), value), total)
-
-        lanes.over_rows(
-            context.make_array(signature.args[1])(context, builder, args[1]).nitems, step
-        )
-        found = [
-            lanes.reduced(builder.load(t), join) for t, join in zip(totals, joins, strict=True)
-        ]
+        columns = [address(context, builder, signature.args[i], args[i]) for i in used]
+        rows = context.make_array(signature.args[1])(context, builder, args[1]).nitems
+        found = {}
+        for own in _in_loops(totals, lanes.registers):
+            found |= _emit_loop(lanes, own, columns, args[4:], rows)
+        into = address(context, builder, signature.args[0], args[0])
         for i in range(len(terms)):
-            builder.store(found[i], builder.gep(into, [_I32(i)]))
-        return context.make_tuple(builder, signature.return_type, found[len(terms) :])
+            builder.store(found.pop(i), builder.gep(into, [_I32(i)]))
+        return cgutils.pack_array(builder, [found[place] for place in sorted(found)])
 
     @intrinsic
     def take(_: Any, into: Any, x: Any, y: Any, weights: Any, a: Any, b: Any, scale: Any) -> Any:
-        result = types.Tuple([types.float64] * 4 * extremes)
-        return result(into, x, y, weights, *[types.float64] * 3), generate
+        return types.UniTuple(types.float64, 4)(into, x, y, weights, *[types.float64] * 3), generate
 
     return take

@@ -6,7 +6,7 @@ import numpy as np
 
 from blockband.kernels.arrays import Array
 from blockband.kernels.intrinsics import bits
-from blockband.kernels.jit import inline, loop
+from blockband.kernels.jit import inline, loop, summing
 from blockband.kernels.numbers import FLOAT, LOWEST_KEY, TIMED, as_raw
 
 # A row is marked with its cell, and then with its slot. Both series start with these two.
@@ -68,7 +68,7 @@ def screen(marks: Array, columns: Columns) -> None:
     _screen_column(marks, columns.x, columns.x_kind)
     _screen_column(marks, columns.y, columns.y_kind)
     weights = columns.weights
-    if _any_outside(weights, 0.0):
+    if _any_unusable(weights):
         for i in range(len(weights)):
             if not 0 < weights[i] < np.inf:
                 marks[i] = min(marks[i], REFUSED if abs(weights[i]) > 0 else DROPPED)
@@ -78,7 +78,7 @@ def screen(marks: Array, columns: Columns) -> None:
 def all_usable(columns: Columns) -> bool:
     """Whether `screen` would find nothing."""
     wrong = _any_missing(columns.x, columns.x_kind) or _any_missing(columns.y, columns.y_kind)
-    return not (wrong or _any_outside(columns.weights, 0.0))
+    return not (wrong or _any_unusable(columns.weights))
 
 
 @loop
@@ -95,16 +95,24 @@ def _screen_column(marks: Array, raw: Array, kind: int) -> None:
 def _any_missing(raw: Array, kind: int) -> bool:
     """Or infinite."""
     if kind == FLOAT:
-        return _any_outside(raw, -np.inf)
+        return not _all_finite(raw)
     missing = 0
     for i in range(len(raw) if kind == TIMED else 0):
         missing += bits(raw[i]) == LOWEST_KEY
     return missing > 0
 
 
-@loop
-def _any_outside(values: Array, floor: float) -> bool:
-    usable = 0
+@summing
+def _all_finite(values: Array) -> bool:
+    total = 0.0
     for i in range(len(values)):
-        usable += (floor < values[i]) & (values[i] < np.inf)
-    return usable < len(values)
+        total += 0.0 * values[i]
+    return total == 0
+
+
+@loop
+def _any_unusable(weights: Array) -> bool:
+    usable = 0
+    for i in range(len(weights)):
+        usable += (weights[i] > 0) & (weights[i] < np.inf)
+    return usable < len(weights)

@@ -7,7 +7,7 @@ checked, and it is measured again about its own means or line if they did.
 import numpy as np
 
 from blockband.kernels.arrays import Array, Record
-from blockband.kernels.intrinsics import blank, copy_record, readonly, stack_floats, stretch
+from blockband.kernels.intrinsics import blank, copy_record, rarely, readonly, stack_floats, stretch
 from blockband.kernels.jit import inline, loop
 from blockband.kernels.numbers import FLOAT, shifted
 from blockband.kernels.rows import Columns
@@ -36,25 +36,26 @@ _TIGHT_LINE = 1e-5  # residual / yy below which subtraction would leave the resi
 _TAME = 1e80  # a mean square between this and its reciprocal has room for fourth powers
 
 
-@loop
+@inline
 def add_to_running(state: Record, running: Record, piece: Columns) -> None:
     """Add a piece to running sums while they stay sound, which is quicker than `add_piece`."""
     if not running.count:
+        copy_record(running, blank(SUMS))
         pivot_on_heaviest(running, piece)
     sums = blank(SUMS)
-    copy_record(sums, running)
+    sums.scale = running.scale
+    copy_record(sums.x, running.x)
+    copy_record(sums.y, running.y)
     take_sums(sums, piece)
-    if not _are_sound(sums.totals):
+    if rarely(not _are_sound(sums.totals)):
         close_running(state, running, piece)
         add_piece(state, piece)
         return
-    if running.count:
-        sums.count += running.count
-        for i in range(TOTALS):
-            sums.totals[i] += running.totals[i]
-        _widen(sums.x, running.x)
-        _widen(sums.y, running.y)
-    copy_record(running, sums)
+    running.count += sums.count
+    for i in range(TOTALS):
+        running.totals[i] += sums.totals[i]
+    _widen(running.x, sums.x)
+    _widen(running.y, sums.y)
 
 
 @inline

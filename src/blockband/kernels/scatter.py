@@ -3,7 +3,7 @@
 That takes two stores for a row, where adding it to its slot's sums would take over twenty steps.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,16 +16,19 @@ from blockband.kernels.rows import DROPPED, FIRST_SLOT, NO_LABEL, Chunk, Columns
 from blockband.kernels.runs import add_to_running, close_running, like
 from blockband.kernels.sums import SUMS
 
-_QUEUED = 40_000  # rows in all the queues, which then fit the second-level cache
-_SHORTEST, _LONGEST = 16, 512  # rows in one
-_APART = 168  # floats between the columns' queues, so that they fall in different cache sets
+_QUEUED = (
+    60_000  # rows in all the queues; more would leave the cache, and fewer be served too often
+)
+_SHORTEST, _LONGEST = 24, 520  # rows in one
+_LINE = 8  # floats in a cache line
+_STEP = 1 - 2**32  # one place on, and one nearer to full
 
 
 class Queues(NamedTuple):
-    """Slot i has the places from i·length, up to ends[i]."""
+    """Slot i has `length` places from i·length. It is full when only a line of them is left."""
 
-    length: int  # a power of two
-    ends: Array
+    length: int
+    ends: Array  # each one's next place, and in the upper half a count that is negative if full
     x: Array
     y: Array
     weights: Array
@@ -36,11 +39,12 @@ class Queues(NamedTuple):
 def queues_for(slots: int, rows: int, weighted: bool) -> Queues:
     """Room for one call of `accumulate`."""
     length = min(max(min(_QUEUED, 4 * rows) // slots, _SHORTEST), _LONGEST)
-    length = 1 << (length.bit_length() - 1)
-    space = np.empty((2 + weighted, slots * length + _APART))
-    ends = np.arange(0, slots * length, length, dtype=np.uint32)
-    tile = np.empty(TILE, np.int32)
-    return Queues(length, ends, space[0], space[1], space[-1], np.zeros(slots, SUMS), tile)
+    length = (length // _LINE | 1) * _LINE  # an odd number of lines spreads them over the cache
+    space = np.empty((2 + weighted) * slots * length + _LINE)
+    ends, tile = np.empty(slots, np.int64), np.empty(TILE, np.int32)
+    skip = -space.__array_interface__["data"][0] // space.itemsize % _LINE
+    columns = space[skip : skip - _LINE].reshape(-1, slots * length)
+    return Queues(length, ends, columns[0], columns[1], columns[-1], np.zeros(slots, SUMS), tile)
 
 
 @lean
@@ -58,6 +62,8 @@ def accumulate(
     The slots are found here unless they are `given`. Rows set aside are listed in `aside`, and
     their number is returned. `dropped` counts each group's dropped rows.
     """
+    for slot in range(len(states)):
+        _empty(queues, slot)
     n_aside = 0
     dropped_before = states[DROPPED].count
     for start in range(0, len(chunk.columns.x), TILE):
@@ -72,13 +78,10 @@ def accumulate(
         _count_dropped(dropped, slots, stretch(chunk.groups, start, start + TILE))
         if slots[0] >= FIRST_SLOT and _all_equal(slots):  # as in sorted x
             add_to_running(states[slots[0]], queues.running[slots[0]], tile)
-        elif len(tile.weights):
-            _queue(states, queues, slots, tile, True)
         else:
-            _queue(states, queues, slots, tile, False)
+            _add_tile(states, queues, slots, tile)
     for slot in range(len(states)):
-        if queues.ends[slot] > slot * queues.length:
-            _serve(states, queues, slot, chunk.columns)
+        _serve(states, queues, slot, chunk.columns)
         close_running(states[slot], queues.running[slot], chunk.columns)
     if not len(chunk.groups):
         dropped[0] += states[DROPPED].count - dropped_before
@@ -101,45 +104,65 @@ def _all_equal(marks: Array) -> bool:
 
 
 @inline
-def _queue(states: Array, queues: Queues, slots: Array, tile: Columns, weighted: bool) -> None:
-    whole = len(slots) // 8 * 8
-    for first in range(0, whole, 8):
+def _queue(queues: Queues, slots: Array, tile: Columns, first: int, weighted: bool) -> int:
+    """Queue rows from `first`, a line at a time, until one fills a queue; return where that ends."""
+    while first + _LINE <= len(slots):
         prefetch(tile.x, first + AHEAD)
         prefetch(tile.y, first + AHEAD)
         if weighted:
             prefetch(tile.weights, first + AHEAD)
-        for step in range(8):
-            _queue_row(states, queues, slots, tile, first + step, weighted)
-    for row in range(whole, len(slots)):
-        _queue_row(states, queues, slots, tile, row, weighted)
+        ends = 0
+        for step in range(_LINE):
+            ends |= _queue_row(queues, slots, tile, first + step, weighted)
+        first += _LINE
+        if rarely(ends < 0):
+            return first
+    for row in range(first, len(slots)):
+        _queue_row(queues, slots, tile, row, weighted)
+    return len(slots)
 
 
 @inline
-def _queue_row(
-    states: Array, queues: Queues, slots: Array, tile: Columns, row: int, weighted: bool
-) -> None:
+def _queue_row(queues: Queues, slots: Array, tile: Columns, row: int, weighted: bool) -> Any:
     i = np.uint64(row)
     slot = np.uint32(slots[i])
-    place = queues.ends[slot]
-    queues.x[place] = tile.x[i]
-    queues.y[place] = tile.y[i]
+    end = queues.ends[slot]
+    queues.x[np.uint32(end)] = tile.x[i]
+    queues.y[np.uint32(end)] = tile.y[i]
     if weighted:
-        queues.weights[place] = tile.weights[i]
-    queues.ends[slot] = place + 1
-    if rarely(not (place + 1) & (queues.length - 1)):
-        _serve(states, queues, np.int64(slot), tile)
+        queues.weights[np.uint32(end)] = tile.weights[i]
+    queues.ends[slot] = end + _STEP
+    return end + _STEP
 
 
-@loop
+@inline
+def _add_tile(states: Array, queues: Queues, slots: Array, tile: Columns) -> None:
+    done = len(slots) - len(slots)  # a literal 0 would compile the callees twice
+    while done < len(slots):
+        if len(tile.weights):
+            done = _queue(queues, slots, tile, done, np.bool_(True))
+        else:
+            done = _queue(queues, slots, tile, done, np.bool_(False))
+        for row in range(max(done - _LINE, 0), done):
+            if queues.ends[np.uint32(slots[np.uint64(row)])] < 0:
+                _serve(states, queues, np.int64(slots[row]), tile)
+
+
+@inline
 def _serve(states: Array, queues: Queues, slot: int, columns: Columns) -> None:
     """Empty a queue into its slot's running sums."""
-    start, stop = slot * queues.length, np.int64(queues.ends[slot])
-    queues.ends[slot] = start
+    start, stop = slot * queues.length, np.int64(np.uint32(queues.ends[slot]))
+    _empty(queues, slot)
     if slot < FIRST_SLOT:
         states[slot].count += stop - start
-    else:
+    elif stop > start:
         piece = stretch(like(columns, queues.x, queues.y, queues.weights), start, stop)
         add_to_running(states[slot], queues.running[slot], piece)
+
+
+@inline
+def _empty(queues: Queues, slot: int) -> None:
+    queues.ends[slot] = slot * queues.length + ((queues.length - _LINE - 1) << 32)
 
 
 @inline

@@ -32,11 +32,12 @@ SUMS = np.dtype(
 _Y_POWERS = tuple(term(0, j) for j in range(4))
 _ROUNDING = 1e-14
 
-# In several loops, so that each one's totals fit in sixteen registers.
-_take_low = summer([(0, i, j) for i, j in POWERS[X:SQUARED]], extremes=True)
-_take_high = summer([(0, i, j) for i, j in POWERS[SQUARED:]])
-_take_weighted = summer([(1, i, j) for i, j in POWERS[:SQUARED]], extremes=True)
-_take_squared = summer([(2, i, j) for i, j in POWERS] + [(3, 0, j) for j in range(4)])
+_take_unweighted = summer([(0, i, j) for i, j in POWERS[X:]])
+_take_weighted = summer(
+    [(1, i, j) for i, j in POWERS[:SQUARED]]
+    + [(2, i, j) for i, j in POWERS]
+    + [(3, 0, j) for j in range(4)]
+)
 
 
 @loop
@@ -52,6 +53,7 @@ def pivot_on_heaviest(sums: Record, piece: Columns) -> None:
 def _pivot_on(side: Record, raw: float, kind: int) -> None:
     side.origin = 0 if kind == FLOAT else key_of(raw, kind)
     side.pivot = raw if kind == FLOAT else 0.0
+    side.least = side.greatest = key_of(raw, kind)
 
 
 @inline
@@ -81,17 +83,14 @@ def take_sums(sums: Record, piece: Columns) -> None:
         load_integers(y_room, sums.y, y, piece.y_kind)
         y = readonly(stretch(y_room, 0, n))
     totals, a, b = sums.totals, sums.x.pivot, sums.y.pivot
-    later = stretch(totals, SQUARED, TOTALS)
     if len(w):
-        extremes = _take_weighted(totals, x, y, w, a, b, sums.scale)
-        _take_squared(later, x, y, w, a, b, sums.scale)
+        ends = _take_weighted(totals, x, y, w, a, b, sums.scale)
     else:
         totals[W] = n
-        extremes = _take_low(stretch(totals, X, TOTALS), x, y, w, a, b, 1.0)
-        _take_high(later, x, y, w, a, b, 1.0)
+        ends = _take_unweighted(stretch(totals, X, TOTALS), x, y, w, a, b, 1.0)
     sums.count = n
-    _note_floats(sums.x, extremes[0], extremes[2], piece.x_kind)
-    _note_floats(sums.y, extremes[1], extremes[3], piece.y_kind)
+    _note_floats(sums.x, ends[0], ends[1], piece.x_kind)
+    _note_floats(sums.y, ends[2], ends[3], piece.y_kind)
 
 
 @loop

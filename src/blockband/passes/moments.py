@@ -54,10 +54,11 @@ class Accumulate(Job[Totals]):
 
     def add_rows(self, state: Totals, i: int, rows: Rows, given: Array) -> Array:
         """Add rows to the i-th y's states, and return the indexes of those set aside."""
-        aside = np.empty(len(rows.x), np.int64)
+        aside = np.empty(len(rows.x), np.int32)
         queues = queues_for(len(state.records[i]), len(rows.x), len(rows.weights) > 0)
         outputs = state.records[i], state.dropped[i], aside
-        return aside[: accumulate(*outputs, given, self.layout.blocking, rows.chunk(), queues)]
+        n = accumulate(*outputs, given, self.layout.blocking, rows.chunk(), queues)
+        return aside[:n].astype(np.int64)
 
     def merge(self, state: Totals, later: Totals) -> Totals:
         for records, more in zip(state.records, later.records, strict=True):

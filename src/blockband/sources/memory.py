@@ -11,6 +11,11 @@ _SHORTEST_TASK = 40_000
 _LONGEST_TASK = 1 << 21  # rows
 
 
+def _longest_task(rows: int) -> int:
+    """Tasks multiply up to 64 threads' worth, but only as fast as they repay their turn at the GIL."""
+    return min(max(int(200 * rows**0.5), 2 * CHUNK, -(-rows // 64)), _LONGEST_TASK)
+
+
 @dataclass(slots=True)
 class InMemory:
     table: Table
@@ -39,7 +44,7 @@ class InMemory:
             tasks = self.threads * -(-n // (self.threads * 8 * _LONGEST_TASK))
             tasks = min(tasks, n // shortest)
         else:  # by the rows and the job alone, so that the thread count cannot change a bit
-            longest = max(min(max(n // 8, 2 * CHUNK), _LONGEST_TASK), 2 * job.least_rows)
+            longest = max(_longest_task(n), 2 * job.least_rows)
             tasks = max(1 << ((n - 1) // longest).bit_length(), 2)
         return fold_in_order(job.run, job.merge, self._tasks(-(-n // tasks)), self.threads)
 

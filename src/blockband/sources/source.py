@@ -43,7 +43,7 @@ class Job(ABC, Generic[S]):
             self.add(state, chunk)
 
     def chunk_rows(self, table: Table) -> int:
-        usual = CHUNK if table.needs_copies() else 4 * CHUNK
+        usual = CHUNK if table.needs_copies() else 8 * CHUNK
         return max(usual, min(self.least_rows, 16 * CHUNK))
 
 
