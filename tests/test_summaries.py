@@ -96,3 +96,22 @@ def test_masked_huge_integers_among_several_y():
     x, y = np.arange(8) // 2, np.ma.masked_equal(2**60 + np.arange(8), 2**60 + 3)
     found = bb.summarize_columns(x, [np.ones(8), y], "unique")[1]
     assert (found.count.tolist(), found.dropped) == ([2, 1, 2, 2], 1)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("kind", ["normal", "skewed", "binary"])
+@pytest.mark.parametrize("blocking", [{}, {"edges": np.linspace(-1, 2, 30)}, {"blocks": "unique"}])
+def test_overviews_taken_together_are_each_groups_own(kind, weighted, blocking):
+    rng = np.random.default_rng(4)
+    by = np.arange(70).repeat(np.geomspace(1, 3000, 70).astype(int))
+    x = rng.normal(size=len(by)).round(1) * (by % 9 > 0)
+    noise = rng.normal(size=len(by))
+    y = {"normal": noise + x * x / 9, "skewed": np.exp(1.5 * noise), "binary": 1.0 * (noise > 2)}
+    y = np.where(by == 20, np.nan, y[kind])
+    weights = rng.lognormal(size=len(by)) if weighted else None
+    groups = bb.summarize_groups(x, y, by, weights=weights, **blocking)
+    together, apart = groups.overview(), [summary.overview() for summary in groups.values()]
+    assert list(together)[1:] == list(apart[0])
+    for name in apart[0]:
+        np.testing.assert_allclose(together[name], [own[name] for own in apart], 1e-9, err_msg=name)
+    assert np.isfinite(together["linearity_pvalue"]).sum() > 20

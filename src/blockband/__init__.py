@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from blockband import kernels, reference
     from blockband.api.hypothesis import anova, ttest, ztest
     from blockband.api.plot import plot
+    from blockband.api.precompile import precompile
     from blockband.api.statistics import describe, gradient_descent, regress, sample_means
     from blockband.api.stored import load, restore
     from blockband.api.summarize import (
@@ -61,6 +62,7 @@ __all__ = [
     "kernels",
     "load",
     "plot",
+    "precompile",
     "reference",
     "regress",
     "restore",
@@ -78,6 +80,7 @@ __all__ = [
 _HOMES = {
     "api.hypothesis": "anova ttest ztest",
     "api.plot": "plot",
+    "api.precompile": "precompile",
     "api.statistics": "describe gradient_descent regress sample_means",
     "api.stored": "load restore",
     "api.summarize": "summarize summarize_chunks summarize_columns summarize_file summarize_groups",

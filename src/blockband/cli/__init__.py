@@ -6,7 +6,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from blockband.cli.arguments import parse
+from blockband.cli.arguments import parse, parse_compile
 from blockband.core.errors import AdvisedError
 from blockband.readers.no_pandas import put_off_pandas
 
@@ -26,11 +26,9 @@ def script() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = parse(arguments)
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        from blockband.cli.run import run  # only now, so that --help does not wait for Numba
-
-        run(options)
+        _obey(arguments)
         sys.stdout.flush()
     except BrokenPipeError:
         # Python would complain again when it flushes standard output at exit.
@@ -49,6 +47,19 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"blockband: {_one_line(error)}", file=sys.stderr)
         return 1
     return 0
+
+
+def _obey(arguments: Sequence[str]) -> None:
+    # The imports are late so that --help does not wait for Numba.
+    if list(arguments[:1]) == ["compile"]:
+        from blockband.api.precompile import precompile
+
+        precompile(parse_compile(arguments[1:]).processes)
+        return
+    options = parse(arguments)
+    from blockband.cli.run import run
+
+    run(options)
 
 
 def _one_line(error: BaseException) -> str:

@@ -40,11 +40,22 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     return options
 
 
+def parse_compile(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = _Parser(
+        prog="blockband compile",
+        description="Compile every kernel for this processor and cache it, so that no later run "
+        "has to. For a file named compile, write ./compile.",
+    )
+    parser.add_argument("--processes", type=int, metavar="N", help="default: one for each core")
+    return parser.parse_args(arguments)
+
+
 def _parser() -> tuple[argparse.ArgumentParser, list[argparse.Action]]:
     """The parser, and those of its options that mean nothing without rows."""
     parser = _Parser(
         prog="blockband",
-        usage="blockband FILE... -x COL -y COL [options]\n       blockband SAVED... [options]",
+        usage="blockband FILE... -x COL -y COL [options]\n       blockband SAVED... [options]"
+        "\n       blockband compile [--processes N]",
         description="Cut a file's rows into equal-count blocks by x, and print or plot each "
         "block's moments. Results saved with -o NAME.bb can be merged, compared and plotted.",
         epilog="example: blockband flights.csv -x dep_delay -y arr_delay -o delays.png",

@@ -4,7 +4,7 @@ Groups share one table because a Python object for each would take longer than i
 garbage collector would make that time grow faster than the number of groups.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
@@ -71,6 +71,14 @@ class Blocks(States):
 
     def group(self, code: int) -> "Blocks":
         return self.groups(code, code + 1)
+
+    def wholes(self) -> Iterator["Blocks"]:
+        """Each group's blocks as one, without any edges, figures or errors."""
+        records = self.pooled(np.asarray(self.bounds[:-1])).records
+        names = self.weighted, self.axis, self.x_name, self.y_name
+        for g, dropped in enumerate(self.dropped):
+            own = records[g : g + 1]
+            yield Blocks(own, *names, (0, 1), (dropped,), (0,), error_kind=self.error_kind)
 
     def only(self, kept: Array) -> "Blocks":
         """Without the groups that this mask leaves out."""

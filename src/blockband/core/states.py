@@ -45,7 +45,8 @@ class Whole(NamedTuple):
 class States:
     """One state for each block, and the figures that follow from them directly.
 
-    x is in the kernels' steps. `xx`, `xy`, `yy` and `residual` are means, with ddof = 0.
+    x is in the kernels' steps. `xx`, `xy`, `yy` and `residual` are means, with ddof = 0. Figures
+    of single blocks also take records that are groups × blocks.
     """
 
     records: Array
@@ -116,13 +117,13 @@ class States:
     def shape(self, i: int, j: int) -> Floats:
         """The mean of uⁱ·vʲ under p². States of 0.1 and 0.2 answer as if both were only ±1."""
         powers = self.records["powers"]
-        means = powers[:, term(i, j)] / np.where(self.count > 0, powers[:, 0], 1)
+        means = powers[..., term(i, j)] / np.where(self.count > 0, powers[..., 0], 1)
         return np.where(self.shapeless, float(i % 2 == j % 2 == 0), means)
 
     @property
     def shapeless(self) -> Array:
         """Which states hold rows from 0.1 or 0.2."""
-        return np.asarray(np.isnan(self.records["powers"][:, 0]))
+        return np.asarray(np.isnan(self.records["powers"][..., 0]))
 
     def powers_of_x(self) -> tuple[Floats, Floats]:
         """Under p²: the covariance of u and u², as blocks × 2 × 2, and theirs with y."""
@@ -171,8 +172,9 @@ class States:
         """Each mean less the first filled block's, to full precision."""
         mean = self.mean(name)
         rest = self.mean_parts(name)[1]
-        first = np.argmax(self.count > 0)
-        return np.asarray((mean - mean[first]) + (rest - rest[first]))
+        first = np.argmax(self.count > 0, -1, keepdims=True)
+        mean, rest = (own - np.take_along_axis(own, first, -1) for own in (mean, rest))
+        return np.asarray(mean + rest)
 
     def centred(self, name: Variable) -> Floats:
         """Likewise, less the mean of all the rows."""
@@ -191,7 +193,7 @@ class States:
     def size(self) -> Floats:
         """Each block's count or, with weights, its effective size (Σw)²/Σw²."""
         if self.weighted:
-            return 1 / self._where_filled(self.records["squares"][:, 0])
+            return 1 / self._where_filled(self.records["squares"][..., 0])
         return self._where_filled(self.count)
 
     @property
@@ -219,14 +221,14 @@ class States:
     @property
     def mean_variance(self) -> Floats:
         """The square of each mean's standard error, were all rows independent."""
-        return self.unbiased(np.maximum(self.records["squares"][:, 2], 0))
+        return self.unbiased(np.maximum(self.records["squares"][..., 2], 0))
 
     @property
     def mean_skew(self) -> Floats:
         """The skew of each mean's sampling distribution; NaN where y shows no scatter."""
         with np.errstate(all="ignore"):
-            squares = self.records["squares"][:, 2] / self.yy
-            return np.where(squares > 0, self.records["cubes"][:, 3] / squares**1.5, np.nan)
+            squares = self.records["squares"][..., 2] / self.yy
+            return np.where(squares > 0, self.records["cubes"][..., 3] / squares**1.5, np.nan)
 
     def mean_variance_about(self, slope: Floats | float, bend: Floats | float = 0) -> Floats:
         """`mean_variance`, once slope·dx and bend·(u² − 1) are taken out of y."""
@@ -252,7 +254,7 @@ class States:
     @property
     def _unevenness(self) -> Floats:
         """Σw·Σw³/(Σw²)², which is 1 for equal weights."""
-        return np.asarray(self.records["cubes"][:, 0] * self.size**2 if self.weighted else 1.0)
+        return np.asarray(self.records["cubes"][..., 0] * self.size**2 if self.weighted else 1.0)
 
     @property
     def unexplained(self) -> Floats:

@@ -51,7 +51,7 @@ def _load_lightly(
     signature: object,
     context: object,
 ) -> object:
-    """Numba's own first readies its whole compiler, and imports SciPy. Kernels need only its runtime."""
+    """Numba's own readies its whole compiler, and imports SciPy. Kernels need only its runtime."""
     try:
         from numba.core.runtime import rtsys
 

@@ -12,7 +12,7 @@ import numpy as np
 from blockband.kernels.arrays import Array, Record
 from blockband.kernels.intrinsics import bits, readonly, stack_floats, stretch
 from blockband.kernels.jit import inline, lean, loop
-from blockband.kernels.numbers import FLOAT, fill_offsets, key_of
+from blockband.kernels.numbers import fill_offsets, key_of
 from blockband.kernels.rows import DROPPED, NO_LABEL, Chunk, row_number, screen
 
 TILE = 1024  # rows marked at a time, in loops of their own that vectorise
@@ -28,16 +28,16 @@ class Cells(NamedTuple):
     """`base` is the number of the first cell under a root, a zoom or a split."""
 
     roots: Array  # groups × ramps, or one row that all groups share
-    origin: int  # ramps take integers as floats, less the one that has this key
+    by_key: bool  # whether ramps take keys less the origin: for integers, or as a logarithm
+    origin: int
     children: Array  # for each cell: 0, or one of the next two
     zooms: Array
     splits: Array  # by key, or for equal values by row number
     levels: int  # of zooms
 
 
-NO_CELLS = Cells(
-    np.zeros((1, 1), RAMP), 0, np.empty(0, np.int32), np.zeros(1, RAMP), np.zeros(1, SPLIT), 0
-)
+_NO_RAMP = np.zeros(1, RAMP)
+NO_CELLS = Cells(_NO_RAMP[None], False, 0, np.empty(0, np.int32), _NO_RAMP, np.zeros(1, SPLIT), 0)
 
 
 @loop
@@ -46,7 +46,7 @@ def mark_cells(marks: Array, cells: Cells, chunk: Chunk, start: int) -> None:
     tile = stretch(chunk.columns, start, start + len(marks))
     groups = stretch(chunk.groups, start, start + len(marks))
     x, room = tile.x, stack_floats(TILE)
-    if tile.x_kind != FLOAT:
+    if cells.by_key:
         fill_offsets(room, x, tile.x_kind, cells.origin)
         x = readonly(stretch(room, 0, len(marks)))
     if len(cells.roots) == 1:

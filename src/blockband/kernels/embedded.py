@@ -9,7 +9,7 @@ from numba.extending import overload
 
 from blockband.kernels.arrays import Array
 from blockband.kernels.direct import UNMEASURED, measure_rows_within
-from blockband.kernels.intrinsics import readonly
+from blockband.kernels.intrinsics import as_floats, readonly
 from blockband.kernels.jit import also_compiled, kernel
 from blockband.kernels.numbers import as_raw
 from blockband.kernels.rows import Columns
@@ -101,20 +101,20 @@ def _widened_compiled(values: Any) -> Any:
     def as_it_is(values: Any) -> Any:
         return readonly(np.ascontiguousarray(values))
 
-    def as_floats(values: Any) -> Any:
+    def converted(values: Any) -> Any:
         return readonly(np.ascontiguousarray(values.astype(np.float64)))
 
     if values.dtype in (types.float64, types.int64, types.uint64):
         return as_it_is
     return (
-        as_floats if isinstance(values.dtype, types.Float | types.Integer | types.Boolean) else None
+        converted if isinstance(values.dtype, types.Float | types.Integer | types.Boolean) else None
     )
 
 
 @overload(as_raw)  # type: ignore[untyped-decorator]
 def _as_raw_compiled(values: Any) -> Any:
     kind = as_raw(np.empty(0, str(values.dtype)))[1]
-    return lambda values: (readonly(values.view(np.float64)), np.int64(kind))
+    return lambda values: (as_floats(values), np.int64(kind))
 
 
 @also_compiled

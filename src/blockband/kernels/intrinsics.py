@@ -87,6 +87,22 @@ def readonly(_: Any, array: Any) -> Any:
 
 
 @intrinsic
+def as_floats(_: Any, array: Any) -> Any:
+    """An array of 64-bit numbers typed as float64. Numba's `view` refuses read-only ones."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        context.nrt.incref(builder, array, args[0])
+        given = context.make_array(array)(context, builder, args[0])
+        result = context.make_array(signature.return_type)(context, builder)
+        for name in ("meminfo", "nitems", "itemsize", "shape", "strides"):
+            setattr(result, name, getattr(given, name))
+        result.data = builder.bitcast(given.data, result.data.type)
+        return result._getvalue()
+
+    return array.copy(dtype=types.float64)(array), generate
+
+
+@intrinsic
 def blank(_: Any, dtype: Any) -> Any:
     """A zeroed record on the stack; it lives until the calling function returns."""
 

@@ -93,29 +93,26 @@ def integer_at(key: int, kind: int) -> tuple[float, float]:
 
 @inline
 def fill_offsets(into: Array, raw: Array, kind: int, origin: int) -> tuple[int, int]:
-    """Write integers as floats, less the one whose key is `origin`. Returns the extreme keys."""
-    flip = key_of(0.0, kind)
-    low = high = bits(raw[0]) ^ flip
+    """Write the keys as floats, less the key `origin`, and return the least and greatest keys."""
+    low = high = key_of(raw[0], kind)
     for i in range(len(raw)):
-        key = bits(raw[i]) ^ flip
+        key = key_of(raw[i], kind)
         into[i] = key_gap(key, origin)
         low, high = min(low, key), max(high, key)
     return low, high
 
 
 @lean
-def _fill_offsets(into: Array, raw: Array, kind: int) -> int:
-    origin = key_of(raw[len(raw) // 2], kind)
-    fill_offsets(into, raw, kind, origin)
-    return int(origin)
+def _fill_offsets(into: Array, raw: Array, kind: int, origin: int) -> None:
+    if len(raw):
+        fill_offsets(into, raw, kind, origin)
 
 
-def as_offsets(values: Array) -> tuple[Array, int]:
-    """Floats as they are, or integers less a middle one; and the key of that origin."""
-    if values.dtype.kind == "f" or not len(values):
-        return values.astype(float), 0
+def offsets_of(values: Array, origin: int) -> Array:
+    """As `fill_offsets` writes them."""
     offsets = np.empty(len(values))
-    return offsets, _fill_offsets(offsets, *_frozen_raw(values))
+    _fill_offsets(offsets, *_frozen_raw(values), origin)
+    return offsets
 
 
 # The rest serve kernels that are compiled for each type of column.

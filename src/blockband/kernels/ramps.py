@@ -13,7 +13,7 @@ from blockband.kernels.jit import inline, lean, loop
 
 REACH = 1e150  # values are kept within this, and widths above its reciprocal, so nothing overflows
 _FAIR_COST = 3.0
-_WORTH_A_RAMP = 1.5  # as a fall in the squared cost
+WORTH_A_RAMP = 1.5  # as a fall in the squared cost
 
 # Distinct values first … stop − 1, and how they are best cut in two.
 SPAN = np.dtype([("first", "i8"), ("stop", "i8"), ("cost", "f8"), ("cut", "i8"), ("gain", "f8")])
@@ -65,7 +65,7 @@ def _divide(spans: Array, values: Array, crowding: Array, room: Array) -> tuple[
         best = spans[0]
         for j in range(used):
             best = spans[j] if spans[j].gain > best.gain else best
-        if not best.gain or (cost < _FAIR_COST and 2 * cost * best.gain < _WORTH_A_RAMP):
+        if not best.gain or (cost < _FAIR_COST and 2 * cost * best.gain < WORTH_A_RAMP):
             return used, cost
         spans[used].first, spans[used].stop, best.stop = best.cut, best.stop, best.cut
         _appraise(best, values, crowding, room)

@@ -11,7 +11,7 @@ from blockband.kernels.arrays import Array
 from blockband.kernels.blocking import AHEAD, Blocking, mark_slots
 from blockband.kernels.cells import TILE
 from blockband.kernels.intrinsics import prefetch, rarely, stretch
-from blockband.kernels.jit import inline, lean, loop
+from blockband.kernels.jit import inline, lean
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, NO_LABEL, Chunk, Columns, screen
 from blockband.kernels.runs import add_to_running, close_running, like
 from blockband.kernels.sums import SUMS
@@ -105,7 +105,7 @@ def _all_equal(marks: Array) -> bool:
 
 @inline
 def _queue(queues: Queues, slots: Array, tile: Columns, first: int, weighted: bool) -> int:
-    """Queue rows from `first`, a line at a time, until one fills a queue; return where that ends."""
+    """Queue rows from `first`, a line at a time, until a queue is full; return the next row."""
     while first + _LINE <= len(slots):
         prefetch(tile.x, first + AHEAD)
         prefetch(tile.y, first + AHEAD)

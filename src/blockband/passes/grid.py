@@ -10,14 +10,16 @@ from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.blocking import NO_BLOCKING, slots_under
 from blockband.kernels.cells import NO_CELLS, RAMP, SPLIT, SPLITS, ZOOMS, Cells, span_splits
 from blockband.kernels.counting import extremes_of
-from blockband.kernels.numbers import as_offsets
-from blockband.kernels.ramps import REACH, SPAN, fit_ramps
+from blockband.kernels.numbers import keys_of, offsets_of
+from blockband.kernels.ramps import REACH, SPAN, WORTH_A_RAMP, fit_ramps
 from blockband.kernels.rows import FIRST_CELL, Rows
 from blockband.passes.indexes import commonest, grouped, running_total
 
 _MOST_RAMPS = 24
 _HOPELESS = 8.0  # a cost at which ramps have failed, and zooms must do the work
 _FAIR_FOR_GROUPS = 2.5
+_HEAVY = 8  # a burden beyond which ramps over keys are worth a try
+_KEYS_AS_RAMPS = 3  # the work of turning floats into keys
 _MOST_LEVELS = 3  # of zooms
 _CROWD = 6  # sample rows in one cell; there are several cells to each sample row
 _FEW_TO_FIT = 8
@@ -33,14 +35,19 @@ class Grid:
     bounds: Array  # group g has the leaves at places bounds[g] … bounds[g + 1] − 1
 
     @classmethod
-    def fitted(cls, values: Floats, origin: int, segments: Array, sizes: Array) -> "Grid":
-        """Ramps for each group's segment of sorted values, which `as_offsets` gave.
+    def fitted(cls, values: Array, segments: Array, sizes: Array) -> "Grid":
+        """Ramps for each group's segment of sorted values. `segments` has the starts and the stops.
 
         A group gets from one to two times its size in cells: more, the less even they are.
         """
-        roots, cost = _roots(values.clip(-REACH, REACH), segments, sizes)
-        bounds = _number(roots, (sizes * min(max(cost / 1.5, 1), 2)).astype(np.int64), FIRST_CELL)
-        cells = NO_CELLS._replace(roots=roots, origin=origin)
+        cells, cost = _roots(values, segments, sizes, by_key=values.dtype.kind != "f")
+        if not cells.by_key and _burden(cells, cost) > _HEAVY:
+            other = _roots(values, segments, sizes, by_key=True)
+            cells, cost = min((cells, cost), other, key=lambda fit: _burden(*fit))
+        if cost >= _HOPELESS:
+            cells, cost = _roots(values, segments, sizes, cells.by_key, most=1)[0], 0.0
+        sizes = (sizes * min(max(cost / 1.5, 1), 2)).astype(np.int64)
+        bounds = _number(cells.roots, sizes, FIRST_CELL)
         return cls(cells, int(bounds[-1]), None, bounds - FIRST_CELL)
 
     @property
@@ -56,7 +63,7 @@ class Grid:
 
     def zoomed(self, crowded: Array, values: Floats, segments: Array, sizes: Array) -> "Grid":
         """With a ramp under each crowded leaf, fitted to its segment of the values."""
-        ramps, _ = _ramps(values.clip(-REACH, REACH), segments, 1)
+        ramps, _ = _ramps(values, segments, 1)
         bounds = _number(ramps, sizes, self.size)
         old = self.cells
         cells = old._replace(zooms=np.append(old.zooms, ramps), levels=old.levels + 1)
@@ -97,18 +104,30 @@ class Grid:
         return Grid(cells._replace(children=children), len(children), leaves, starts[self.bounds])
 
 
-def _roots(values: Floats, segments: Array, sizes: Array) -> tuple[Array, float]:
+def _roots(
+    values: Array, segments: Array, sizes: Array, by_key: bool, most: int = _MOST_RAMPS
+) -> tuple[Cells, float]:
     """As few ramps as will do, and their cost. Those of groups take a row longer, so are fewer."""
-    if len(sizes) == 1:
-        ramps, costs = _ramps(values, segments, _MOST_RAMPS)
-        if costs[0] < _HOPELESS:
-            return ramps[:, : np.count_nonzero(ramps["scale"])].copy(), costs[0]
-        return _ramps(values, segments, 1)[0], 0.0
-    for most in (1, 2, 4):
-        ramps, costs = _ramps(values, segments, most)
-        if (cost := costs.clip(max=_HOPELESS) @ sizes / sizes.sum()) < _FAIR_FOR_GROUPS:
+    origin = int(keys_of(values[len(values) // 2, None])[0]) if by_key else 0
+    cells = NO_CELLS._replace(by_key=by_key, origin=origin)
+    values = _as_ramps_see(cells, values)
+    for tried in [most] if len(sizes) == 1 or most == 1 else [1, 2, 4]:
+        ramps, costs = _ramps(values, segments, tried)
+        if (cost := costs.clip(max=2 * _HOPELESS) @ sizes / sizes.sum()) < _FAIR_FOR_GROUPS:
             break
-    return ramps, cost
+    used = np.count_nonzero(ramps["scale"].any(axis=0))
+    return cells._replace(roots=ramps[:, :used].copy()), cost
+
+
+def _burden(cells: Cells, cost: float) -> float:
+    """The work that a map makes, in ramps. Where it is hopeless, zooms do best on x itself."""
+    if cost >= _HOPELESS:
+        return 100.0 + cells.by_key
+    return float(cells.roots.shape[1] + _KEYS_AS_RAMPS * cells.by_key + cost**2 / WORTH_A_RAMP)
+
+
+def _as_ramps_see(cells: Cells, values: Array) -> Floats:
+    return offsets_of(values, cells.origin) if cells.by_key else values.clip(-REACH, REACH)
 
 
 def _ramps(values: Floats, segments: Array, most: int) -> tuple[Array, Floats]:
@@ -142,14 +161,17 @@ def sorted_by_group(x: Array, groups: Array, size: int) -> tuple[Rows, Array]:
 
 def grid_for_sample(sample: Rows, bounds: Array, sizes: Array) -> Grid:
     """A grid with at least sizes[g] cells for group g, from a sample `sorted_by_group`."""
-    values, origin = as_offsets(sample.x)
+    values = sample.x
     models, segments = values, np.stack([bounds[:-1], bounds[1:]])
     if (scant := np.diff(bounds) < _FEW_TO_FIT).any():
         # A group that the sample barely met borrows the shape of all the groups together.
-        pooled = np.sort(values[:: len(values) // 32 + 1]) if len(values) else np.zeros(1)
+        pooled = (
+            np.sort(values[:: len(values) // 32 + 1]) if len(values) else np.zeros(1, values.dtype)
+        )
         models = np.concatenate([values, pooled])
         segments[:, scant] = [[len(values)], [len(models)]]
-    grid = Grid.fitted(models, origin, segments, sizes)
+    grid = Grid.fitted(models, segments, sizes)
+    values = _as_ramps_see(grid.cells, values)
     for _ in range(_MOST_LEVELS if len(values) else 0):
         finer = _zoom_on_crowds(grid, sample, values, sizes.sum() / len(values))
         if finer is None:

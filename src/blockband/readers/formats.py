@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, Literal
 
@@ -98,12 +99,36 @@ def opened_text(source: Any, options: TextOptions) -> Iterator[Any]:
             raise TypeError("a file must be open in binary mode, as by open(path, 'rb')")
         stream = _Peeked(source)
         if codec := _codec_of(stream.head):
-            stream = _Peeked(pa.CompressedInputStream(pa.PythonFile(stream, "r"), codec))
+            stream = _Peeked(_decompressed(stream, codec))
         _refuse_other_formats(stream.head)
         if options.is_utf8:
             yield stream
         else:
             yield pa.transcoding_input_stream(pa.PythonFile(stream, "r"), options.encoding, "utf-8")
+
+
+def _decompressed(stream: Any, codec: str) -> Any:
+    import pyarrow as pa
+
+    if codec == "gzip" and find_spec("isal"):
+        return _Inflated(stream)
+    return pa.CompressedInputStream(pa.PythonFile(stream, "r"), codec)
+
+
+class _Inflated:
+    """gzip through ISA-L, which is several times as quick as PyArrow's zlib."""
+
+    def __init__(self, stream: Any) -> None:
+        from isal import igzip, isal_zlib
+
+        self._file = igzip.IGzipFile(fileobj=stream, mode="rb")
+        self._faults = isal_zlib.error, EOFError
+
+    def read(self, size: int) -> bytes:
+        try:
+            return bytes(self._file.read(size))
+        except self._faults as error:
+            raise OSError(f"the compressed data are truncated or damaged: {error}") from None
 
 
 def _refuse_other_formats(head: bytes) -> None:
@@ -137,3 +162,8 @@ class _Peeked(io.RawIOBase):
         first, self._unread = self._unread[:size], self._unread[size:]
         rest: bytes = self._source.read(size - len(first)) if len(first) < size else b""
         return first + rest if first else rest
+
+    def readinto(self, buffer: Any) -> int:
+        found = self.read(len(buffer))
+        buffer[: len(found)] = found
+        return len(found)

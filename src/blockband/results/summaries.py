@@ -16,6 +16,7 @@ from blockband.results.columns import HEADINGS, table_of
 from blockband.results.display import format_table, html_table
 from blockband.results.merging import aligned
 from blockband.results.notes import notes_on
+from blockband.results.overviews import overviews_of
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require, table_content, table_from
 from blockband.results.summary import Summary
@@ -114,8 +115,8 @@ class Summaries(Result, Mapping[Any, Summary]):
             >>> bb.summarize_groups(x, y, side).overview()["slope"].round(1)
             array([2., 2.])
         """
-        rows = [summary.overview() for summary in self.values()]
-        figures = {name: np.array([row[name] for row in rows]) for name in next(iter(rows), ())}
+        parts = list(map(overviews_of, self._stretches()))
+        figures = {name: np.concatenate([p[name] for p in parts]) for name in next(iter(parts), ())}
         return self._label_columns(list(figures)) | figures
 
     def select(self, labels: Iterable[Hashable]) -> "Summaries":

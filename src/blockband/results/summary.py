@@ -28,7 +28,7 @@ from blockband.stats.shape import flatness, linearity, spread_ratio
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FIT_FIGURES = ("slope", "stderr", "intercept", "rvalue", "pvalue", "residual_std")
+FIT_FIGURES = ("slope", "stderr", "intercept", "rvalue", "pvalue", "residual_std")
 
 
 class Summary(Result):
@@ -239,7 +239,7 @@ class Summary(Result):
             "blocks": len(self),
             "dropped": self.dropped,
             "outside": self.outside,
-            **{name: getattr(self.fit, name) for name in _FIT_FIGURES},
+            **{name: getattr(self.fit, name) for name in FIT_FIGURES},
             "flatness_pvalue": _pvalue(self.test_flatness),
             "linearity_pvalue": _pvalue(self.test_linearity),
             "spread_ratio": spread_ratio(self._blocks),

@@ -13,7 +13,7 @@ from blockband.core.states import counts_in, taken
 from blockband.inputs.column import Column
 from blockband.inputs.edges import Edges, as_compared, as_edges, place_edges
 from blockband.kernels.arrays import Array
-from blockband.kernels.numbers import as_offsets, keys_of
+from blockband.kernels.numbers import keys_of
 from blockband.kernels.rows import FIRST_CELL, FIRST_SLOT
 from blockband.passes.grid import Grid, bare_rows
 from blockband.passes.layout import BEFORE_ALL_ROWS, PAST_ALL_ROWS, Layout, blocking_on, with_cuts
@@ -103,7 +103,7 @@ def _grid_for_edges(values: Array, falls_short: Array) -> tuple[Grid, Array, Arr
     finite = np.nan_to_num(values)
     inner = finite[1:-1] if len(finite) > 3 else finite  # the ends may be open, or far away
     size = min(max(256 * len(values), 4096), max(1 << 16, 4 * len(values)))
-    grid = Grid.fitted(*as_offsets(inner), np.array([[0], [len(inner)]]), np.array([size]))
+    grid = Grid.fitted(inner, np.array([[0], [len(inner)]]), np.array([size]))
     cells = grid.cells_of(bare_rows(finite))
     if values.dtype.kind == "f":
         return grid, cells - FIRST_CELL, np.ones(len(values), bool)

@@ -12,7 +12,7 @@ _LONGEST_TASK = 1 << 21  # rows
 
 
 def _longest_task(rows: int) -> int:
-    """Tasks multiply up to 64 threads' worth, but only as fast as they repay their turn at the GIL."""
+    """Tasks grow to 64 as √rows does: more would wait longer for the GIL than they work."""
     return min(max(int(200 * rows**0.5), 2 * CHUNK, -(-rows // 64)), _LONGEST_TASK)
 
 

@@ -11,23 +11,25 @@ def joint_test(means: Means, design: Floats) -> FRatio:
     """Do the true means lie in the span of the design's columns?
 
     Generalised least squares, with Johansen's form of the Welch–James F for variances that are
-    estimated block by block, or Hotelling's for a covariance from clusters.
+    estimated block by block, or Hotelling's for a covariance from clusters. Independent means may
+    come as groups × blocks, which gives a test for each group.
     """
-    df = len(means.value) - design.shape[1]
+    df = design.shape[-2] - design.shape[-1]
     if 0 < means.clusters <= df + 1:
         return FRatio(np.nan, df, np.nan, cause="too few clusters")
-    if df < 1 or not (means.variance > 0).all():
+    known = (means.variance > 0).all(-1)
+    if df < 1 or not known.any():
         return FRatio(np.nan, df, np.nan)
-    whitened = _whitened(means, np.column_stack([means.value, design]))
-    basis = np.linalg.qr(whitened[:, 1:])[0]
-    misfit = whitened[:, 0] - basis @ (basis.T @ whitened[:, 0])
-    wald = misfit @ misfit
+    whitened = _whitened(means, np.concatenate([means.value[..., None], design], -1))
+    values, basis = whitened[..., :1], np.linalg.qr(whitened[..., 1:])[0]
+    wald = ((values - basis @ (basis.mT @ values)) ** 2).sum((-2, -1))
     if means.clusters:
         spare = means.clusters - df
         return FRatio(wald * spare / (df * (means.clusters - 1)), df, spare)
-    doubt = float(((1 - (basis**2).sum(axis=1)) ** 2 / means.df).sum())
+    doubt = ((1 - (basis**2).sum(-1)) ** 2 / means.df).sum(-1) * np.where(known, 1, np.nan)
     scale = df + 2 * doubt - 6 * doubt / (df + 2)
-    return FRatio(wald / scale, df, 1 / (3 * doubt / (df * (df + 2)) + 1 / means.serial_df))
+    error_df = 1 / (3 * doubt / (df * (df + 2)) + 1 / means.serial_df)
+    return FRatio(wald / scale, df, error_df if error_df.ndim else float(error_df))
 
 
 def all_zero(means: Means) -> FRatio:
@@ -37,8 +39,8 @@ def all_zero(means: Means) -> FRatio:
 
 
 def _whitened(means: Means, columns: Floats) -> Floats:
-    errors = np.sqrt(means.variance)
-    columns = columns / errors[:, None]
+    errors = np.sqrt(np.where(means.variance > 0, means.variance, 1))
+    columns = columns / errors[..., None]
     if means.covariance is None:
         return columns
     values, vectors = np.linalg.eigh(means.covariance / np.outer(errors, errors))

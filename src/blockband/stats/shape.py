@@ -5,7 +5,7 @@ poolings are tried, and the p-value allows for that.
 """
 
 import math
-from itertools import pairwise
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -13,13 +13,14 @@ from blockband.core.blocks import Blocks
 from blockband.core.states import States
 from blockband.core.uncertainty import FORMER, Errors
 from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.pools import FEWEST_POOLS
 from blockband.stats.estimates import Means, for_few_clusters, for_pooling
 from blockband.stats.joint import joint_test
-from blockband.stats.serial import TOO_FEW_PERIODS, dependence_in
-from blockband.stats.significance import FRatio, ratio
-from blockband.stats.steadying import least_variance, squared_skew, steadied
+from blockband.stats.pools import Pooling, group_sums
+from blockband.stats.serial import TOO_FEW_PERIODS, Dependence, dependence_in
+from blockband.stats.significance import FRatio, pvalues
+from blockband.stats.steadying import least_variance, squared_skews, steadied
 
-_FEWEST_POOLS = 4
 _FINER = 4  # each pooling has this many times the pools of the last
 _POOLED_ROWS = 15  # at the least
 _MOST_HARM = 1  # Σ skew²/√J over J pools' means, beyond which steadying does not hold the level
@@ -28,15 +29,23 @@ _SPREAD_POOLS = 5
 
 
 def linearity(blocks: Blocks) -> FRatio:
-    return _Pools(blocks, sloped=True).most_significant()
+    return _Pools(blocks, sloped=True).of_one_group()
 
 
 def flatness(blocks: Blocks) -> FRatio:
-    return _Pools(blocks, sloped=False).most_significant()
+    return _Pools(blocks, sloped=False).of_one_group()
+
+
+def pvalues_by_group(blocks: Blocks, sloped: bool) -> Floats:
+    """Of `linearity` or `flatness`, for groups of independent rows; NaN with too few blocks."""
+    return pvalues(*_Pools(blocks, sloped).most_significant())
 
 
 class _Pools:
-    """The blocks that can take part, less the global line if `sloped`."""
+    """The blocks that can take part, less their group's line if `sloped`.
+
+    Each figure has a place for every group. Only a lone group may have errors or dependence.
+    """
 
     def __init__(self, blocks: Blocks, sloped: bool) -> None:
         self.blocks = blocks
@@ -47,47 +56,71 @@ class _Pools:
             np.isfinite(np.diag(errors.covariance)) if errors and self.clusters else blocks.count
         )
         self.states = blocks.take(self.usable)
-        coarsest = _pool_starts(self.states.count, _FEWEST_POOLS)
-        if len(coarsest) < 2 + sloped:
-            test, least = ("linearity", "three") if sloped else ("flatness", "two")
+        self.bounds = self.usable.searchsorted(blocks.bounds)
+        coarsest = Pooling.of(self.states.count, self.bounds, FEWEST_POOLS)
+        self.testable = coarsest.sizes >= 2 + sloped
+        self.skew_squared, self.slope = np.zeros((2, blocks.group_count, 1))
+        for groups, coarse in coarsest.batches(self.states, self.testable):
+            self.skew_squared[groups] = squared_skews(coarse)
+        if sloped:
+            self.slope[:, 0] = self.states.pooled(self.bounds[:-1]).slope
+        self.dependence: Dependence | None = None
+        self.causes: list[str] = []
+
+    def of_one_group(self) -> FRatio:
+        if not self.testable[0]:
+            test, least = ("linearity", "three") if self.sloped else ("flatness", "two")
             rows = "two or more clusters" if self.clusters else "two or more rows"
             raise ValueError(f"a test of {test} needs at least {least} blocks of {rows}")
-        coarse = self.states.pooled(coarsest)
-        self.skew_squared = squared_skew(coarse)
-        self.slope = float(coarse.pooled().slope[0]) if sloped else 0.0
-        self.dependence = dependence_in(blocks).take(self.usable) if blocks.serial else None
+        if self.blocks.serial:
+            self.dependence = dependence_in(self.blocks).take(self.usable)
+            if np.isnan(self.dependence.process.variance).any():
+                return FRatio(np.nan, np.nan, np.nan, cause=TOO_FEW_PERIODS)
+        statistic, df, error_df, tries = (own.item() for own in self.most_significant())
+        cause = self.causes[0] if math.isnan(statistic) else ""
+        return FRatio(statistic, int(df), error_df, tries, cause)
 
-    def most_significant(self) -> FRatio:
-        if self.dependence and np.isnan(self.dependence.process.variance).any():
-            return FRatio(np.nan, np.nan, np.nan, cause=TOO_FEW_PERIODS)
-        poolings = {len(starts): starts for starts in map(self._starts, self._counts())}
-        found = [self._test(starts) for _, starts in sorted(poolings.items())]
-        best = min(found, key=lambda test: np.nan_to_num(test.pvalue, nan=2))
+    def most_significant(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each group's statistic, its two df, and how many tries that had in effect."""
+        found = np.stack([self._tests(pools) for pools in self._counts()], axis=-1)
+        for later in range(1, found.shape[-1]):  # of poolings with as many pools, the last counts
+            found[..., :later][:, found[1, :, :later] == found[1, :, later, None]] = np.nan
+        statistic, df, error_df = np.take_along_axis(found, found[1:2].argsort(), -1)
+        best = np.nan_to_num(pvalues(statistic, df, error_df), nan=2).argmin(axis=1)
         # A finer pooling is a new try only so far as its df are not those of the last.
-        fresh = [1 - coarser.df / finer.df for coarser, finer in pairwise(found)]
-        return best._replace(tries=1 + sum(fresh))
+        tries = 1 + np.nansum(1 - df[:, :-1] / df[:, 1:], axis=1)
+        chosen = np.arange(len(best)), best
+        return statistic[chosen], df[chosen], error_df[chosen], tries
 
-    def _starts(self, pools: int) -> Array:
-        return _pool_starts(self.states.count, pools)
-
-    def _counts(self) -> list[int]:
-        rows = float(self.states.variance_rows.sum())
-        most = min(len(self.states), rows / _POOLED_ROWS)
-        if self.skew_squared:
-            most = min(most, (_MOST_HARM * rows / self.skew_squared) ** (2 / 3))
+    def _counts(self) -> Iterator[Array]:
+        """For each pooling, how many pools each group wants; 0 once it has had its finest."""
+        rows = group_sums(self.states.variance_rows, self.bounds)
+        most = np.minimum(np.diff(self.bounds), rows / _POOLED_ROWS)
+        skewed = (skew := self.skew_squared[:, 0]) > 0
+        harmless = (_MOST_HARM * rows / np.where(skewed, skew, 1)) ** (2 / 3)
+        most = np.where(skewed, np.minimum(most, harmless), most)
         if self.clusters:
-            most = min(most, self.clusters / _CLUSTERS_PER_POOL)
-        counts = [_FEWEST_POOLS]
-        while 2 * counts[-1] <= most:
-            counts.append(min(_FINER * counts[-1], int(most)))
-        return counts
+            most = np.minimum(most, self.clusters / _CLUSTERS_PER_POOL)
+        counts = FEWEST_POOLS * self.testable
+        yield counts
+        while (finer := (counts > 0) & (2 * counts <= most)).any():
+            yield (counts := finer * np.minimum(_FINER * counts, most.astype(int)))
 
-    def _test(self, starts: Array) -> FRatio:
-        pooled = self.states.pooled(starts)
+    def _tests(self, pools: Array) -> Floats:
+        """Each group's statistic and its two df, as three rows."""
+        pooling = Pooling.of(self.states.count, self.bounds, pools)
+        found = np.full((3, len(pools)), np.nan)
+        for groups, pooled in pooling.batches(self.states, pools > 0):
+            test = self._test(pooled, self.slope[groups], self.skew_squared[groups], pooling.starts)
+            found[0, groups], found[1, groups], found[2, groups] = test[:3]
+            self.causes.append(test.cause)
+        return found
+
+    def _test(self, pooled: States, slope: Floats, skew_squared: Floats, starts: Array) -> FRatio:
         x = pooled.relative("x")
-        variance = pooled.mean_variance_about(self.slope) if self.sloped else pooled.mean_variance
-        variance, df = steadied(pooled, variance, self.skew_squared)
-        value = pooled.relative("y") - self.slope * x
+        variance = pooled.mean_variance_about(slope) if self.sloped else pooled.mean_variance
+        variance, df = steadied(pooled, variance, skew_squared)
+        value = pooled.relative("y") - slope * x
         means = Means(value, least_variance(pooled, variance), df, 0 * x)
         if self.errors:
             means = self._tied(means, self.errors, starts)
@@ -95,8 +128,9 @@ class _Pools:
             scatter = _pooling(self.states.weight, starts) @ self.dependence.scatter
             own = self.dependence.take(starts)._replace(scatter=scatter)
             means = means.with_dependence(own.excess(pooled), own.process.df[0])
-        design = [np.ones(len(x)), (x - x.mean()) / (np.ptp(x) or 1)]
-        return joint_test(means, np.column_stack(design[: 1 + self.sloped]))
+        width = np.ptp(x, -1, keepdims=True)
+        design = [np.ones(x.shape), (x - x.mean(-1, keepdims=True)) / np.where(width, width, 1)]
+        return joint_test(means, np.stack(design[: 1 + self.sloped], -1))
 
     def _tied(self, means: Means, errors: Errors, starts: Array) -> Means:
         """With the covariance that controls or clusters give them."""
@@ -119,29 +153,26 @@ class _Pools:
         )
 
 
-def spread_ratio(blocks: States) -> float:
-    """The greatest δ over the least, among fifths of the rows."""
+def spread_ratio(blocks: Blocks) -> float:
+    """The greatest δ over the least, among fifths of one group's rows."""
+    return float(spread_ratios(blocks)[0])
+
+
+def spread_ratios(blocks: Blocks) -> Floats:
+    """For each group."""
     scatter = blocks.scatter()
-    counts = blocks.count[known := np.isfinite(scatter)]
-    if len(counts) < 2:
-        return np.nan
-    starts = _pool_starts(counts, _SPREAD_POOLS)
+    known = np.flatnonzero(np.isfinite(scatter))
+    counts, bounds = blocks.count[known], known.searchsorted(blocks.bounds)
+    starts, firsts = Pooling.of(counts, bounds, _SPREAD_POOLS)
     pooled = np.add.reduceat(scatter[known] * counts, starts) / np.add.reduceat(counts, starts)
-    return math.sqrt(ratio(float(pooled.max()), float(pooled.min())))
-
-
-def _pool_starts(counts: Array, pools: int) -> Array:
-    """Where pools of neighbours begin, each with about as many rows, and two at least."""
-    totals = np.cumsum(counts)
-    pool = (2 * totals - counts) * pools // (2 * counts.sum() or 1)
-    if len(set(pool.tolist())) < _FEWEST_POOLS:  # one block holds most of the rows
-        pool = np.arange(len(counts)) * _FEWEST_POOLS // max(len(counts), 1)
-    before = [0, *totals.tolist()]
-    starts = [0]
-    for start in (np.flatnonzero(np.diff(pool)) + 1).tolist():
-        if min(before[start] - before[starts[-1]], before[-1] - before[start]) > 1:
-            starts.append(start)
-    return np.array(starts)
+    lengths = np.diff(bounds)
+    ratios = np.full(blocks.group_count, np.nan)
+    greatest, least = (
+        f.reduceat(pooled, firsts[:-1][lengths > 0]) for f in (np.maximum, np.minimum)
+    )
+    with np.errstate(divide="ignore", invalid="ignore"):
+        ratios[lengths > 0] = np.sqrt(greatest / least)
+    return np.where(lengths > 1, ratios, np.nan)
 
 
 def _pooling(weights: Floats, starts: Array) -> Floats:

@@ -1,7 +1,7 @@
 """The statistics of t and F tests."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,10 +35,14 @@ class FRatio(NamedTuple):
 
     @property
     def pvalue(self) -> float:
-        alone = float(special().fdtrc(self.df, self.error_df, self.statistic))
-        return (
-            alone if self.tries == 1 or alone == 1 else -math.expm1(self.tries * math.log1p(-alone))
-        )
+        return float(pvalues(*self[:4]))
+
+
+def pvalues(statistic: Any, df: Any, error_df: Any, tries: Any = 1) -> Floats:
+    """Of F ratios, each the most significant of that many tries."""
+    alone = special().fdtrc(df, error_df, statistic)
+    with np.errstate(divide="ignore"):
+        return np.where(tries == 1, alone, -np.expm1(tries * np.log1p(-alone)))
 
 
 def ratio(top: float, bottom: float) -> float:

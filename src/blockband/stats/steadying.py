@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from blockband.core.states import States
-from blockband.kernels.arrays import Floats
+from blockband.kernels.arrays import Array, Floats
 
 _SKEW_ROWS = 4000  # rows, from a block and its neighbours, that its skew is measured on
 _LEAST_SKEW_ROWS = 10  # fewer say nothing of it
@@ -20,15 +20,16 @@ _LEAST_GROUP = 4  # rows; among as many groups, smaller ones make Welch's test t
 _ROWS_PER_SKEW = 30  # for each unit of squared skew, that a common variance rests on
 
 
-def with_neighbours(values: Floats, weights: Floats, reach: int) -> Floats:
+def with_neighbours(values: Floats, weights: Floats, reach: int | Array) -> Floats:
     """Weighted means over windows of 2·reach + 1 values, which slide inward at the ends."""
-    n = len(values)
-    width = min(2 * reach + 1, n)
-    starts = np.clip(np.arange(n) - reach, 0, n - width)
+    n = values.shape[-1]
+    width = np.minimum(2 * reach + 1, n)
+    starts = np.clip(np.arange(n) - reach, 0, n - width)[None]
     weights = np.where(np.isfinite(values), weights, 0)
-    totals = np.zeros((2, n + 1))
-    np.cumsum([np.where(weights > 0, values, 0) * weights, weights], 1, out=totals[:, 1:])
-    top, bottom = totals[:, starts + width] - totals[:, starts]
+    totals = np.zeros((2, *values.shape[:-1], n + 1))
+    np.cumsum([np.where(weights > 0, values, 0) * weights, weights], -1, out=totals[..., 1:])
+    ends, begins = (np.take_along_axis(totals, at, -1) for at in (starts + width, starts))
+    top, bottom = ends - begins
     return np.asarray(top / np.where(bottom > 0, bottom, np.inf))
 
 
@@ -47,12 +48,17 @@ def skew_of_means(blocks: States) -> Floats:
 
 def squared_skew(blocks: States) -> float:
     """The rows' mean squared skew within these large blocks, less what chance could give it."""
+    return float(squared_skews(blocks)[0])
+
+
+def squared_skews(blocks: States) -> Floats:
+    """Likewise along the last axis, which it keeps."""
     skew = blocks.scatter_skew
-    if not (known := np.isfinite(skew) & (blocks.count > 2)).any():
-        return 0.0
-    rows = blocks.variance_rows[known]
-    chance = 6 * (len(rows) + 2.5 * np.sqrt(2 * len(rows)))
-    return max(float((rows @ skew[known] ** 2 - chance) / rows.sum()), 0.0)
+    known = np.isfinite(skew) & (blocks.count > 2)
+    rows = blocks.variance_rows
+    count, total, squares = np.where(known, [known, rows, rows * skew**2], 0).sum(-1, keepdims=True)
+    chance = 6 * (count + 2.5 * np.sqrt(2 * count))
+    return np.asarray(np.maximum((squares - chance) / np.where(count, total, 1), 0))
 
 
 def one_event(blocks: States) -> Floats:
@@ -70,22 +76,27 @@ def one_event(blocks: States) -> Floats:
 
 def least_variance(blocks: States, variance: Floats) -> Floats:
     """Keep means that show no scatter from seeming exact: one event, or rounding, is the floor."""
-    rounding = (1e-15 * np.nanmax(np.abs(blocks.mean("y")), initial=0)) ** 2
-    if (flat := variance == 0).any():
-        variance = np.maximum(variance, np.where(flat, one_event(blocks), 0))
-    return np.asarray(np.maximum(variance, rounding))
+    largest = np.nanmax(np.abs(blocks.mean("y")), -1, keepdims=True, initial=0)
+    least = np.zeros(variance.shape)
+    flat = variance == 0
+    for group in map(tuple, np.argwhere(flat.any(-1))):
+        own = States(blocks.records[group], blocks.weighted)
+        least[group] = np.where(flat[group], one_event(own), 0)
+    return np.asarray(np.maximum(np.maximum(variance, least), (1e-15 * largest) ** 2))
 
 
-def steadied(blocks: States, variance: Floats, skew_squared: float) -> tuple[Floats, Floats]:
-    """For a joint test of these blocks' means: their variances, and the df of those."""
+def steadied(blocks: States, variance: Floats, skew_squared: Floats) -> tuple[Floats, Floats]:
+    """For a joint test of the means along the last axis: their variances, and the df of those."""
     rows = blocks.variance_rows
     df = blocks.error_df
-    share = _borrowed_share(skew_squared / rows, df, len(blocks))
+    share = _borrowed_share(skew_squared / rows, df, rows.shape[-1])
     if not share.any():
         return variance, df
-    reach = max(int(_ROWS_PER_SKEW * skew_squared / rows.mean() / 2), 1)
+    reach = _ROWS_PER_SKEW * skew_squared / rows.mean(-1, keepdims=True) / 2
+    reach = np.maximum(reach.astype(int), 1)
     common = with_neighbours(variance * blocks.size, blocks.df, reach) / blocks.size
-    return _blended(variance, df, common, min(2 * reach + 1, len(df)) * np.mean(df), share)
+    common_df = np.minimum(2 * reach + 1, rows.shape[-1]) * df.mean(-1, keepdims=True)
+    return _blended(variance, df, common, common_df, share)
 
 
 def steadied_groups(groups: States) -> tuple[Floats, Floats] | None:
