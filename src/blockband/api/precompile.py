@@ -100,7 +100,7 @@ def _statistics() -> None:
     for columns in ((x,), (x, y), (x, y, y)):
         bb.describe(*columns, weights=y * y)
     bb.regress(x, y)
-    bb.gradient_descent(y, y)
+    bb.gradient_descent(y, y, rate=0.1, epochs=3)
     bb.sample_means(y, 5, 5)
 
 

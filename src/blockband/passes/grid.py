@@ -165,9 +165,8 @@ def grid_for_sample(sample: Rows, bounds: Array, sizes: Array) -> Grid:
     models, segments = values, np.stack([bounds[:-1], bounds[1:]])
     if (scant := np.diff(bounds) < _FEW_TO_FIT).any():
         # A group that the sample barely met borrows the shape of all the groups together.
-        pooled = (
-            np.sort(values[:: len(values) // 32 + 1]) if len(values) else np.zeros(1, values.dtype)
-        )
+        pooled = np.sort(values[:: len(values) // 32 + 1])
+        pooled = pooled if len(pooled) else np.zeros(1, values.dtype)
         models = np.concatenate([values, pooled])
         segments[:, scant] = [[len(values)], [len(models)]]
     grid = Grid.fitted(models, segments, sizes)
