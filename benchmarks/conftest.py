@@ -19,6 +19,7 @@ HEADER = "| job | blockband | fastest peer | its time | ratio | goal |\n|---|--:
 
 def pytest_addoption(parser):
     parser.addoption("--table", type=Path, help="write the table of ratios to this Markdown file")
+    parser.addoption("--draws", type=int, default=100, help="of each kind of random mixture")
 
 
 def duration(seconds):
@@ -45,13 +46,29 @@ def race(benchmark, report):
         benchmark.pedantic(ours, rounds=rounds)
         times = {name: _peer_time(peer) if callable(peer) else peer for name, peer in peers.items()}
         peer, own = min(times, key=times.get), benchmark.stats.stats.min
-        ratio = times[peer] / own
-        benchmark.extra_info.update(times, ratio=ratio)
-        shown = f"{ratio:.2f}x" if ratio < 3 else f"{ratio:.1f}x"
-        verdict = f"{goal:.3g}x" + " (missed)" * (ratio < goal) if goal else ""
-        report(job, duration(own), peer, duration(times[peer]), shown, verdict)
+        benchmark.extra_info.update(times, ratio=times[peer] / own)
+        report(*_row(job, own, peer, times[peer], goal))
 
     return race
+
+
+@pytest.fixture
+def spread(report):
+    """Report the median and the worst of many pairs of our time and Polars'."""
+
+    def spread(job, times, median, worst):
+        ordered = sorted(times, key=lambda pair: pair[1] / pair[0])
+        for name, place, goal in (("median", len(ordered) // 2, median), ("worst", 0, worst)):
+            report(*_row(f"{job}: {name}", ordered[place][0], "Polars", ordered[place][1], goal))
+
+    return spread
+
+
+def _row(job, own, peer, theirs, goal):
+    ratio = theirs / own
+    shown = f"{ratio:.2f}x" if ratio < 3 else f"{ratio:.1f}x"
+    verdict = f"{goal:.3g}x" + " (missed)" * (ratio < goal) if goal else ""
+    return job, duration(own), peer, duration(theirs), shown, verdict
 
 
 def _peer_time(call):

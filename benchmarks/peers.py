@@ -60,6 +60,25 @@ def polars(x, y, blocks):
     return lambda: query.collect(engine="streaming")
 
 
+def polars_by_group(frame):
+    """20 blocks for each g."""
+    blocked = frame.with_columns(polars_blocks(20).over("g"))
+    query = blocked.group_by("g", "block").agg(polars_moments())
+    return lambda: query.collect(engine="streaming")
+
+
+def polars_clustered(x, y, firm, blocks):
+    """Each block's sum of its clusters' squared scores."""
+    import polars as pl
+
+    rows = pl.LazyFrame({"x": x, "y": y, "firm": firm}).with_columns(polars_blocks(blocks))
+    totals = rows.group_by("block", "firm").agg(pl.len(), pl.col("y").sum())
+    mean = (pl.col("y").sum() / pl.col("len").sum()).over("block")
+    scores = totals.with_columns(score=pl.col("y") - pl.col("len") * mean)
+    query = scores.group_by("block").agg((pl.col("score") ** 2).sum())
+    return lambda: query.collect(engine="streaming")
+
+
 def numpy(x, y, blocks):
     x, missing = _numeric(x), _has_nan(x, y)
 

@@ -7,7 +7,7 @@ from shapes import COMMON, make
 import blockband as bb
 
 SEED = 2027  # not the seed that the kernels were tuned on
-SIZES = {3: 1.5, 4: 2, 5: 5, 6: 5, 7: 10, 8: 10}
+SIZES = {3: 1.5, 4: 2, 5: 5, 6: 7, 7: 10, 8: 10}
 CASES = [
     *(("normal", power, 30 if power == 3 else 150, goal) for power, goal in SIZES.items()),
     *(("uniform", power, 150, 10) for power in (7, 8)),

@@ -104,7 +104,7 @@ def test_start_with_a_warm_cache(race, power, tmp_path):
     )
     ours = python("-c", rows + "import blockband as bb; bb.summarize(x, x).y_mean")
     others = {"a trivial cached function": python(tmp_path / "trivial.py")}
-    race(f"first result, 1e{power} rows, warm cache", ours, others, 1 / 1.3)
+    race(f"first result, 1e{power} rows, warm cache", ours, others, 1 if power == 3 else 1 / 1.15)
 
 
 @pytest.mark.parametrize("power", [3, 6])
@@ -119,5 +119,5 @@ def test_first_compile(benchmark, report, power, tmp_path):
         "",
         "",
         "",
-        "15 s",
+        "",
     )

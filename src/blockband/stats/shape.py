@@ -16,15 +16,18 @@ from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.pools import FEWEST_POOLS
 from blockband.stats.estimates import Means, for_few_clusters, for_pooling
 from blockband.stats.joint import joint_test
+from blockband.stats.long_run import serial_line
 from blockband.stats.pools import Pooling, group_sums
 from blockband.stats.serial import TOO_FEW_PERIODS, Dependence, dependence_in
-from blockband.stats.significance import FRatio, pvalues
+from blockband.stats.significance import FRatio, pvalues, ratio
 from blockband.stats.steadying import least_variance, squared_skews, steadied
 
 _FINER = 4  # each pooling has this many times the pools of the last
 _POOLED_ROWS = 15  # at the least
 _MOST_HARM = 1  # Σ skew²/√J over J pools' means, beyond which steadying does not hold the level
 _CLUSTERS_PER_POOL = 10
+_TREND_TRY = 0.6  # how much of a new try the slope is, beside four pools
+_MANY_BENDS = 20
 _SPREAD_POOLS = 5
 
 
@@ -33,7 +36,16 @@ def linearity(blocks: Blocks) -> FRatio:
 
 
 def flatness(blocks: Blocks) -> FRatio:
-    return _Pools(blocks, sloped=False).of_one_group()
+    found = _Pools(blocks, sloped=False).of_one_group()
+    if not blocks.serial or found.cause:
+        return found
+    # A quick cycle can pass for dependence in every pooling, but it does not hide a slow trend.
+    footing = blocks.errors[0].footing if blocks.errors else None
+    slope = footing.line.slope if footing else float(blocks.pooled().slope[0])
+    errors = serial_line(blocks)
+    trend = FRatio(ratio(slope, errors.slope) ** 2, 1, errors.df)
+    best = trend if trend.pvalue < found._replace(tries=1).pvalue else found
+    return best._replace(tries=found.tries + _TREND_TRY)
 
 
 def pvalues_by_group(blocks: Blocks, sloped: bool) -> Floats:
@@ -71,7 +83,10 @@ class _Pools:
         if not self.testable[0]:
             test, least = ("linearity", "three") if self.sloped else ("flatness", "two")
             rows = "two or more clusters" if self.clusters else "two or more rows"
-            raise ValueError(f"a test of {test} needs at least {least} blocks of {rows}")
+            fewer = "; use fewer blocks" * (
+                len(self.blocks) > len(self.usable) and self.clusters > 0
+            )
+            raise ValueError(f"a test of {test} needs at least {least} blocks of {rows}{fewer}")
         if self.blocks.serial:
             self.dependence = dependence_in(self.blocks).take(self.usable)
             if np.isnan(self.dependence.process.variance).any():
@@ -101,6 +116,8 @@ class _Pools:
         most = np.where(skewed, np.minimum(most, harmless), most)
         if self.clusters:
             most = np.minimum(most, self.clusters / _CLUSTERS_PER_POOL)
+        if self.dependence:
+            most = np.minimum(most, self.states.count.sum() / self.dependence.rows[0] + 0.5)
         counts = FEWEST_POOLS * self.testable
         yield counts
         while (finer := (counts > 0) & (2 * counts <= most)).any():
@@ -125,12 +142,18 @@ class _Pools:
         if self.errors:
             means = self._tied(means, self.errors, starts)
         if self.dependence:
-            scatter = _pooling(self.states.weight, starts) @ self.dependence.scatter
-            own = self.dependence.take(starts)._replace(scatter=scatter)
-            means = means.with_dependence(own.excess(pooled), own.process.df[0])
+            means = self._serial(means, pooled, starts, self.dependence)
         width = np.ptp(x, -1, keepdims=True)
         design = [np.ones(x.shape), (x - x.mean(-1, keepdims=True)) / np.where(width, width, 1)]
         return joint_test(means, np.stack(design[: 1 + self.sloped], -1))
+
+    def _serial(self, means: Means, pooled: States, starts: Array, found: Dependence) -> Means:
+        if found.process.df[0] == np.inf and found.bends[0] >= _MANY_BENDS:
+            # Dependence too weak to widen a band would still add up over many pools.
+            return means.with_dependence(means.variance * (found.ratio[0] - 1), found.bends[0])
+        scatter = _pooling(self.states.weight, starts) @ found.scatter
+        own = found.take(starts)._replace(scatter=scatter)
+        return means.with_dependence(own.excess(pooled), own.process.df[0])
 
     def _tied(self, means: Means, errors: Errors, starts: Array) -> Means:
         """With the covariance that controls or clusters give them."""
