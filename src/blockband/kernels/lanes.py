@@ -47,6 +47,14 @@ class _Lanes:
         load = cgutils.get_or_insert_function(self.builder.module, shape, name)
         return self.builder.call(load, arguments)
 
+    def load_pairs(self, data: Any, start: Any) -> list[Any]:
+        """The x and the y of rows that lie as pairs, in an order that no lane has to cross for."""
+        first = self.builder.shl(start, _I64(1))
+        halves = [self.load(data, self.builder.add(first, _I64(i)), None) for i in (0, self.width)]
+        evens = [lane // 2 * 2 + lane % 2 * self.width for lane in range(self.width)]
+        order = ir.VectorType(_I32, self.width)
+        return [self.builder.shuffle_vector(*halves, order([i + j for i in evens])) for j in (0, 1)]
+
     def plus(self, a: Any, b: Any) -> Any:
         return self.builder.fadd(a, b, flags=["contract"])
 
@@ -74,12 +82,14 @@ class _Lanes:
 
         return [product((0,) * k + (1,) * i + (2,) * j) for k, i, j in terms]
 
-    def over_rows(self, rows: Any, step: Callable[[Any, Any], None]) -> None:
+    def over_rows(self, rows: Any, step: Callable[[Any, Any], None], ragged: bool) -> None:
         """Emit `step(start, mask)` for each whole vector, and then for any rows left."""
         builder = self.builder
         whole = builder.and_(rows, _I64(-self.width))
         with cgutils.for_range_slice(builder, _I64(0), whole, _I64(self.width)) as (start, _):
             step(start, None)
+        if not ragged:
+            return
         with builder.if_then(builder.icmp_signed("<", whole, rows)):
             places = ir.VectorType(_I64, self.width)(list(range(self.width)))
             step(whole, builder.icmp_signed("<", places, self.spread(builder.sub(rows, whole))))
@@ -106,7 +116,8 @@ def _in_loops(totals: Sequence[_Total], registers: int) -> list[list[_Total]]:
 
 
 def _emit_loop(lanes: _Lanes, totals: Sequence[_Total], columns: Any, frame: Any, rows: Any) -> Any:
-    """The totals over all the rows, by their places."""
+    """The totals over all the rows, by their places. A lone column holds pairs."""
+    paired = len(columns) == 1
     builder, zeros = lanes.builder, lanes.floats(None)
     starts = {"plus": 0.0, "least": math.inf, "greatest": -math.inf}
     kept = [
@@ -115,7 +126,8 @@ def _emit_loop(lanes: _Lanes, totals: Sequence[_Total], columns: Any, frame: Any
     x_pivot, y_pivot, scale = map(lanes.spread, frame)
 
     def step(start: Any, mask: Any) -> None:
-        x, y, *w = (lanes.load(column, start, mask) for column in columns)
+        loads = (lanes.load(column, start, mask) for column in columns)
+        x, y, *w = lanes.load_pairs(columns[0], start) if paired else loads
         factors = [builder.fmul(w[0], scale) if w else zeros]
         factors += [builder.fsub(x, x_pivot), builder.fsub(y, y_pivot)]
         factors = [own if mask is None else builder.select(mask, own, zeros) for own in factors]
@@ -124,7 +136,7 @@ def _emit_loop(lanes: _Lanes, totals: Sequence[_Total], columns: Any, frame: Any
             value = product if total.join == "plus" else x if total.term[1] else y
             builder.store(getattr(lanes, total.join)(builder.load(place), value), place)
 
-    lanes.over_rows(rows, step)
+    lanes.over_rows(rows, step, ragged=not paired)
     return {
         total.place: lanes.reduced(builder.load(place), getattr(lanes, total.join))
         for total, place in zip(totals, kept, strict=True)
@@ -132,28 +144,43 @@ def _emit_loop(lanes: _Lanes, totals: Sequence[_Total], columns: Any, frame: Any
 
 
 def summer(terms: Sequence[Term]) -> Callable[..., Any]:
-    """Make `take(into, x, y, weights, x_pivot, y_pivot, scale)`, which writes each term's sum.
+    """Make `take(into, columns, rows, x_pivot, y_pivot, scale)`, which writes each term's sum.
 
-    w is the weight times the scale. It returns the least and greatest x, then those of y.
+    The columns are x, y and any weights; or one of pairs, for a multiple of eight rows. w is the
+    weight times the scale. It returns the least and greatest x, then those of y.
     """
     ends = [(join, term) for term in ((0, 1, 0), (0, 0, 1)) for join in ("least", "greatest")]
     totals = [_Total(i, *own) for i, own in enumerate([("plus", t) for t in terms] + ends)]
-    used = range(1, 4 if terms[0][0] else 3)
 
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes = _Lanes(context, builder)
-        columns = [address(context, builder, signature.args[i], args[i]) for i in used]
-        rows = context.make_array(signature.args[1])(context, builder, args[1]).nitems
+        arrays = zip(signature.args[1], cgutils.unpack_tuple(builder, args[1]), strict=True)
+        columns = [address(context, builder, *array) for array in arrays]
         found = {}
         for own in _in_loops(totals, lanes.registers):
-            found |= _emit_loop(lanes, own, columns, args[4:], rows)
+            found |= _emit_loop(lanes, own, columns, args[3:], args[2])
         into = address(context, builder, signature.args[0], args[0])
         for i in range(len(terms)):
             builder.store(found.pop(i), builder.gep(into, [_I32(i)]))
         return cgutils.pack_array(builder, [found[place] for place in sorted(found)])
 
     @intrinsic
-    def take(_: Any, into: Any, x: Any, y: Any, weights: Any, a: Any, b: Any, scale: Any) -> Any:
-        return types.UniTuple(types.float64, 4)(into, x, y, weights, *[types.float64] * 3), generate
+    def take(_: Any, into: Any, columns: Any, rows: Any, a: Any, b: Any, scale: Any) -> Any:
+        ends = types.UniTuple(types.float64, 4)
+        return ends(into, columns, types.intp, *[types.float64] * 3), generate
 
     return take
+
+
+@intrinsic
+def store_pair(_: Any, pairs: Any, place: Any, x: Any, y: Any) -> Any:
+    """pairs[place], pairs[place + 1] = x, y, in one store."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        both = ir.VectorType(_FLOAT, 2)(None)
+        for i in range(2):
+            both = builder.insert_element(both, args[2 + i], _I32(i))
+        first = builder.gep(address(context, builder, signature.args[0], args[0]), [args[1]])
+        builder.store(both, builder.bitcast(first, both.type.as_pointer()), align=8)
+
+    return types.void(pairs, types.uintp, types.float64, types.float64), generate

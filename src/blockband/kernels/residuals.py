@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from blockband.kernels.arrays import Array
-from blockband.kernels.jit import inline, kernel
+from blockband.kernels.jit import inline, kernel, lean
 from blockband.kernels.numbers import deviation, exact_parts, nearest
 
 # A cluster's totals in one block: of the rows' share of the weight, times 1, e and dx.
@@ -59,7 +59,7 @@ def deviate(dx: Array, slots: Array, x: Array, origins: Array, offsets: Array) -
         dx[i] = deviation(x[i], pivots[slot]) - rests[slot]
 
 
-@kernel
+@lean
 def take_out_lines(dx: Array, slots: Array, y: Array, means: Array, slopes: Array) -> None:
     """Turn each dx into its row's residual about its slot's line."""
     for i in range(len(dx)):
@@ -67,7 +67,7 @@ def take_out_lines(dx: Array, slots: Array, y: Array, means: Array, slopes: Arra
         dx[i] = (y[i] - means[slot]) - slopes[slot] * dx[i]
 
 
-@kernel
+@lean
 def adjust_rows(rows: Batch, model: Model) -> None:
     """Make each row's y into y − (w − centre)′γ, and take the blocks' lines out of its terms."""
     adjusted = rows.y
@@ -100,7 +100,7 @@ def _for_line(
     return h, t, r
 
 
-@kernel
+@lean
 def add_row_scores(totals: Array, squares: Array, rows: Batch, model: Model) -> None:
     """Add to each slot's ROW_TOTALS, and write the square of each row's score for the controls."""
     for i in range(len(squares)):
@@ -118,7 +118,7 @@ def add_row_scores(totals: Array, squares: Array, rows: Batch, model: Model) -> 
                 totals[slot, k] += share * share * value
 
 
-@kernel
+@lean
 def add_cluster_scores(
     by_block: Array, in_block: Array, by_group: Array, in_group: Array, rows: Batch, model: Model
 ) -> None:

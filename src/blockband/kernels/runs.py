@@ -26,6 +26,7 @@ from blockband.kernels.sums import (
     centre,
     load_integers,
     pivot_on_heaviest,
+    take_paired_sums,
     take_sums,
     unit_scale,
 )
@@ -36,26 +37,39 @@ _TIGHT_LINE = 1e-5  # residual / yy below which subtraction would leave the resi
 _TAME = 1e80  # a mean square between this and its reciprocal has room for fourth powers
 
 
-@inline
+@loop
 def add_to_running(state: Record, running: Record, piece: Columns) -> None:
     """Add a piece to running sums while they stay sound, which is quicker than `add_piece`."""
     if not running.count:
         copy_record(running, blank(SUMS))
         pivot_on_heaviest(running, piece)
     sums = blank(SUMS)
-    sums.scale = running.scale
-    copy_record(sums.x, running.x)
-    copy_record(sums.y, running.y)
+    copy_record(sums, running)
     take_sums(sums, piece)
-    if rarely(not _are_sound(sums.totals)):
+    if not _join_if_sound(running, sums, TOTALS if len(piece.weights) else TERMS):
         close_running(state, running, piece)
         add_piece(state, piece)
-        return
+
+
+@loop
+def try_pairs(running: Record, pairs: Array) -> bool:
+    """`add_to_running` for rows that suit `take_paired_sums`, if that is all it would take."""
+    sums = blank(SUMS)
+    sums.x.pivot, sums.y.pivot = running.x.pivot, running.y.pivot
+    take_paired_sums(sums, pairs)
+    return _join_if_sound(running, sums, np.int64(TERMS))
+
+
+@inline
+def _join_if_sound(running: Record, sums: Record, totals: int) -> bool:
+    if rarely(not _are_sound(sums.totals)):
+        return False
     running.count += sums.count
-    for i in range(TOTALS):
+    for i in range(totals):
         running.totals[i] += sums.totals[i]
     _widen(running.x, sums.x)
     _widen(running.y, sums.y)
+    return True
 
 
 @inline

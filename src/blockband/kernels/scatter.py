@@ -7,30 +7,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from blockband.kernels.arrays import Array
+from blockband.kernels.arrays import Array, Record
 from blockband.kernels.blocking import AHEAD, Blocking, mark_slots
 from blockband.kernels.cells import TILE
-from blockband.kernels.intrinsics import prefetch, rarely, stretch
-from blockband.kernels.jit import inline, lean
+from blockband.kernels.intrinsics import prefetch, rarely, stack_floats, stretch
+from blockband.kernels.jit import inline, lean, loop
+from blockband.kernels.lanes import store_pair
+from blockband.kernels.numbers import FLOAT
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, NO_LABEL, Chunk, Columns, screen
-from blockband.kernels.runs import add_to_running, close_running, like
-from blockband.kernels.sums import SUMS
+from blockband.kernels.runs import add_to_running, close_running, like, try_pairs
+from blockband.kernels.sums import PIECE, SUMS
 
 _QUEUED = (
     60_000  # rows in all the queues; more would leave the cache, and fewer be served too often
 )
-_SHORTEST, _LONGEST = 24, 520  # rows in one
+_MOST_QUEUED = 1 << 19
+_SHORTEST, _WORTH_SERVING, _LONGEST = 24, 136, 520  # rows in one
 _LINE = 8  # floats in a cache line
-_STEP = 1 - 2**32  # one place on, and one nearer to full
+_STEP = 2 - 2**32  # one place on, and one nearer to full
 
 
 class Queues(NamedTuple):
     """Slot i has `length` places from i·length. It is full when only a line of them is left."""
 
     length: int
-    ends: Array  # each one's next place, and in the upper half a count that is negative if full
-    x: Array
-    y: Array
+    ends: Array  # each one's next place in `pairs`; the upper half turns negative when it is full
+    pairs: Array  # x and y side by side, which takes one store
     weights: Array
     running: Array  # each slot's sums
     tile: Array
@@ -38,13 +40,14 @@ class Queues(NamedTuple):
 
 def queues_for(slots: int, rows: int, weighted: bool) -> Queues:
     """Room for one call of `accumulate`."""
-    length = min(max(min(_QUEUED, 4 * rows) // slots, _SHORTEST), _LONGEST)
+    length = max(_QUEUED // slots, min(_MOST_QUEUED // slots, _WORTH_SERVING))
+    length = max(min(length, 4 * rows // slots, _LONGEST), _SHORTEST)
     length = (length // _LINE | 1) * _LINE  # an odd number of lines spreads them over the cache
     space = np.empty((2 + weighted) * slots * length + _LINE)
     ends, tile = np.empty(slots, np.int64), np.empty(TILE, np.int32)
     skip = -space.__array_interface__["data"][0] // space.itemsize % _LINE
-    columns = space[skip : skip - _LINE].reshape(-1, slots * length)
-    return Queues(length, ends, columns[0], columns[1], columns[-1], np.zeros(slots, SUMS), tile)
+    split = skip + 2 * slots * length
+    return Queues(length, ends, space[skip:split], space[split:], np.zeros(slots, SUMS), tile)
 
 
 @lean
@@ -127,10 +130,9 @@ def _queue_row(queues: Queues, slots: Array, tile: Columns, row: int, weighted: 
     i = np.uint64(row)
     slot = np.uint32(slots[i])
     end = queues.ends[slot]
-    queues.x[np.uint32(end)] = tile.x[i]
-    queues.y[np.uint32(end)] = tile.y[i]
+    store_pair(queues.pairs, np.uint32(end), tile.x[i], tile.y[i])
     if weighted:
-        queues.weights[np.uint32(end)] = tile.weights[i]
+        queues.weights[np.uint32(end) >> np.uint32(1)] = tile.weights[i]
     queues.ends[slot] = end + _STEP
     return end + _STEP
 
@@ -151,18 +153,31 @@ def _add_tile(states: Array, queues: Queues, slots: Array, tile: Columns) -> Non
 @inline
 def _serve(states: Array, queues: Queues, slot: int, columns: Columns) -> None:
     """Empty a queue into its slot's running sums."""
-    start, stop = slot * queues.length, np.int64(np.uint32(queues.ends[slot]))
+    start = slot * queues.length
+    pairs = stretch(queues.pairs, 2 * start, np.uint32(queues.ends[slot]))
     _empty(queues, slot)
-    if slot < FIRST_SLOT:
-        states[slot].count += stop - start
-    elif stop > start:
-        piece = stretch(like(columns, queues.x, queues.y, queues.weights), start, stop)
-        add_to_running(states[slot], queues.running[slot], piece)
+    running = queues.running[slot]
+    plain = columns.x_kind == FLOAT and columns.y_kind == FLOAT and not len(columns.weights)
+    if slot < FIRST_SLOT or not len(pairs):
+        states[slot].count += len(pairs) // 2
+    elif not (plain and running.count and len(pairs) % 16 == 0 and try_pairs(running, pairs)):
+        weights = stretch(queues.weights, start, start + queues.length)
+        _add_unzipped(states[slot], running, pairs, weights, columns)
+
+
+@loop
+def _add_unzipped(
+    state: Record, running: Record, pairs: Array, weights: Array, sort: Columns
+) -> None:
+    x, y = stack_floats(PIECE), stack_floats(PIECE)
+    for i in range(len(pairs) // 2):
+        x[i], y[i] = pairs[np.uint64(2 * i)], pairs[np.uint64(2 * i + 1)]
+    add_to_running(state, running, stretch(like(sort, x, y, weights), 0, len(pairs) // 2))
 
 
 @inline
 def _empty(queues: Queues, slot: int) -> None:
-    queues.ends[slot] = slot * queues.length + ((queues.length - _LINE - 1) << 32)
+    queues.ends[slot] = 2 * slot * queues.length + ((queues.length - _LINE - 1) << 32)
 
 
 @inline

@@ -84,13 +84,23 @@ def take_sums(sums: Record, piece: Columns) -> None:
         y = readonly(stretch(y_room, 0, n))
     totals, a, b = sums.totals, sums.x.pivot, sums.y.pivot
     if len(w):
-        ends = _take_weighted(totals, x, y, w, a, b, sums.scale)
+        ends = _take_weighted(totals, (x, y, w), n, a, b, sums.scale)
     else:
         totals[W] = n
-        ends = _take_unweighted(stretch(totals, X, TOTALS), x, y, w, a, b, 1.0)
+        ends = _take_unweighted(stretch(totals, X, TOTALS), (x, y), n, a, b, 1.0)
     sums.count = n
     _note_floats(sums.x, ends[0], ends[1], piece.x_kind)
     _note_floats(sums.y, ends[2], ends[3], piece.y_kind)
+
+
+@inline
+def take_paired_sums(sums: Record, pairs: Array) -> None:
+    """Likewise for unweighted floats that lie as (x, y, x, y, …), in a multiple of eight rows."""
+    sums.totals[W] = sums.count = len(pairs) // 2
+    into = stretch(sums.totals, X, TOTALS)
+    ends = _take_unweighted(into, (pairs,), sums.count, sums.x.pivot, sums.y.pivot, 1.0)
+    _note_floats(sums.x, ends[0], ends[1], np.int64(FLOAT))
+    _note_floats(sums.y, ends[2], ends[3], np.int64(FLOAT))
 
 
 @loop
