@@ -189,7 +189,7 @@ def _narrowed(values: Array, kind: type) -> tuple[Array, int, int]:
 
     Stretch by stretch, so that each row comes from memory once.
     """
-    codes = np.empty(len(values), kind)
+    codes: Array = np.empty(len(values), kind)
     ends = []
     for start in range(0, len(values), _PROBE):
         codes[start : start + _PROBE] = part = values[start : start + _PROBE]

@@ -1,12 +1,12 @@
 """Blocking: from a row's cell to its slot."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from blockband.kernels.arrays import Array
 from blockband.kernels.cells import NO_CELLS, TILE, Cells, mark_cells
-from blockband.kernels.intrinsics import bits, prefetch, rarely, stretch
+from blockband.kernels.intrinsics import bits, plain, prefetch, rarely, stretch
 from blockband.kernels.jit import inline, lean, loop
 from blockband.kernels.numbers import key_of
 from blockband.kernels.rows import ASIDE, FIRST_SLOT, Chunk, Columns, Rows, row_number
@@ -43,12 +43,12 @@ def mark_slots(marks: Array, aside: Array, blocking: Blocking, chunk: Chunk, sta
         return 0
     x = stretch(chunk.columns.x, start, start + len(marks))
     if len(blocking.ties):
-        divided = _look_up(marks, aside, blocking, x, np.bool_(True))
+        divided = _look_up(marks, aside, blocking, x, plain(True))
     else:
-        divided = _look_up(marks, aside, blocking, x, np.bool_(False))
+        divided = _look_up(marks, aside, blocking, x, plain(False))
     settled = len(blocking.cut_keys) > 0
     for j in range(divided):
-        i = np.int64(aside[j])
+        i: Any = np.int64(aside[j])
         aside[j] = start + i
         marks[i] = _search(blocking, marks[i], chunk, start + i) if settled else ASIDE
     groups = stretch(chunk.groups, start, start + len(marks) if blocking.stride else 0)
@@ -60,7 +60,7 @@ def mark_slots(marks: Array, aside: Array, blocking: Blocking, chunk: Chunk, sta
 @inline
 def _look_up(marks: Array, divided: Array, blocking: Blocking, x: Array, tied: bool) -> int:
     """Turn cells into slots, but for the rows that are in doubt, which are listed and counted."""
-    n = np.int64(0)
+    n = plain(0)
     whole = len(marks) // 8 * 8
     for first in range(0, whole, 8):
         for step in range(8):

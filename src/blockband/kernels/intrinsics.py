@@ -75,6 +75,12 @@ def rarely(_: Any, condition: Any) -> Any:
 
 
 @intrinsic
+def plain(_: Any, value: Any) -> Any:
+    """A constant without its literal type, for which a callee would be compiled once more."""
+    return types.unliteral(value)(types.unliteral(value)), lambda c, b, s, args: args[0]
+
+
+@intrinsic
 def readonly(_: Any, array: Any) -> Any:
     """The same array typed as read-only, so that both sorts share one compiled routine."""
 

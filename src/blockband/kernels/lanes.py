@@ -156,7 +156,7 @@ def summer(terms: Sequence[Term]) -> Callable[..., Any]:
         lanes = _Lanes(context, builder)
         arrays = zip(signature.args[1], cgutils.unpack_tuple(builder, args[1]), strict=True)
         columns = [address(context, builder, *array) for array in arrays]
-        found = {}
+        found: dict[int, Any] = {}
         for own in _in_loops(totals, lanes.registers):
             found |= _emit_loop(lanes, own, columns, args[3:], args[2])
         into = address(context, builder, signature.args[0], args[0])

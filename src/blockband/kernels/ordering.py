@@ -9,7 +9,7 @@ import numpy as np
 
 from blockband.kernels.arrays import Array
 from blockband.kernels.cells import shift_for
-from blockband.kernels.intrinsics import bits, stretch
+from blockband.kernels.intrinsics import bits, plain, stretch
 from blockband.kernels.jit import inline, kernel, lean, summing
 from blockband.kernels.numbers import float_at
 
@@ -94,7 +94,7 @@ def arrange(keys: Array, floating: bool, order: Array, bounds: Array, ranks: Arr
 def _arrange(
     keys: Array, floating: bool, order: Array, bounds: Array, ranks: Array, scratch: _Scratch
 ) -> None:
-    rank = depth = len(keys) - len(keys)  # a literal 0 would compile the callees twice
+    rank = depth = plain(0)
     level = np.int64(0 if floating else _WARPED_LEVELS)
     for i in range(len(bounds) - 1):
         segment = bounds[i], bounds[i + 1], rank, level

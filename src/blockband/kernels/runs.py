@@ -7,7 +7,15 @@ checked, and it is measured again about its own means or line if they did.
 import numpy as np
 
 from blockband.kernels.arrays import Array, Record
-from blockband.kernels.intrinsics import blank, copy_record, rarely, readonly, stack_floats, stretch
+from blockband.kernels.intrinsics import (
+    blank,
+    copy_record,
+    plain,
+    rarely,
+    readonly,
+    stack_floats,
+    stretch,
+)
 from blockband.kernels.jit import inline, loop
 from blockband.kernels.numbers import FLOAT, shifted
 from blockband.kernels.rows import Columns
@@ -57,7 +65,7 @@ def try_pairs(running: Record, pairs: Array) -> bool:
     sums = blank(SUMS)
     sums.x.pivot, sums.y.pivot = running.x.pivot, running.y.pivot
     take_paired_sums(sums, pairs)
-    return _join_if_sound(running, sums, np.int64(TERMS))
+    return _join_if_sound(running, sums, plain(TERMS))
 
 
 @inline
@@ -167,7 +175,7 @@ def _measure_about_line(
     _deviate(dy, sums.y, piece.y, piece.y_kind, sums.totals[Y] / sums.totals[W])
     for i in range(n):
         dx[i], dy[i] = dx[i] * x_unit, (dy[i] - slope * dx[i]) * y_unit
-    floating = np.int64(FLOAT)
+    floating = plain(FLOAT)
     framed = Columns(readonly(dx), floating, readonly(dy), floating, piece.weights)
     again = blank(SUMS)
     again.scale = sums.scale

@@ -10,7 +10,7 @@ import numpy as np
 from blockband.kernels.arrays import Array, Record
 from blockband.kernels.blocking import AHEAD, Blocking, mark_slots
 from blockband.kernels.cells import TILE
-from blockband.kernels.intrinsics import prefetch, rarely, stack_floats, stretch
+from blockband.kernels.intrinsics import plain, prefetch, rarely, stack_floats, stretch
 from blockband.kernels.jit import inline, lean, loop
 from blockband.kernels.lanes import store_pair
 from blockband.kernels.numbers import FLOAT
@@ -139,15 +139,16 @@ def _queue_row(queues: Queues, slots: Array, tile: Columns, row: int, weighted: 
 
 @inline
 def _add_tile(states: Array, queues: Queues, slots: Array, tile: Columns) -> None:
-    done = len(slots) - len(slots)  # a literal 0 would compile the callees twice
+    done = plain(0)
     while done < len(slots):
         if len(tile.weights):
-            done = _queue(queues, slots, tile, done, np.bool_(True))
+            done = _queue(queues, slots, tile, done, plain(True))
         else:
-            done = _queue(queues, slots, tile, done, np.bool_(False))
+            done = _queue(queues, slots, tile, done, plain(False))
         for row in range(max(done - _LINE, 0), done):
             if queues.ends[np.uint32(slots[np.uint64(row)])] < 0:
-                _serve(states, queues, np.int64(slots[row]), tile)
+                slot: Any = np.int64(slots[row])
+                _serve(states, queues, slot, tile)
 
 
 @inline
@@ -157,10 +158,10 @@ def _serve(states: Array, queues: Queues, slot: int, columns: Columns) -> None:
     pairs = stretch(queues.pairs, 2 * start, np.uint32(queues.ends[slot]))
     _empty(queues, slot)
     running = queues.running[slot]
-    plain = columns.x_kind == FLOAT and columns.y_kind == FLOAT and not len(columns.weights)
+    floats = columns.x_kind == FLOAT and columns.y_kind == FLOAT and not len(columns.weights)
     if slot < FIRST_SLOT or not len(pairs):
         states[slot].count += len(pairs) // 2
-    elif not (plain and running.count and len(pairs) % 16 == 0 and try_pairs(running, pairs)):
+    elif not (floats and running.count and len(pairs) % 16 == 0 and try_pairs(running, pairs)):
         weights = stretch(queues.weights, start, start + queues.length)
         _add_unzipped(states[slot], running, pairs, weights, columns)
 

@@ -3,7 +3,15 @@
 import numpy as np
 
 from blockband.kernels.arrays import Array, Record
-from blockband.kernels.intrinsics import bits, blank, from_bits, readonly, stack_floats, stretch
+from blockband.kernels.intrinsics import (
+    bits,
+    blank,
+    from_bits,
+    plain,
+    readonly,
+    stack_floats,
+    stretch,
+)
 from blockband.kernels.jit import inline, loop
 from blockband.kernels.lanes import summer
 from blockband.kernels.numbers import FLOAT, fill_offsets, float_at, integer_at, key_of, shifted
@@ -99,8 +107,8 @@ def take_paired_sums(sums: Record, pairs: Array) -> None:
     sums.totals[W] = sums.count = len(pairs) // 2
     into = stretch(sums.totals, X, TOTALS)
     ends = _take_unweighted(into, (pairs,), sums.count, sums.x.pivot, sums.y.pivot, 1.0)
-    _note_floats(sums.x, ends[0], ends[1], np.int64(FLOAT))
-    _note_floats(sums.y, ends[2], ends[3], np.int64(FLOAT))
+    _note_floats(sums.x, ends[0], ends[1], plain(FLOAT))
+    _note_floats(sums.y, ends[2], ends[3], plain(FLOAT))
 
 
 @loop

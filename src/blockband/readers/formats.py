@@ -121,8 +121,8 @@ class _Inflated:
     def __init__(self, stream: Any) -> None:
         from isal import igzip, isal_zlib
 
-        self._file = igzip.IGzipFile(fileobj=stream, mode="rb")
-        self._faults = isal_zlib.error, EOFError
+        self._file = igzip.IGzipFile(fileobj=stream, mode="rb")  # type: ignore[no-untyped-call]
+        self._faults: Any = isal_zlib.error, EOFError
 
     def read(self, size: int) -> bytes:
         try:

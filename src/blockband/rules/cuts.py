@@ -3,6 +3,7 @@
 import numpy as np
 
 from blockband.core.limits import require_room
+from blockband.core.states import counts_in
 from blockband.kernels.arrays import Array
 from blockband.kernels.blocking import TIE
 from blockband.kernels.direct import block_of_run, first_rank
@@ -87,9 +88,15 @@ class Cuts:
         return Layout(size, with_cuts(self._blocking, self._slots, found.keys, rows, size))
 
     def with_ties_joined(self, records: Array, layout: Layout) -> Array:
-        """The settled layout's states, from the draft's."""
+        """The settled layout's states, from the draft's.
+
+        Cells that prove to hold only their tie are no longer divided, which later passes gain by.
+        """
         blocks, ties = records[: self._size], records[self._size :]
         if len(ties):
             homes = layout.slots_of(self._search.ties.rows)
             pool_states(blocks, ties, homes.searchsorted(np.arange(self._size + 1)))
+            cells = self._search.ties.cells
+            pure = counts_in(ties) == self._search.counts[cells]
+            layout.blocking.slots[cells[pure]] = homes[pure]
         return blocks

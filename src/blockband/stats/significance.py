@@ -42,7 +42,7 @@ def pvalues(statistic: Any, df: Any, error_df: Any, tries: Any = 1) -> Floats:
     """Of F ratios, each the most significant of that many tries."""
     alone = special().fdtrc(df, error_df, statistic)
     with np.errstate(divide="ignore"):
-        return np.where(tries == 1, alone, -np.expm1(tries * np.log1p(-alone)))
+        return np.asarray(np.where(tries == 1, alone, -np.expm1(tries * np.log1p(-alone))))
 
 
 def ratio(top: float, bottom: float) -> float:
