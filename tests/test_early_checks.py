@@ -49,7 +49,7 @@ def test_options_are_checked_before_any_chunk_is_read(options, message):
         (lambda: bb.summarize_groups(X, X, TEXT[1:]), "same length"),
         (lambda: bb.summarize(X, X, clusters=TEXT, controls=X[1:]), "same length"),
         (lambda: bb.summarize(X, X, clusters=5), "array or a sequence"),
-        (lambda: bb.summarize_columns([X, TEXT], X), "must hold numbers"),
+        (lambda: bb.summarize_columns([X, X.astype(complex)], X), "must hold numbers"),
         (lambda: bb.summarize_columns([X, X[1:]], X), "same length"),
         (lambda: bb.ttest(X, TEXT), "must hold numbers"),
         (lambda: bb.ttest(X, alternative="more"), "alternative must be"),

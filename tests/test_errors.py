@@ -64,9 +64,9 @@ def test_wrong_values(change, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"x": list("123456")}, "x must hold numbers"),
-        ({"x": np.array(list("123456"))}, "not text"),
-        ({"x": pd.Series(list("123456"), name="code")}, "code must hold numbers"),
+        ({"y": list("123456")}, "y must hold numbers"),
+        ({"y": np.array(list("123456"))}, "not text"),
+        ({"y": pd.Series(list("123456"), name="code")}, "code must hold numbers"),
         ({"x": np.ones(6, complex)}, "complex"),
         ({"x": "x"}, "pass data="),
         ({"x": iter(range(6))}, "array or a sequence"),

@@ -187,7 +187,7 @@ def test_ambiguity_is_settled_by_options_or_by_later_rows():
     ("content", "message"),
     [
         ("x;y\n03/04/2020;1\n05/06/2020;2\n", r"line 2: '03/04/2020'.*day first.*dayfirst="),
-        ("x;y\n13/04/2020;1\n04/14/2020;2\n", "line 3.*not a valid date"),
+        ("x;y\n13/04/2020;1\n04/14/2020;2\n", "line 3.*has the month first"),
         ("x;y\n13/04/20;1\n14/04/20;2\n", "line 2.*date_format="),
         ("x;y\n2020-02-28;1\n2020-02-30;2\n", "line 3: '2020-02-30'.*not a valid date"),
         ("x;y\n1;1,234\n2;5,678\n", r"line 2: '1,234' in column 'y'.*decimal="),
@@ -211,7 +211,7 @@ def test_ambiguity_is_settled_by_options_or_by_later_rows():
         ("x,y\n1,2\n2,3\n3,oops\n", "line 4: 'oops'"),
         ("x,y\n1,2\n2,3\noops,4\n", "line 4: 'oops'"),
         ("x,y\n1,2\n#DIV/0!,#DIV/0!\n3,4\n", "line 3: '#DIV/0!'"),
-        ("x,y\na,b\nc,d\n", "line 2: 'a'"),
+        ("x,y\na,b\nc,d\n", "line 2: 'b'"),
         ("1.5,2.5\n2,4\n", "no header, give positions"),
         ('x,y,z\n1,2,a\n2,3,"b\n3,4,c\n', "line 3 has a quote that is never closed"),
         ('x,y,z\n1,2,a\n2,3,"Al\n3,4,c\n4,5,12" disc\n', "line 3 has a quote"),

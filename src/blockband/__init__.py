@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from blockband.readers.notes import FileWarning
     from blockband.results.band import Band
     from blockband.results.comparison import Comparison
+    from blockband.results.comparisons import Comparisons
     from blockband.results.descent import Descent
     from blockband.results.hypothesis import FTest, Interval, MeanTest
     from blockband.results.moments import Moments
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Band",
     "Comparison",
+    "Comparisons",
     "Descent",
     "FTest",
     "FileWarning",
@@ -87,6 +89,7 @@ _HOMES = {
     "readers.notes": "FileWarning",
     "results.band": "Band",
     "results.comparison": "Comparison",
+    "results.comparisons": "Comparisons",
     "results.descent": "Descent",
     "results.hypothesis": "FTest Interval MeanTest",
     "results.moments": "Moments",

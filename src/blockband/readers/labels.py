@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from blockband.core.errors import AdvisedError
+from blockband.core.labels import as_written
 from blockband.inputs.column import Column, Vocabulary
 from blockband.inputs.names import plain_name
 from blockband.inputs.table import Table
@@ -22,8 +23,8 @@ _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,99})(?:\.\d+)?", re.ASCII)
 
 def in_typed_order(table: Table) -> Table:
     """With its labels in the order that they take as numbers."""
-    for control in table.controls:
-        _require_categorical(control)
+    for column in (table.x, *table.controls):
+        _require_categorical(column)
     return table.mapped(_reordered)
 
 
@@ -67,13 +68,6 @@ def _ranks(labels: Sequence[Any]) -> list[Any]:
     return [(Decimal(label), label) for label in labels]
 
 
-def as_written(label: Any) -> Any:
-    """A label of any type as a text file would have it."""
-    if isinstance(label, tuple):
-        return tuple(map(as_written, label))
-    return np.format_float_positional(label, trim="-") if isinstance(label, float) else str(label)
-
-
 def _reordered(column: Column) -> Column:
     if column.vocabulary is None:
         return column
@@ -82,12 +76,12 @@ def _reordered(column: Column) -> Column:
     return column.like(Column(column.name, np.empty(0), vocabulary=ordered))
 
 
-def _require_categorical(control: Column) -> None:
-    """Refuse a control that began like labels, but turned out to be mostly numbers."""
-    labels = pa.array(control.vocabulary.labels if control.vocabulary else [], pa.string())
+def _require_categorical(column: Column) -> None:
+    """Refuse a column that began like labels, but turned out to be mostly numbers."""
+    labels = pa.array(column.vocabulary.labels if column.vocabulary else [], pa.string())
     if len(labels) and 0.5 < share_of_numbers(labels) < 1:
         odd = labels[first(are_numbers(labels), False)].as_py()
-        raise AdvisedError(f"{odd!r} in column {control.name!r} {NOT_A_NUMBER}", IF_MISSING)
+        raise AdvisedError(f"{odd!r} in column {column.name!r} {NOT_A_NUMBER}", IF_MISSING)
 
 
 def _relabelled(change: Callable[[Sequence[Any]], list[Any]], column: Column) -> Column:
