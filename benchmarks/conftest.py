@@ -82,8 +82,8 @@ def _page():
     machine = f"{get_cpu_info()['brand_raw']}, {os.cpu_count()} cores"
     sections = (f"## {title}\n\n{HEADER}\n" + "\n".join(rows) for title, rows in SECTIONS.items())
     return (
-        "# Benchmarks\n\nWritten by `pytest benchmarks --table docs/benchmarks.md`; "
-        "[performance.md](performance.md) gives the method.\n\n"
+        "# Benchmarks\n\nWritten by `pytest benchmarks --table FILE.md`; "
+        "docs/performance.md gives the method.\n\n"
         f"{machine}, Python {platform.python_version()}, {versions}.\n\n"
         + "\n\n".join(sections)
         + "\n"

@@ -1,5 +1,6 @@
 """Whole processes"""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import blockband as bb
 
 # The child is started by a small parent, since a process inherits its parent's peak memory.
 PEAK = "import resource as r, subprocess as s, sys; s.run(sys.argv[1:], stdout=s.DEVNULL, check=True); print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"  # noqa: E501
@@ -98,6 +101,7 @@ def test_dask(race):
 
 @pytest.mark.parametrize("power", [3, 6])
 def test_start_with_a_warm_cache(race, power, tmp_path):
+    compileall.compile_dir(Path(bb.__file__).parent, quiet=1)  # as installing it would
     rows = f"import numpy as np; x = np.sin(np.arange(1e{power}))\n"
     (tmp_path / "trivial.py").write_text(
         rows + "import numba\n@numba.njit(cache=True)\ndef f(x): return x[0]\nf(x)"
