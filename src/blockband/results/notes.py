@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from blockband.core.blocks import Blocks
+from blockband.core.blocks import SKETCH, Blocks
 from blockband.core.uncertainty import FORMER
 from blockband.kernels.arrays import Floats
 from blockband.stats.serial import TOO_FEW_PERIODS
+from blockband.stats.sketch import NOTE
 
 FORMER_ERRORS = "classical errors, as stored by release 0.1 or 0.2"
 
@@ -23,6 +24,7 @@ def notes_on(blocks: Blocks, cause: str = "") -> str:
             )
     elif blocks.has_controls:
         notes.append("adjusted for controls")
+    notes += [NOTE] * (SKETCH in blocks.figures)
     return "; ".join(notes + [f"NaN: {cause}"] * bool(cause))
 
 
