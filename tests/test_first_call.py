@@ -54,6 +54,10 @@ def test_no_call_compiles_after_the_cache_is_filled(tmp_path, monkeypatch):
     x, y = make("normal", 600_000)
     bb.summarize_groups(x, y, np.arange(len(x)) % 5, 9000, controls=[y * y])
     bb.summarize(x, y, edges=np.linspace(-4, 4, 50_000), quantiles=[0.5])
+    stream = bb.Accumulator()
+    for start in range(0, 900, 100):
+        stream.add(x[start : start + 100], y[start : start + 100])
+    stream.summary()
     bb.gradient_descent(x, y, rate=0.1, epochs=3)
     bb.summarize_file(io.BytesIO(gzip.compress(b'a,b,c\\n' + b'1,2,"x\\ny"\\n' * 9)), "a", "b")
     print(*compiled(), sep="\\n")

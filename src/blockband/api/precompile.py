@@ -105,6 +105,18 @@ def _statistics() -> None:
 
 
 @_exercise
+def _accumulators() -> None:
+    for (x, y), writable in product(_pairs(_FEW), (True, False)):
+        columns = x, y, y * y, (y > 0).astype(int)
+        for column in columns:
+            column.setflags(write=writable)
+        stream = bb.Accumulator(edges=bb.summarize(x, y, 2).edges, quantiles=[0.5])
+        for _ in range(3):
+            stream.add(x, y, weights=columns[2], by=columns[3])
+        stream.summary()
+
+
+@_exercise
 def _very_many_blocks() -> None:
     x, y = next(_pairs(_MANY))
     bb.summarize(x, y, 40_000, quantiles=[0.5])

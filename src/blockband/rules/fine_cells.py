@@ -16,7 +16,7 @@ from blockband.core.blocks import Blocks
 from blockband.core.states import States, empty_records, joined_records, require_in_range
 from blockband.inputs.table import Table, usable_rows
 from blockband.kernels.arrays import Array
-from blockband.kernels.numbers import fill_keys, values_of
+from blockband.kernels.numbers import keys_of, values_of
 from blockband.kernels.rows import FIRST_SLOT
 from blockband.passes.indexes import grouped, run_bounds, running_total
 from blockband.passes.layout import as_listed
@@ -134,9 +134,7 @@ def _keys(x: Array, axis: Axis) -> Array:
         values = whole + rest / per_second
     else:
         values = x * axis.seconds
-    keys = np.empty(len(x), np.int64)
-    fill_keys(keys, values)
-    return keys
+    return keys_of(values)
 
 
 def _differing_bits(keys: Array, others: Array) -> Array:
