@@ -26,6 +26,13 @@ def test_regress(race, power):
     race(f"`regress`, 1e{power} rows", ours, {"linregress": lambda: stats.linregress(x, y)}, goal)
 
 
+def test_regress_on_a_time(race):
+    steps, (_, y) = np.arange(10**7), columns(7)
+    times = steps.astype("M8[s]")
+    others = {"linregress": lambda: stats.linregress(steps, y)}
+    race("`regress` on a time, 1e7 rows", lambda: bb.regress(times, y).pvalue, others, 10)
+
+
 @sizes
 @pytest.mark.parametrize("paired", [False, True])
 def test_ttest(race, power, paired):

@@ -26,8 +26,7 @@ def streaming(query):
 
 
 def by_group(data):
-    blocked = data.lazy().with_columns(peers.polars_blocks(20).over("g"))
-    return streaming(blocked.group_by("g", "block").agg(peers.polars_moments()))
+    return peers.polars_by_group(data.lazy())
 
 
 @pytest.mark.parametrize("library", FRAMES)
@@ -201,11 +200,7 @@ def test_controls(race, peer, power, goal):
 def test_clusters(race, power):
     x, y = make("normal", 10**power, SEED)
     firm = np.random.default_rng(SEED).integers(0, 500, len(x))
-    rows = pl.LazyFrame({"x": x, "y": y, "firm": firm}).with_columns(peers.polars_blocks(30))
-    totals = rows.group_by("block", "firm").agg(pl.len(), pl.col("y").sum())
-    mean = (pl.col("y").sum() / pl.col("len").sum()).over("block")
-    scores = totals.with_columns(score=pl.col("y") - pl.col("len") * mean)
-    others = {"Polars": streaming(scores.group_by("block").agg((pl.col("score") ** 2).sum()))}
+    others = {"Polars": peers.polars_clustered(x, y, firm, 30)}
     race(f"500 clusters, 1e{power} rows", lambda: bb.summarize(x, y, 30, clusters=firm), others)
 
 

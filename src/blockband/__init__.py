@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from blockband.api.curves import curve, curve_chunks, curve_file
     from blockband.api.hypothesis import anova, ttest, ztest
     from blockband.api.plot import plot
+    from blockband.api.precompile import precompile
     from blockband.api.statistics import describe, gradient_descent, regress, sample_means
     from blockband.api.stored import load, restore
     from blockband.api.summarize import (
@@ -74,6 +75,7 @@ __all__ = [
     "kernels",
     "load",
     "plot",
+    "precompile",
     "reference",
     "regress",
     "restore",
@@ -93,6 +95,7 @@ _HOMES = {
     "api.curves": "curve curve_chunks curve_file",
     "api.hypothesis": "anova ttest ztest",
     "api.plot": "plot",
+    "api.precompile": "precompile",
     "api.statistics": "describe gradient_descent regress sample_means",
     "api.stored": "load restore",
     "api.summarize": "summarize summarize_chunks summarize_columns summarize_file summarize_groups",

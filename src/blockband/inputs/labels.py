@@ -177,10 +177,16 @@ def _by_runs(values: Array, tz: str | None) -> Encoded | None:
 
 def _by_offset(values: Array) -> Encoded | None:
     """Whole numbers in a narrow range need no search."""
-    low, high = _extremes(values)
-    if (size := high - low + 1) > min(4 * len(values), 2**30):
+    probe = values[:: len(values) // 1000 + 1]
+    size = int(probe.max()) - int(probe.min()) + 1
+    most = min(4 * len(values), 2**30)
+    if size > most:
         return None
-    codes = values.astype(_code_type(size))  # which may wrap, as the subtraction does in turn
+    codes, low, high = _narrowed(values, _code_type(size))
+    if (size := high - low + 1) > most:
+        return None
+    if codes.dtype != _code_type(size):  # the probe missed some of the range
+        codes = values.astype(_code_type(size))
     if low:
         codes -= np.array(low).astype(codes.dtype)
     used = _used(_checked(codes, size), size)
@@ -192,11 +198,17 @@ def _by_offset(values: Array) -> Encoded | None:
     return codes, [kind(low + step) for step in used.tolist()]
 
 
-def _extremes(values: Array) -> tuple[int, int]:
-    """Stretch by stretch, so that the second search finds its rows in the cache."""
-    parts = [values[start : start + _PROBE] for start in range(0, len(values), _PROBE)]
-    lows, highs = zip(*((part.min(), part.max()) for part in parts), strict=True)
-    return int(min(lows)), int(max(highs))
+def _narrowed(values: Array, kind: type) -> tuple[Array, int, int]:
+    """A copy, which may wrap as the subtraction does in turn; then the least and greatest value.
+
+    Stretch by stretch, so that each row comes from memory once.
+    """
+    codes: Array = np.empty(len(values), kind)
+    ends = []
+    for start in range(0, len(values), _PROBE):
+        codes[start : start + _PROBE] = part = values[start : start + _PROBE]
+        ends += [int(part.min()), int(part.max())]
+    return codes, min(ends), max(ends)
 
 
 def _by_hashing(texts: Array) -> tuple[Array, Array]:

@@ -75,6 +75,12 @@ def rarely(_: Any, condition: Any) -> Any:
 
 
 @intrinsic
+def plain(_: Any, value: Any) -> Any:
+    """A constant without its literal type, for which a callee would be compiled once more."""
+    return types.unliteral(value)(types.unliteral(value)), lambda c, b, s, args: args[0]
+
+
+@intrinsic
 def readonly(_: Any, array: Any) -> Any:
     """The same array typed as read-only, so that both sorts share one compiled routine."""
 
@@ -84,6 +90,22 @@ def readonly(_: Any, array: Any) -> Any:
         return args[0]
 
     return array.copy(readonly=True)(array), generate
+
+
+@intrinsic
+def as_floats(_: Any, array: Any) -> Any:
+    """An array of 64-bit numbers typed as float64. Numba's `view` refuses read-only ones."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        context.nrt.incref(builder, array, args[0])
+        given = context.make_array(array)(context, builder, args[0])
+        result = context.make_array(signature.return_type)(context, builder)
+        for name in ("meminfo", "nitems", "itemsize", "shape", "strides"):
+            setattr(result, name, getattr(given, name))
+        result.data = builder.bitcast(given.data, result.data.type)
+        return result._getvalue()
+
+    return array.copy(dtype=types.float64)(array), generate
 
 
 @intrinsic
@@ -126,3 +148,55 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
         builder.call(hint, [builder.bitcast(item, cgutils.voidptr_t), _I32(0), _I32(2), _I32(1)])
 
     return types.void(array, types.intp), generate
+
+
+@intrinsic
+def stack_floats(_: Any, size: Any) -> Any:
+    """A constant number of unset floats, which live until the calling function returns."""
+    if not isinstance(size, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        with builder.goto_entry_block():
+            space = builder.alloca(ir.DoubleType(), size.literal_value)
+        space.align = 64
+        array = context.make_array(signature.return_type)(context, builder)
+        step = args[0].type(8)
+        layout = {"shape": [args[0]], "strides": [step], "itemsize": step}
+        context.populate_array(array, data=space, meminfo=None, **layout)
+        return array._getvalue()
+
+    return types.float64[::1](size), generate
+
+
+@intrinsic
+def stretch(_: Any, whole: Any, start: Any, stop: Any) -> Any:
+    """whole[start:stop] for start ≥ 0, of an array or of each array in a tuple.
+
+    It makes a fraction of the code that a slice does.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        def cut(kind: Any, value: Any) -> Any:
+            if not isinstance(kind, types.Array):
+                return value
+            array = context.make_array(kind)(context, builder, value)
+            end = _lesser(builder, args[2], array.nitems)
+            first = _lesser(builder, args[1], end)
+            array.data = builder.gep(array.data, [first])
+            array.nitems = builder.sub(end, first)
+            array.shape = cgutils.pack_array(builder, [array.nitems])
+            return array._getvalue()
+
+        if context.enable_nrt:
+            context.nrt.incref(builder, whole, args[0])
+        if isinstance(whole, types.Array):
+            return cut(whole, args[0])
+        parts = map(cut, whole.types, cgutils.unpack_tuple(builder, args[0]))
+        return context.make_tuple(builder, whole, list(parts))
+
+    return whole(whole, types.intp, types.intp), generate
+
+
+def _lesser(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", a, b), a, b)

@@ -11,7 +11,7 @@ from blockband.results.regression import Regression
 from blockband.stats.categories import equal_means
 from blockband.stats.shape import flatness, linearity, spread_ratio
 
-_FIT_FIGURES = ("slope", "stderr", "intercept", "rvalue", "pvalue", "residual_std")
+FIT_FIGURES = ("slope", "stderr", "intercept", "rvalue", "pvalue", "residual_std")
 
 
 def require_order(blocks: Blocks, what: str) -> None:
@@ -36,7 +36,7 @@ def overview_of(blocks: Blocks, fit: Regression | None) -> dict[str, float]:
         "blocks": len(blocks),
         "dropped": int(blocks.dropped[0]),
         "outside": int(blocks.outside[0]),
-        **{name: getattr(fit, name) if fit else np.nan for name in _FIT_FIGURES},
+        **{name: getattr(fit, name) if fit else np.nan for name in FIT_FIGURES},
         "flatness_pvalue": _pvalue(flatness_test, blocks),
         "linearity_pvalue": _pvalue(linearity_test, blocks),
         "spread_ratio": spread_ratio(blocks) if fit else np.nan,
