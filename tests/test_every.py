@@ -123,3 +123,11 @@ def test_what_every_refuses():
         days + bb.summarize(rows.t.dt.tz_convert("Asia/Tokyo"), rows.y, every="1d")
     with pytest.raises(ValueError, match="edges differ"):
         days + bb.summarize(rows.t, rows.y, every="1w")
+
+
+def test_a_time_without_a_zone_has_no_block_among_zoned_ones():
+    times = pd.Series(pd.date_range("2013-01-01", periods=60, tz="America/New_York"))
+    months = bb.summarize(times, np.arange(60), every="1mo")
+    assert months.block_of(times[31]) == 1
+    with pytest.raises(ValueError, match="give these times one too"):
+        months.block_of(pd.Timestamp("2013-02-01 01:00"))

@@ -54,6 +54,12 @@ def test_no_call_compiles_after_the_cache_is_filled(tmp_path, monkeypatch):
     x, y = make("normal", 600_000)
     bb.summarize_groups(x, y, np.arange(len(x)) % 5, 9000, controls=[y * y])
     bb.summarize(x, y, edges=np.linspace(-4, 4, 50_000), quantiles=[0.5])
+    few = x[:5000], y[:5000]
+    firm = np.arange(5000) % 70
+    bb.curve(*few, cuts=[0], controls=[few[1] ** 2], clusters=firm).jump(0)
+    bb.regress(*few, absorb=firm, clusters=firm), bb.summarize(*few, counts=firm, balance="weight")
+    bb.summarize(*few, 3, within=firm), bb.summarize(*few, every=0.5)
+    bb.curve(*few).band()
     stream = bb.Accumulator()
     for start in range(0, 900, 100):
         stream.add(x[start : start + 100], y[start : start + 100])

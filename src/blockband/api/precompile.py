@@ -95,6 +95,18 @@ def _adjustment() -> None:
 
 
 @_exercise
+def _curves_and_effects() -> None:
+    import numpy as np
+
+    firm, year = np.arange(_FEW) % 50, np.arange(_FEW) // 50
+    for x, y in _pairs(_FEW):
+        bb.curve(x, y, 3)
+    for clusters, weights in product((None, firm, [firm, year]), (None, y * y)):
+        for function in (bb.curve, bb.summarize):
+            function(x, y, 3, absorb=[firm, year], clusters=clusters, weights=weights)
+
+
+@_exercise
 def _statistics() -> None:
     x, y = next(_pairs(_FEW))
     for columns in ((x,), (x, y), (x, y, y)):

@@ -24,7 +24,6 @@ from blockband.kernels.state import (
 Variable = Literal["x", "y"]
 
 _TWO_VALUED = 1 - 1e-9  # of the greatest variance that a mean and a range allow
-_BENDS = 1e-6  # the least variance of u² about its line that is more than rounding
 
 
 class Whole(NamedTuple):
@@ -125,30 +124,6 @@ class States:
     def shapeless(self) -> Array:
         """Which states hold rows from 0.1 or 0.2."""
         return np.asarray(np.isnan(self.records["powers"][..., 0]))
-
-    def powers_of_x(self) -> tuple[Floats, Floats]:
-        """Under p²: the covariance of u and u², as blocks × 2 × 2, and theirs with y."""
-        among = np.array([[self._covariance(i, j, 0) for j in (1, 2)] for i in (1, 2)])
-        with_v = np.array([self._covariance(i, 0, 1) for i in (1, 2)])
-        slope = np.nan_to_num(self.slope) * np.sqrt(self.xx)
-        with_y = slope * among[0] + np.sqrt(self.residual.clip(0)) * with_v
-        return among.transpose(2, 0, 1), with_y.T
-
-    def _covariance(self, i: int, k: int, j: int) -> Floats:
-        """Of uⁱ with uᵏ·vʲ."""
-        return self.shape(i + k, j) - self.shape(i, 0) * self.shape(k, j)
-
-    def bend(self) -> tuple[Floats, Floats]:
-        """y's coefficient on u² beside a line, and the variance of u² about its own line.
-
-        Both are 0 unless x has three values.
-        """
-        variance, mixed = self._covariance(1, 1, 0), self._covariance(1, 2, 0)
-        lean = mixed / np.where(variance > 0, variance, np.inf)
-        norm = self._covariance(2, 2, 0) - lean * mixed
-        bends = norm > _BENDS
-        with_v = self._covariance(2, 0, 1) - lean * self._covariance(1, 0, 1)
-        return with_v * np.sqrt(self.residual.clip(0)) / np.where(bends, norm, np.inf), norm * bends
 
     @property
     def scatter_skew(self) -> Floats:

@@ -6,6 +6,7 @@ from blockband.core.blocks import Blocks
 from blockband.inputs.distances import distances
 from blockband.kernels.arrays import Array, Floats
 from blockband.passes.design import Design
+from blockband.stats.curvature import bend_of
 from blockband.stats.splines import Space
 
 
@@ -35,7 +36,7 @@ class Knots:
         spans = self._greatest - self._least
         whole = self.table.axis.dtype.kind != "f"
         most = np.minimum(self.parts.count, 1 + spans if whole else np.inf)
-        return int(np.where(self.parts.bend()[1] > 0, most, 1 + (spans > 0)).sum())
+        return int(np.where(bend_of(self.parts)[1] > 0, most, 1 + (spans > 0)).sum())
 
     def spaces(self, degree: int, smooth: int) -> tuple[Space, Space]:
         """That of the curve, on the table's blocks, and that of its bands, on all the parts.

@@ -8,6 +8,7 @@ from blockband.passes.indexes import run_bounds
 from blockband.passes.moments import Blocked
 from blockband.passes.splits import split_blocks
 from blockband.sources.source import Source
+from blockband.stats.curvature import bend_of
 
 _LONG = 2.5  # standard deviations from a block's mean to its end; even rows reach 1.7
 _SPLITS = np.array([0, 1, 2.5, 5, 9, 16, 28, 50])  # likewise
@@ -35,7 +36,7 @@ def _large_enough(parts: Blocks, owners: Array) -> Array:
     """From each end inward, parts with few rows or values of x join the next."""
     numbers = np.arange(len(parts))
     bounds = run_bounds(owners)
-    rows, values = parts.count.tolist(), (1 + (parts.xx > 0) + (parts.bend()[1] > 0)).tolist()
+    rows, values = parts.count.tolist(), (1 + (parts.xx > 0) + (bend_of(parts)[1] > 0)).tolist()
     for start, stop in zip(bounds[:-1].tolist(), bounds[1:].tolist(), strict=True):
         middle = start + int(np.argmax(rows[start:stop]))
         for inward in range(start, middle), range(stop - 1, middle, -1):

@@ -39,7 +39,7 @@ class Lookup:
         """The block that each value belongs to, by the `edges` or the `categories`.
 
         Args:
-            x: One value, or many. A time without a zone is taken as UTC.
+            x: One value, or many. Times need a zone if x has one, but a `datetime64` is UTC.
 
         Returns:
             Its number, or an array of them; −1 for a value that is missing or in no block.
@@ -91,7 +91,10 @@ def _located(table: Blocks, x: Any, purpose: str) -> tuple[Array, Column]:
     column = as_column(values, "x", times=True)
     if not len(table) or is_untyped(column):
         return np.full(len(column), NO_BLOCK), column
-    column.tz = column.tz or table.axis.tz
+    if isinstance(x, np.ndarray | np.datetime64):  # which have no zones, and stand for UTC
+        column.tz = column.tz or table.axis.tz
+    elif table.axis.tz and column.axis.timed and not column.tz:
+        raise ValueError(f"x has a zone, {table.axis.tz}, so give these times one too")
     table.axis.joined(column.axis)  # which refuses values of another kind
     return _between_edges(table, column), column
 

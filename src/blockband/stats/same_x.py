@@ -11,9 +11,9 @@ import numpy as np
 
 from blockband.core.states import States
 from blockband.kernels.arrays import Floats
+from blockband.stats.curvature import BENDS, powers_of_x
 
 _ROWS_FOR_A_BEND = 20
-_BENDS = 1e-6  # the least variance of z² about its line that is more than rounding
 
 
 class Move(NamedTuple):
@@ -37,7 +37,7 @@ class _Side(NamedTuple):
         scale = np.sqrt(own.xx) / unit
         # z and z² as multiples of u and u².
         frame = np.array([[scale, 0 * scale], [2 * centre * scale, scale**2]]).transpose(2, 0, 1)
-        among, with_y = own.powers_of_x()
+        among, with_y = powers_of_x(own)
         rows = np.nan_to_num(own.variance_rows)
         return cls(
             np.column_stack([centre, centre**2 + scale**2]),
@@ -78,6 +78,6 @@ def _inverse(products: Floats, rows: Floats) -> Floats:
     linear = 1 / np.where(products[:, 0, 0] > 0, products[:, 0, 0], np.inf)
     lean = products[:, 0, 1] * linear
     rest = products[:, 1, 1] - lean * products[:, 0, 1]
-    bent = 1 / np.where((rest > _BENDS * rows) & (rows >= _ROWS_FOR_A_BEND), rest, np.inf)
+    bent = 1 / np.where((rest > BENDS * rows) & (rows >= _ROWS_FOR_A_BEND), rest, np.inf)
     mixed = -lean * bent
     return np.array([[linear - lean * mixed, mixed], [mixed, bent]]).transpose(2, 0, 1)

@@ -14,6 +14,7 @@ from blockband.core.blocks import Blocks
 from blockband.core.states import States
 from blockband.kernels.arrays import Array, Floats
 from blockband.stats.autoregression import Process, fitted_process
+from blockband.stats.curvature import bend_of
 
 TOO_FEW_PERIODS = (
     "too few periods in the blocks to judge serial dependence; "
@@ -87,7 +88,7 @@ def dependence_in(blocks: Blocks) -> Dependence:
 
 
 def _can_bend(blocks: States) -> Array:
-    return np.asarray((blocks.bend()[1] > 0) & (blocks.count >= _LEAST_ROWS))
+    return np.asarray((bend_of(blocks)[1] > 0) & (blocks.count >= _LEAST_ROWS))
 
 
 def _stretch_starts(blocks: States, groups: Array) -> Array:
@@ -138,7 +139,7 @@ def _bend_ratios(
 
 def _squared_bends(blocks: States, three: Array, scatter: Floats) -> tuple[Floats, Floats]:
     """The rows' own, which average their variance if independent; and the means' roughness."""
-    bend, norm = blocks.bend()
+    bend, norm = bend_of(blocks)
     near = [blocks.take(places) for places in three]
     x = [each.gap_from(blocks, "x") / np.sqrt(blocks.xx) for each in near]
     # The parabola through three means bends by the sum of each times its pull.
