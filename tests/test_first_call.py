@@ -52,7 +52,7 @@ def test_no_call_compiles_after_the_cache_is_filled(tmp_path, monkeypatch):
             bb.describe(x), bb.describe(x, y), bb.describe(x, y, y, y, weights=weights)
             bb.ttest(x, y), bb.anova(y, by=labels), bb.sample_means(y[y == y], 9, 9)
     x, y = make("normal", 600_000)
-    bb.summarize_groups(x, y, np.arange(len(x)) % 5, 9000, controls=[y * y])
+    bb.summarize_groups(x, y, np.arange(len(x)) % 5, 9000, quantiles=[0.5])
     bb.summarize(x, y, edges=np.linspace(-4, 4, 50_000), quantiles=[0.5])
     stream = bb.Accumulator()
     for start in range(0, 900, 100):

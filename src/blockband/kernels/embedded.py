@@ -114,7 +114,11 @@ def _widened_compiled(values: Any) -> Any:
 @overload(as_raw)  # type: ignore[untyped-decorator]
 def _as_raw_compiled(values: Any) -> Any:
     kind = as_raw(np.empty(0, str(values.dtype)))[1]
-    return lambda values: (as_floats(values), np.int64(kind))
+
+    def implementation(values: Any) -> Any:
+        return as_floats(values), np.int64(kind)
+
+    return implementation
 
 
 @also_compiled
