@@ -238,3 +238,9 @@ def test_the_command(tmp_path, monkeypatch, capsys):
     assert_allclose(table.stderr, [fit.stderr, *fit.coefficients["stderr"]])
     for wrong in "--degree 1", "--curve --quantiles 0.5", "--regress --by side", "--curve -y w":
         assert main(f"{start} {wrong}".split()) == 1
+
+
+def test_a_cut_beyond_the_rows_is_refused():
+    x, y = np.random.default_rng(0).random((2, 500))
+    with pytest.raises(ValueError, match="no cut has rows on both sides; x runs from"):
+        bb.curve(x, y, cuts=50)

@@ -82,6 +82,9 @@ class CurveCall(Call):
             for g in fits
         }
         if head.groups is None:
+            if self.options["cuts"] is not None and not len(curves[0].cuts):
+                low, high = curves[0].edges[[0, -1]]
+                raise ValueError(f"no cut has rows on both sides; x runs from {low} to {high}")
             return curves[0]
         return Curves({head.group_label(g): own for g, own in curves.items()}, self.key_names())
 

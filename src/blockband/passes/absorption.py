@@ -25,7 +25,7 @@ from blockband.passes.levers import Asked, sandwiches
 from blockband.passes.moments import Accumulate, Blocked, Totals
 from blockband.passes.products import Equations, equations_of
 from blockband.sources.source import CHUNK, Job, Source
-from blockband.stats.controls import LEAST_FOR_A_LINE, X_IS_COLLINEAR
+from blockband.stats.controls import LEAST_FOR_A_LINE
 from blockband.stats.least_squares import Form, Normal, Solution
 from blockband.stats.line import UNKNOWN, line_errors
 from blockband.stats.sandwich import Sandwich
@@ -117,7 +117,10 @@ def absorb(source: Source, blocked: Blocked, y: int) -> Blocks:
             fits[g] = _beside_blocks(equations, design.states[g]), line
             fits[g][0].asked.solution.spare()
         if head.groups is None and not line.known[1] and design.states[g].whole().xx:
-            raise ValueError(X_IS_COLLINEAR)
+            raise ValueError(
+                "x is collinear with the effects in absorb and any controls, as when it does not "
+                "vary within their levels; leave out the one that repeats it"
+            )
     asked = {g: [fit.asked for fit in own] for g, own in fits.items()}
     found = sandwiches(source, design, asked, blocks.classical)
     adjusted = blocks

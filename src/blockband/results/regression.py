@@ -104,7 +104,7 @@ class Regression(Result):
 
     @property
     def intercept(self) -> float:
-        """The line's height where x is 0."""
+        """The line's height where x is 0, and any controls and effects are at their means."""
         return float(self._at(self._from_mean(0.0)))
 
     @property
@@ -235,6 +235,7 @@ class Regression(Result):
     def __repr__(self) -> str:
         names = self._table
         unit = " per second" * self._table.axis.timed
+        at = ", with the controls at their means" * bool(self._rank or self._coefficients)
         terms = zip(*self._coefficients[:3], strict=True) if self._coefficients else ()
         controls = "".join(
             f"  {term:<10} {value:.6g} (standard error {error:.3g})\n"
@@ -245,7 +246,7 @@ class Regression(Result):
         return (
             f"Regression of {names.y_name} on {names.x_name}, {self.count:,} rows\n"
             f"  slope      {self.slope:.6g}{unit} (standard error {self.stderr:.3g})\n"
-            f"  intercept  {self.intercept:.6g} (standard error {self.intercept_stderr:.3g})\n"
+            f"  intercept  {self.intercept:.6g} (standard error {self.intercept_stderr:.3g}){at}\n"
             f"{controls}  r = {self.rvalue:.4g}, p = {self.pvalue:.3g}, "
             f"residual sd = {self.residual_std:.4g}\n"
             f"  {self._notes or notes_on(self._table, self._cause())}"
