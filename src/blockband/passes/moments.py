@@ -43,7 +43,7 @@ class Accumulate(Job[Totals]):
     def add(self, state: Totals, chunk: Table) -> None:
         given = NO_CODES
         if len(self.ys) > 1 or self.layout.finder:
-            given = frozen(self.layout.slots_of(chunk.rows(None)), NO_CODES.dtype)
+            given = self.layout.slots_of(chunk.rows(None))
         for i, y in enumerate(self.ys):
             aside = self.add_rows(state, i, chunk.rows(y), given)
             if counts_in(state.records[i])[REFUSED]:
@@ -54,6 +54,7 @@ class Accumulate(Job[Totals]):
 
     def add_rows(self, state: Totals, i: int, rows: Rows, given: Array) -> Array:
         """Add rows to the i-th y's states, and return the indexes of those set aside."""
+        given = frozen(given, NO_CODES.dtype)  # writable slots would be another compile
         aside = np.empty(len(rows.x), np.int32)
         queues = queues_for(len(state.records[i]), len(rows.x), len(rows.weights) > 0)
         outputs = state.records[i], state.dropped[i], aside
