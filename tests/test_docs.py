@@ -51,6 +51,13 @@ def blocks(page):
     assert (np.diff(page.cheap_to_dear.y_mean) < 0).all()
 
 
+def curves(page):
+    assert (page.fit.slope, page.fit.stderr) == approx((0.169, 0.0495), abs=5e-4)
+    low, high = page.jump.confidence_interval()
+    assert (low, high) == approx((40, 51), abs=1)
+    assert page.slope.lower[0] > 0 and page.delays.test_monotone().pvalue < 0.001
+
+
 def embedding(page):
     assert page.steepest(page.x, page.x**2) == approx(1.9, abs=0.01)
 

@@ -23,6 +23,7 @@ guard_forks()
 if TYPE_CHECKING:
     from blockband import kernels, reference
     from blockband.api.accumulator import Accumulator
+    from blockband.api.curves import curve, curve_chunks, curve_file
     from blockband.api.hypothesis import anova, ttest, ztest
     from blockband.api.plot import plot
     from blockband.api.precompile import precompile
@@ -39,8 +40,10 @@ if TYPE_CHECKING:
     from blockband.results.band import Band
     from blockband.results.comparison import Comparison
     from blockband.results.comparisons import Comparisons
+    from blockband.results.curve import Curve
+    from blockband.results.curves import Curves
     from blockband.results.descent import Descent
-    from blockband.results.hypothesis import FTest, Interval, MeanTest
+    from blockband.results.hypothesis import FTest, Interval, MeanTest, ShapeTest
     from blockband.results.moments import Moments
     from blockband.results.regression import Regression
     from blockband.results.summaries import Summaries
@@ -51,6 +54,8 @@ __all__ = [
     "Band",
     "Comparison",
     "Comparisons",
+    "Curve",
+    "Curves",
     "Descent",
     "FTest",
     "FileWarning",
@@ -58,9 +63,13 @@ __all__ = [
     "MeanTest",
     "Moments",
     "Regression",
+    "ShapeTest",
     "Summaries",
     "Summary",
     "anova",
+    "curve",
+    "curve_chunks",
+    "curve_file",
     "describe",
     "gradient_descent",
     "kernels",
@@ -83,6 +92,7 @@ __all__ = [
 # Names load on first use, so that `blockband --help` does not wait for Numba.
 _HOMES = {
     "api.accumulator": "Accumulator",
+    "api.curves": "curve curve_chunks curve_file",
     "api.hypothesis": "anova ttest ztest",
     "api.plot": "plot",
     "api.precompile": "precompile",
@@ -93,8 +103,10 @@ _HOMES = {
     "results.band": "Band",
     "results.comparison": "Comparison",
     "results.comparisons": "Comparisons",
+    "results.curve": "Curve",
+    "results.curves": "Curves",
     "results.descent": "Descent",
-    "results.hypothesis": "FTest Interval MeanTest",
+    "results.hypothesis": "FTest Interval MeanTest ShapeTest",
     "results.moments": "Moments",
     "results.regression": "Regression",
     "results.summaries": "Summaries",

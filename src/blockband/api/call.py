@@ -14,7 +14,15 @@ from blockband.core.options import defaults_of
 from blockband.core.uncertainty import ErrorKind
 from blockband.inputs.frames import column_names, is_table, series_name
 from blockband.inputs.grids import is_grid
-from blockband.inputs.selection import Named, Selection, as_controls, is_many, is_name, several
+from blockband.inputs.selection import (
+    Named,
+    Selection,
+    as_clusters,
+    as_controls,
+    is_many,
+    is_name,
+    several,
+)
 from blockband.passes.driver import FigurePass, Request, run
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
@@ -68,9 +76,19 @@ class Call:
         self.request = _plain_request(blocks) if is_plain else _request(options)
         controls = as_controls(options["controls"], "control", named, on_grid)
         absorb = as_controls(options["absorb"], "effect", named, on_grid)
+        clusters = as_clusters(options["clusters"], named, on_grid)
         self.selection = Selection(
-            ("x", x), ys, options["weights"], by, options["clusters"], controls, absorb
+            ("x", x),
+            ys,
+            options["weights"],
+            by,
+            clusters,
+            controls,
+            absorb,
+            counts=options["counts"],
         )
+        if is_many(options["within"], named):
+            raise TypeError("within takes one column of labels; join several into one first")
         self.selection.within, self.selection.takes_labels = options["within"], True
         if (controls or absorb) and any(
             figure.name == "quantiles" for figure in self.request.figures
@@ -95,7 +113,7 @@ class Call:
     def summaries(self, source: Source) -> Summaries:
         tables = self.tables(source)
         of_columns = self._columns is not None
-        names = ["column"] * of_columns + list(map(_name_of, self.selection.by))
+        names = ["column"] * of_columns + self.key_names()
         if (groups := source.head().groups) is None:
             return Summaries(self._columns or (), tables, names, of_columns)
         first = tables[0]
@@ -107,6 +125,9 @@ class Call:
             tables = rule.with_own_edges(tables, labels, source.head().x)
         unlabelled = len(source) - int(rows.sum())
         return Summaries(self._with_columns(labels), tables, names, of_columns, unlabelled)
+
+    def key_names(self) -> list[str]:
+        return list(map(_name_of, self.selection.by))
 
     def _with_columns(self, labels: list[Any]) -> list[Hashable]:
         if self._columns is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from blockband.core.options import Option
 from blockband.core.uncertainty import ErrorKind
-from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Values
+from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Scalar, Values
 from blockband.plotting.options import PlotOptions
 from blockband.readers.notes import FileWarning
 from blockband.results.summaries import Summaries
@@ -45,11 +45,39 @@ class FitOptions(WeightedOptions, total=False):
     ]
 
 
-class SummaryOptions(FitOptions, total=False):
+class AdjustOptions(FitOptions, total=False):
+    counts: Annotated[
+        ColumnLike | None, Option(None, "How many identical rows each row stands for.")
+    ]
+    controls: Annotated[
+        ColumnOrMany | None, Option(None, "Numeric or categorical columns to adjust y for.")
+    ]
+    absorb: Annotated[
+        ColumnOrMany | None,
+        Option(None, "Columns of labels of any type, each with its own effect."),
+    ]
+    clusters: Annotated[
+        ColumnOrMany | None,
+        Option(None, "Labels of rows whose errors may be dependent: one column or two."),
+    ]
+
+
+class BlockOptions(AdjustOptions, total=False):
     edges: Annotated[
         Values | None,
         Option(None, "In place of `blocks`, as in `numpy.histogram`. None opens an end."),
     ]
+    balance: Annotated[
+        Literal["count", "weight"],
+        Option("count", "Whether blocks have equal counts or equal weights."),
+    ]
+    cuts: Annotated[
+        Scalar | Values | None,
+        Option(None, "Values of x that no block crosses. A row at a cut lies to its right."),
+    ]
+
+
+class SummaryOptions(BlockOptions, total=False):
     every: Annotated[
         Period | None,
         Option(None, 'In place of `blocks`: a period such as "15m", "1d" or "1mo", or a width.'),
@@ -74,22 +102,18 @@ class SummaryOptions(FitOptions, total=False):
         float | Values | None,
         Option(None, "Levels of y to find exactly in each block, such as [0.025, 0.5, 0.975]."),
     ]
-    controls: Annotated[
-        ColumnOrMany | None, Option(None, "Numeric or categorical columns to adjust y for.")
-    ]
-    absorb: Annotated[
-        ColumnOrMany | None,
-        Option(None, "Columns of labels of any type, each with its own effect."),
-    ]
-    clusters: Annotated[
-        ColumnLike | None, Option(None, "Labels of rows whose errors may be dependent.")
-    ]
 
 
-class GroupOptions(SummaryOptions, total=False):
+class _ByOptions(TypedDict, total=False):
     by: Annotated[
         ColumnOrMany | None, Option(None, "Labels of groups, each of which is summarized alone.")
     ]
+
+
+class GroupOptions(SummaryOptions, _ByOptions, total=False): ...
+
+
+class CurveOptions(BlockOptions, _ByOptions, total=False): ...
 
 
 class TextFileOptions(TypedDict, total=False):
@@ -122,7 +146,7 @@ class TextFileOptions(TypedDict, total=False):
     ]
 
 
-class FileOptions(GroupOptions, TextFileOptions, total=False):
+class _ReadOptions(TextFileOptions, total=False):
     by_file: Annotated[bool, Option(False, "Make each file a group, whose label is its path.")]
     on_warning: Annotated[
         Callable[[FileWarning], None] | None,
@@ -131,6 +155,12 @@ class FileOptions(GroupOptions, TextFileOptions, total=False):
     progress: Annotated[
         Callable[[str], None] | None, Option(None, "A function to call with short reports.")
     ]
+
+
+class FileOptions(GroupOptions, _ReadOptions, total=False): ...
+
+
+class CurveFileOptions(CurveOptions, _ReadOptions, total=False): ...
 
 
 class SummaryPlotOptions(GroupOptions, PlotOptions, total=False): ...

@@ -12,6 +12,7 @@ from blockband.inputs.lazy_tables import as_lazy, is_lazy
 from blockband.inputs.selection import Selection, is_name
 from blockband.sources.memory import InMemory
 from blockband.sources.source import RefuseMissing, Source
+from blockband.sources.viewed import repeated
 
 
 def source_for(selection: Selection, data: Any, threads: Any) -> Source:
@@ -39,9 +40,10 @@ def read_once(data: Any, columns: Iterable[Any]) -> Any:
 
 
 def screened(source: Source, nan_policy: str) -> Source:
+    """Checked for missing values, and with its rows repeated by any counts."""
     if refuses_missing(nan_policy):
         source.fold(RefuseMissing())
-    return source
+    return repeated(source)
 
 
 def refuses_missing(nan_policy: str) -> bool:

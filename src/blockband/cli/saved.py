@@ -128,5 +128,7 @@ def _loaded(path: str | Path) -> Result | Accumulator:
     result = load(path)
     if not isinstance(result, Result | Accumulator):
         kind = type(result).__name__
+        if kind.startswith("Curve"):
+            raise ValueError(f"{path} holds a curve; give --curve")
         raise ValueError(f"{path} holds a {kind}, which has no blocks; open it with blockband.load")
     return result

@@ -61,6 +61,7 @@ class Errors(NamedTuple):
     overall: float = 0  # and that among all the rows
     members: Array | None = None  # the clusters' codes, and the call that they belong to
     call: int = 0
+    more_clusters: int = 0  # with two ways, `clusters` is the fewer and this the other
 
     def rearranged(self, places: Array) -> "Errors":
         """For these of its blocks; −1 is an empty one."""
@@ -77,3 +78,12 @@ class Errors(NamedTuple):
         if footing := self.footing:
             changes["footing"] = footing._replace(with_means=moved(footing.with_means, 1))
         return self._replace(**changes)
+
+
+class Coefficients(NamedTuple):
+    """Those of the controls' terms, in the regression of y on x and them."""
+
+    terms: Sequence[str]
+    values: Floats
+    errors: Floats
+    df: Floats

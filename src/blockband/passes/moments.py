@@ -32,6 +32,7 @@ class Accumulate(Job[Totals]):
     layout: Layout
     ys: Sequence[int]
     groups: int
+    only_adds = True
 
     def __post_init__(self) -> None:
         self.least_rows = 64 * self.layout.size

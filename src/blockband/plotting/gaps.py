@@ -15,26 +15,16 @@ _LOPSIDED = 0.15  # of a block's width, from an end to its mean
 
 
 def broken(trace: Trace, logx: bool) -> Trace:
-    """With a blank at each long empty stretch, and for any block whose mean lies within one."""
-    if trace.extents is None or trace.filling is None:
-        return trace
-    filled = trace.filling.counts.nonzero()[0]
-    if len(filled) < 3:
-        return trace
-    origin = trace.extents[0][filled[:1]]
-    low, high = (_as_numbers(ends[filled], origin, logx) for ends in trace.extents)
-    counts, mean, variance = (part[filled] for part in trace.filling)
-    long_blocks, long_gaps = _long_stretches(low, high, counts)
-    empty_after = long_blocks & (mean < _LOPSIDED)
-    empty_before = long_blocks & (mean > 1 - _LOPSIDED)
-    hollow = long_blocks & (variance > _HOLLOW * mean * (1 - mean)) & ~(empty_after | empty_before)
-    places = filled[1:][long_gaps | empty_after[:-1] | empty_before[1:]]
-    if not (len(places) or hollow.any()):
+    """With a blank at each break and long empty stretch, and for a block whose mean lies in one."""
+    gaps, hollow = _gaps(trace, logx)
+    places = np.union1d(trace.breaks, gaps).astype(int)
+    places = places[(places > 0) & (places < len(trace.x))]
+    if not (len(places) or len(hollow)):
         return trace
 
     def blanked(values: Array) -> Array:
         values = values.copy()
-        values[filled[hollow]] = np.nan
+        values[hollow] = np.nan
         return np.insert(values, places, np.nan)
 
     def repeated(values: Array) -> Array:
@@ -44,9 +34,24 @@ def broken(trace: Trace, logx: bool) -> Trace:
         x=repeated(trace.x),
         line=trace.line._replace(y=blanked(trace.line.y)),
         shades=[s._replace(lower=blanked(s.lower), upper=blanked(s.upper)) for s in trace.shades],
-        extents=(repeated(trace.extents[0]), repeated(trace.extents[1])),
+        extents=trace.extents and (repeated(trace.extents[0]), repeated(trace.extents[1])),
         fit=trace.fit and trace.fit._replace(y=repeated(trace.fit.y)),
     )
+
+
+def _gaps(trace: Trace, logx: bool) -> tuple[Array, Array]:
+    """The blocks that follow an empty stretch, and those that are mostly one."""
+    filled = np.flatnonzero(trace.filling.counts if trace.filling else ())
+    if trace.extents is None or trace.filling is None or len(filled) < 3:
+        return filled[:0], filled[:0]
+    origin = trace.extents[0][filled[:1]]
+    low, high = (_as_numbers(ends[filled], origin, logx) for ends in trace.extents)
+    counts, mean, variance = (part[filled] for part in trace.filling)
+    long_blocks, long_gaps = _long_stretches(low, high, counts)
+    empty_after = long_blocks & (mean < _LOPSIDED)
+    empty_before = long_blocks & (mean > 1 - _LOPSIDED)
+    hollow = long_blocks & (variance > _HOLLOW * mean * (1 - mean)) & ~(empty_after | empty_before)
+    return filled[1:][long_gaps | empty_after[:-1] | empty_before[1:]], filled[hollow]
 
 
 def _as_numbers(x: Array, origin: Array, logx: bool) -> Floats:

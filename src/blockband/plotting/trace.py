@@ -38,3 +38,5 @@ class Trace(NamedTuple):
     fit: Line | None = None
     filling: Filling | None = None
     categories: Sequence[Hashable] | None = None  # in place of x
+    breaks: Sequence[int] = ()  # the places before which the line breaks
+    dots: tuple[Array, Floats] | None = None  # block means, beneath a curve

@@ -70,6 +70,7 @@ def merged(first: Blocks, second: Blocks) -> Blocks:
         dropped=np.add(first.dropped, second.dropped),
         outside=np.add(first.outside, second.outside),
         edges=found if first.edges is None else first.edges,
+        cuts=first.cuts if np.array_equal(first.cuts, second.cuts) else None,  # type: ignore[arg-type]
         error_kind=min(first.error_kind, second.error_kind, key=BY_CAUTION.index),
         scheme=first.scheme,
     )

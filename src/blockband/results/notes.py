@@ -1,5 +1,7 @@
 """What a repr says of a result's errors, controls and clusters."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from blockband.core.blocks import SKETCH, Blocks
@@ -29,15 +31,19 @@ def notes_on(blocks: Blocks, cause: str = "") -> str:
 
 
 def _kind_of_errors(blocks: Blocks) -> str:
-    among = ""
-    if clusters := max((errors.clusters for errors in blocks.errors), default=0):
-        among = f", in {clusters:,} clusters" if blocks.group_count == 1 else ", in clusters"
-    if blocks.error_kind == FORMER:
-        return FORMER_ERRORS + among
-    if blocks.serial:
+    ways = max(((errors.clusters, errors.more_clusters) for errors in blocks.errors), default=())
+    counts = [count for count in ways if count]
+    return kind_of_errors(blocks.error_kind, blocks.serial, counts, blocks.group_count == 1)
+
+
+def kind_of_errors(kind: str, serial: bool, clusters: Sequence[int], counted: bool = True) -> str:
+    """`clusters` has the count of each way."""
+    counts = " and ".join(f"{count:,}" for count in sorted(clusters)) + " "
+    among = f", in {counts * counted}clusters" * bool(clusters)
+    if serial:
         return "robust errors that allow for serial dependence"
-    classical = "textbook robust" if clusters else "classical"
-    return f"{classical if blocks.classical else 'robust'} errors{among}"
+    classical = "textbook robust errors" if clusters else "classical errors"
+    return {FORMER: FORMER_ERRORS, "classical": classical}.get(kind, "robust errors") + among
 
 
 def cause_of_nan(blocks: Blocks, errors: Floats) -> str:

@@ -37,6 +37,7 @@ class Categories:
         given = [name for name in _FOR_NUMBERS if options.get(name) is not None]
         given += ["blocks"] * (blocks not in (None, "auto", "unique"))
         given += ["split ties"] * (options["ties"] == "split")
+        given += ["balance"] * (options["balance"] == "weight")
         if given and alone:
             raise TypeError(
                 f"{x.name} holds text or categories, which get a block each, so {given[0]} cannot "

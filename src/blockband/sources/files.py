@@ -56,7 +56,7 @@ def source_of_parts(
 def _width(selection: Selection, by_file: bool = False) -> int:
     """How many values' room a row takes."""
     # Labels in memory may take the argsort shortcut, whose copies and indexes need room too.
-    labelled = by_file or bool(selection.by) or selection.clusters is not None
+    labelled = by_file or bool(selection.by or selection.clusters)
     return len(selection.arguments()) * (3 if labelled else 1)
 
 
