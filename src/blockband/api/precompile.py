@@ -111,6 +111,7 @@ def _statistics() -> None:
     x, y = next(_pairs(_FEW))
     for columns in ((x,), (x, y), (x, y, y)):
         bb.describe(*columns, weights=y * y)
+    bb.describe(*next(_pairs(_MANY)))  # whose tasks merge
     bb.regress(x, y)
     bb.gradient_descent(y, y, rate=0.1, epochs=3)
     bb.sample_means(y, 5, 5)
