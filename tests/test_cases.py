@@ -216,7 +216,7 @@ def test_a_small_group_never_fails_the_call():
 def test_table_and_repr():
     summary = bb.summarize([1, 2, 3, 4, nan], [2, 4, 6, 9, 1], 2, quantiles=[0.5])
     frame = pd.DataFrame(summary.to_dict())
-    assert list(frame) == [*bb.reference.FIELDS, "left", "right", "spread", "q0.5"]
+    assert list(frame) == [*bb.reference.FIELDS, "left", "right", "spread", "q0.5", "block"]
     assert frame[["left", "right", "q0.5"]].to_numpy().tolist() == [[1, 3, 3], [3, 4, 7.5]]
     assert repr(summary).splitlines()[0] == "Summary of y by x: 4 rows in 2 blocks, 1 dropped"
     assert_same(pickle.loads(pickle.dumps(summary)), summary)

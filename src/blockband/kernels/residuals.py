@@ -112,10 +112,11 @@ def add_row_scores(totals: Array, squares: Array, rows: Batch, model: Model) -> 
             squares[i] = (share * (e - model.y_slope[slot] * rows.dx[i])) ** 2
             h, t, r = _for_line(rows, i, e, model.line, slot)
             tt, rr = t * t, r * r
-            for k, value in enumerate(
-                (h * h * rr, h * t * rr, tt * rr, 1.0, tt, tt * tt, rr, rr * rr)
-            ):
-                totals[slot, k] += share * share * value
+            q, own = share * share, totals[slot]
+            own[0], own[1] = own[0] + q * h * h * rr, own[1] + q * h * t * rr
+            own[2], own[3] = own[2] + q * tt * rr, own[3] + q
+            own[4], own[5] = own[4] + q * tt, own[5] + q * tt * tt
+            own[6], own[7] = own[6] + q * rr, own[7] + q * rr * rr
 
 
 @lean
@@ -128,14 +129,15 @@ def add_cluster_scores(
         if model.unit[slot] > 0:
             share = _share(rows, i, model, slot)
             e = rows.y[i] - model.y_mean[slot]
-            place = np.uint64(in_block[i])
-            by_block[place, SHARE] += share
-            by_block[place, OFF_MEAN] += share * e
-            by_block[place, LEAN] += share * rows.dx[i]
+            own = by_block[np.uint64(in_block[i])]
+            own[SHARE] += share
+            own[OFF_MEAN] += share * e
+            own[LEAN] += share * rows.dx[i]
             h, t, r = _for_line(rows, i, e, model.line, slot)
-            place = np.uint64(in_group[i])
-            for k, value in enumerate((1.0, t, t * t, r, t * r, h * r)):
-                by_group[place, k] += share * value
+            own = by_group[np.uint64(in_group[i])]
+            own[0], own[1], own[2] = own[0] + share, own[1] + share * t, own[2] + share * t * t
+            own[3], own[4] = own[3] + share * r, own[4] + share * t * r
+            own[5] += share * h * r
             score = share * (e - model.y_slope[slot] * rows.dx[i])
             for j in range(len(rows.terms)):
-                by_group[place, LINE_TOTALS + j] += score * rows.terms[j, i]
+                own[LINE_TOTALS + j] += score * rows.terms[j, i]

@@ -25,7 +25,7 @@ class PairTotals:
         self._total: Part | None = None
 
     @contextmanager
-    def adding(self, first: Array, second: Array) -> Iterator[tuple[Floats, Array]]:
+    def adding(self, first: Array | np.int32, second: Array) -> Iterator[tuple[Floats, Array]]:
         """Totals to add some rows to, and each row's place in them."""
         pairs = first * np.int64(self._seconds) + np.maximum(second, 0)
         if self._table is None and self._shape[0] <= 2 * len(pairs):

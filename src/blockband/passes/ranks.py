@@ -24,6 +24,7 @@ from blockband.passes.search import Search, Targets, Ties, cover
 from blockband.sources.source import Job, Source
 
 _CACHED_CELLS, _MOST_CELLS = 1 << 17, 1 << 20  # before the grid adds any for unevenness
+_SAMPLED_PER_GROUP = 128
 _MOST_SAMPLED = 1 << 17
 _LEAST_BUDGET, _MOST_BUDGET = 1 << 16, 1 << 22  # rows set aside
 
@@ -111,7 +112,9 @@ def map_cells(source: Source, wanted: Wanted) -> Plan:
     n = len(source)
     typical = np.array([n // wanted.groups + 1])
     balance = math.isqrt(n * wanted.groups * int(wanted.per_group(typical)[0]))
-    sample, bounds = _sorted_sample(source, wanted, balance // 16 + 64)
+    # A target beyond its group's sample would fall in one cell with the whole tail.
+    into_tails = min(_SAMPLED_PER_GROUP * wanted.groups, n // 100)
+    sample, bounds = _sorted_sample(source, wanted, max(balance // 16 + 64, into_tails))
     share = np.diff(bounds) + 0.5
     rows = (share * (n / share.sum())).astype(np.int64) + 1
     cells = np.sqrt(rows * wanted.per_group(rows).astype(float))

@@ -81,9 +81,11 @@ class ClusterScores:
         self._by_group = PairTotals(int(model.group.max()) + 1, clusters, width)
 
     def add(self, rows: Batch, clusters: Array) -> None:
+        codes = self._model.group
+        groups = codes.take(rows.slots) if codes.any() else np.int32(0)
         with (
             self._by_block.adding(rows.slots, clusters) as by_block,
-            self._by_group.adding(self._model.group.take(rows.slots), clusters) as by_group,
+            self._by_group.adding(groups, clusters) as by_group,
         ):
             add_cluster_scores(*by_block, *by_group, rows, self._model)
 

@@ -82,11 +82,10 @@ def _clustered(scores: Scores, solution: Solution, squares: Floats, classical: b
     products = parts[0]
     if len(counts) == 2:
         products = _two_way(parts[0], parts[1], parts[2] + scores.products, few)
-    unnested = normal.absorbed is not None and not classical
-    rank = solution.rank + normal.effect_rank(clustered=unnested)
+    rank = solution.rank + normal.effect_rank(clustered=True)
     first, *second = (sizes.nonzero()[0] for sizes in scores.sizes)
     return Sandwich(
-        products * usual_factor(fewest, scores.rows, rank - _idle(scores, solution, unnested)),
+        products * usual_factor(fewest, scores.rows, rank - _idle(scores, solution)),
         np.full(len(spans), float(fewest)) if classical else spans,
         counts,
         np.concatenate([first, *(-1 - codes for codes in second)]),
@@ -97,12 +96,12 @@ def _clustered(scores: Scores, solution: Solution, squares: Floats, classical: b
     )
 
 
-def _idle(scores: Scores, solution: Solution, unnested: bool) -> int:
+def _idle(scores: Scores, solution: Solution) -> int:
     """The coefficients that went with the singletons."""
     absorbed = solution.normal.absorbed
     if absorbed is None:
         return 0
-    counted = zip(absorbed.effects.own, absorbed.nested & unnested, strict=True)
+    counted = zip(absorbed.effects.own, absorbed.nested, strict=True)
     alone = sum(np.count_nonzero(absorbed.counts[own] == 1) for own, free in counted if not free)
     return int(min(alone, solution.normal.rows - scores.rows))
 
