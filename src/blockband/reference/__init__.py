@@ -169,7 +169,8 @@ def summarize_groups(
 def _from_first(x: Any) -> Any:
     """How far each of these sorted x lies from the first; for times, in seconds."""
     if x.dtype.kind in "mM":
-        return (x - x[:1]) / np.timedelta64(1, "s")
+        step = np.array(1, x.dtype.str.replace("M8", "m8")) / np.timedelta64(1, "s")
+        return _from_first(x.astype(np.int64)) * step
     # A difference of sorted integers fits an unsigned one.
     return x - x[:1] if x.dtype.kind == "f" else (x.astype("u8") - x[:1].astype("u8")).astype(float)
 
