@@ -45,3 +45,7 @@ def require_room(blocks: int) -> None:
             f"this asks for {blocks:,} blocks in all, and the limit is {MOST_BLOCKS:,}; "
             "use fewer blocks or fewer groups"
         )
+
+
+def spread_error(name: str) -> ValueError:
+    return ValueError(f"the square of {name}'s spread does not fit float64; rescale {name}")

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from blockband.core.axis import Axis
+from blockband.core.limits import spread_error
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.numbers import keys_of, values_of
 from blockband.kernels.shape import term
@@ -345,7 +346,3 @@ def range_error(fault: int, x_name: str, y_name: str) -> ValueError:
     if fault == WEIGHT_SUM:
         return ValueError("the sum of the weights does not fit float64; scale them down")
     return spread_error(x_name if fault == X_SPREAD else y_name)
-
-
-def spread_error(name: str) -> ValueError:
-    return ValueError(f"the square of {name}'s spread does not fit float64; rescale {name}")

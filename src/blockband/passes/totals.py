@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockband.core.blocks import Blocks
-from blockband.core.limits import require_room
-from blockband.core.states import States, counts_in, empty_records, require_in_range, spread_error
+from blockband.core.limits import require_room, spread_error
+from blockband.core.states import States, counts_in, empty_records, require_in_range
 from blockband.inputs.column import Column, frozen
 from blockband.inputs.table import NO_FLOATS, Table
 from blockband.kernels.arrays import Array, Floats
