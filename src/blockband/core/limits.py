@@ -1,4 +1,4 @@
-"""Too few rows, and too many blocks."""
+"""Too few rows, too many blocks, and spreads out of range."""
 
 from collections.abc import Mapping
 from numbers import Integral
