@@ -148,3 +148,8 @@ def _from_text(text: str) -> np.datetime64:
         if time.astype("M8[s]") == np.datetime64(text, "s") or np.isnat(time):
             return time
     return np.datetime64(text, "us")
+
+
+def holds_many(x: Any) -> bool:
+    """Whether this is a column of values rather than one, without converting it."""
+    return bool(getattr(x, "ndim", hasattr(x, "__len__") and not isinstance(x, str | bytes)))

@@ -11,7 +11,7 @@ from blockband.inputs.edges import Edges, as_compared
 from blockband.inputs.kinds import Scalar, Values
 from blockband.inputs.labels import as_labels
 from blockband.inputs.table import Table
-from blockband.inputs.values import as_column
+from blockband.inputs.values import as_column, holds_many
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.rows import FIRST_SLOT
 from blockband.rules.edges import is_untyped, layout_on
@@ -49,7 +49,7 @@ class Lookup:
             array([ 0,  1, -1])
         """
         numbers = _located(self._blocks, x, "block_of")[0]
-        return numbers if _is_many(x) else int(numbers[0])
+        return numbers if holds_many(x) else int(numbers[0])
 
     @overload
     def predict(self, x: Scalar | str) -> float: ...  # type: ignore[overload-overlap]
@@ -72,15 +72,11 @@ class Lookup:
         heights = np.append(self._blocks.mean("y"), np.nan)[numbers]
         if len(known := np.flatnonzero(~np.isnan(heights))) and self.categories is None:
             heights[known] += _rises(self._blocks, numbers[known], column[known])
-        return heights if _is_many(x) else float(heights[0])
-
-
-def _is_many(x: Any) -> bool:
-    return bool(getattr(x, "ndim", hasattr(x, "__len__") and not isinstance(x, str | bytes)))
+        return heights if holds_many(x) else float(heights[0])
 
 
 def _located(table: Blocks, x: Any, purpose: str) -> tuple[Array, Column]:
-    values = x if _is_many(x) else [x]
+    values = x if holds_many(x) else [x]
     if (categories := table.scheme.categories) is not None:
         column = as_labels(values, "x")
         places = {label: place for place, label in enumerate(categories)}

@@ -11,6 +11,7 @@ from blockband.core.lazy import cached_property
 from blockband.core.uncertainty import Coefficients, LineErrors
 from blockband.inputs.distances import distances
 from blockband.inputs.kinds import Scalar, Values
+from blockband.inputs.values import holds_many
 from blockband.kernels.arrays import Array, Floats
 from blockband.results.band import Band
 from blockband.results.hypothesis import Interval
@@ -188,7 +189,7 @@ class Regression(Result):
             array([ 0., 20.])
         """
         values: Floats = self._at(self._distances(x))
-        return values if _is_many(x) else float(values[0])
+        return values if holds_many(x) else float(values[0])
 
     def band(
         self, x: Scalar | Values, kind: Literal["mean", "prediction"] = "mean", level: float = 0.95
@@ -256,10 +257,6 @@ class Regression(Result):
         if not math.isnan(self._errors.slope):
             return ""
         return "too few rows" if self._whole.xx > 0 else "x is constant"
-
-
-def _is_many(x: Any) -> bool:
-    return bool(np.ndim(x))
 
 
 def line_through(blocks: Blocks, coefficients: Coefficients | None = None) -> Regression:

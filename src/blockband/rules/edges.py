@@ -19,7 +19,7 @@ from blockband.kernels.rows import FIRST_CELL, FIRST_SLOT
 from blockband.passes.grid import Grid, bare_rows
 from blockband.passes.layout import BEFORE_ALL_ROWS, PAST_ALL_ROWS, Layout, blocking_on, with_cuts
 from blockband.passes.moments import Accumulate, Blocked, tabled
-from blockband.rules.counts import refuse_split_ties
+from blockband.rules.counts import require_alone
 from blockband.sources.source import Source
 
 
@@ -31,9 +31,7 @@ class OnEdges:
     def asked(cls, options: Mapping[str, Any]) -> "OnEdges | None":
         if options["edges"] is None:
             return None
-        if options["blocks"] is not None:
-            raise ValueError("give blocks or edges, not both")
-        refuse_split_ties(options, "edges")
+        require_alone(options, "edges", "blocks")
         edges = as_edges(options["edges"])
         require_room(len(edges.values) - 1)
         return cls(edges)

@@ -34,6 +34,12 @@ class Pairs(NamedTuple):
         return len(self.by_cluster[0])
 
     @property
+    def effective(self) -> float:
+        """How many equal clusters would share the weight as evenly."""
+        share = self.by_cluster[0]
+        return 1 / float(share @ share)
+
+    @property
     def counts(self) -> Array:
         return np.diff(self.bounds)
 
@@ -96,9 +102,7 @@ def cluster_errors(
         off_line=sandwich(products(e - slope * lean, share), fit, known),
         off_own_lines=sandwich(off_own, fit, known),
         spans=np.full(len(few), pairs.clusters) * 1.0 if classical else np.maximum(effective, 2),
-        overall=pairs.clusters
-        if classical
-        else max(1 / float(pairs.by_cluster[0] @ pairs.by_cluster[0]), 2),
+        overall=pairs.clusters if classical else max(pairs.effective, 2),
     )
     return errors, plain
 
@@ -114,7 +118,8 @@ def _for_controls(rows: int, rank: int) -> float:
 
 def _unnested_rank(pairs: Pairs, rank: int) -> int:
     """An effect for each cluster costs nothing, and shows in residuals that add up to 0 in each."""
-    nested = rank >= pairs.clusters - 1 and np.abs(pairs.by_cluster[3]).sum() < 1e-9
+    _, _, _, residuals, _, _ = pairs.by_cluster[:LINE_TOTALS]
+    nested = rank >= pairs.clusters - 1 and np.abs(residuals).sum() < 1e-9
     return rank - (pairs.clusters - 1) * bool(nested)
 
 
@@ -130,7 +135,7 @@ def _line_errors(pairs: Pairs, line: LineFit, rows: int, rank: int, classical: b
     factor = usual_factor(clusters, rows, 2 + rank)
     if not (line.line.xx > 0 and factor > 0):
         return UNKNOWN
-    effective = 1 / max(share @ share, tt @ tt)
+    effective = min(pairs.effective, 1 / (tt @ tt))
     scores = np.array([hr, tr])
     df = clusters - 1.0
     if effective < MANY_CLUSTERS and not classical:
