@@ -9,10 +9,11 @@ from blockband.kernels.cells import NO_CELLS, TILE, Cells, mark_cells
 from blockband.kernels.intrinsics import bits, plain, prefetch, rarely, stretch
 from blockband.kernels.jit import inline, lean, loop
 from blockband.kernels.numbers import key_of
-from blockband.kernels.rows import ASIDE, FIRST_SLOT, Chunk, Columns, Rows, row_number
+from blockband.kernels.rows import ASIDE, DROPPED, FIRST_SLOT, Chunk, Columns, Rows, row_number
 
 DIVIDED_FROM = -1  # in the table, times the first of the slots that share a cell
 AHEAD = 4 * TILE  # how far ahead columns are fetched
+SLACK = 8  # cells by which even slots may begin early or late
 
 # A slot takes only rows whose x has these bits where it `cares`. The others are set ASIDE.
 TIE = np.dtype([("bits", "i8"), ("cares", "i8")])
@@ -28,19 +29,50 @@ class Blocking(NamedTuple):
     cut_rows: Array  # for split ties, the first row of that key that belongs to the slot
     ties: Array  # one for each slot, or empty
     stride: int  # with shared cells, how far each group's slots lie from the last group's
+    shift: int = 0  # for even slots, in place of the table: slot s begins at cell s << shift
 
 
 _NONE = np.empty(0, np.int64)
 NO_BLOCKING = Blocking(NO_CELLS, np.empty(0, np.int16), _NONE, _NONE, _NONE, np.empty(0, TIE), 0)
-"""With no table, a row's slot is its cell."""
+"""With no table and no shift, a row's slot is its cell."""
 
 
 @loop
 def mark_slots(marks: Array, aside: Array, blocking: Blocking, chunk: Chunk, start: int) -> int:
     """Write the slots of at most TILE rows from `start`; list and count those set `aside`."""
     mark_cells(marks, blocking.cells, chunk, start)
-    if not len(blocking.slots):
-        return 0
+    n_aside = plain(0)
+    if blocking.shift:
+        _shift(marks, blocking, chunk, start)
+    elif len(blocking.slots):
+        n_aside = _by_table(marks, aside, blocking, chunk, start)
+    groups = stretch(chunk.groups, start, start + len(marks) if blocking.stride else 0)
+    for i in range(len(groups)):
+        marks[i] += groups[i] * blocking.stride if marks[i] >= FIRST_SLOT else 0
+    return int(n_aside)
+
+
+@inline
+def _shift(marks: Array, blocking: Blocking, chunk: Chunk, start: int) -> None:
+    """Turn cells into even slots. If any is in doubt, each row is compared with its nearest cut."""
+    shift, in_doubt = np.int32(blocking.shift), False
+    within = np.int32((1 << shift) - 1)
+    for i in range(len(marks)):
+        in_doubt |= (np.int32((marks[i] + SLACK) & within) <= 2 * SLACK) & (marks[i] > DROPPED)
+    if not in_doubt:
+        for i in range(len(marks)):
+            marks[i] = marks[i] >> shift if marks[i] > DROPPED else marks[i]
+        return
+    x = stretch(chunk.columns.x, start, start + len(marks))
+    for i in range(len(marks)):
+        if marks[i] > DROPPED:
+            nearest = np.uint32((marks[i] + within // 2) >> shift)
+            key = key_of(x[i], chunk.columns.x_kind)
+            marks[i] = nearest - 1 + _reaches(blocking, nearest, key, plain(0))
+
+
+@inline
+def _by_table(marks: Array, aside: Array, blocking: Blocking, chunk: Chunk, start: int) -> int:
     x = stretch(chunk.columns.x, start, start + len(marks))
     if len(blocking.ties):
         divided = _look_up(marks, aside, blocking, x, plain(True))
@@ -51,9 +83,6 @@ def mark_slots(marks: Array, aside: Array, blocking: Blocking, chunk: Chunk, sta
         i: Any = np.int64(aside[j])
         aside[j] = start + i
         marks[i] = _search(blocking, marks[i], chunk, start + i) if settled else ASIDE
-    groups = stretch(chunk.groups, start, start + len(marks) if blocking.stride else 0)
-    for i in range(len(groups)):
-        marks[i] += groups[i] * blocking.stride if marks[i] >= FIRST_SLOT else 0
     return 0 if settled else divided
 
 
@@ -97,10 +126,15 @@ def _search(blocking: Blocking, cell: int, chunk: Chunk, index: int) -> int:
     row = row_number(chunk, index)
     while low < high:
         middle = (low + high + 1) >> 1
-        cut = blocking.cut_keys[middle]
-        reached = (key > cut) | ((key == cut) & (row >= blocking.cut_rows[middle]))
-        low, high = (middle, high) if reached else (low, middle - 1)
+        low, high = (middle, high) if _reaches(blocking, middle, key, row) else (low, middle - 1)
     return int(low)
+
+
+@inline
+def _reaches(blocking: Blocking, slot: Any, key: int, row: int) -> bool:
+    """Whether the slot begins at or before this row."""
+    cut = blocking.cut_keys[slot]
+    return bool((key > cut) | ((key == cut) & (row >= blocking.cut_rows[slot])))
 
 
 def slots_under(blocking: Blocking, rows: Rows) -> Array:

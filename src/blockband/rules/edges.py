@@ -14,6 +14,8 @@ from blockband.inputs.column import Column
 from blockband.inputs.edges import Edges, as_compared, as_edges, place_edges
 from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array
+from blockband.kernels.blocking import NO_BLOCKING, SLACK, Blocking, slots_under
+from blockband.kernels.cells import NO_CELLS, RAMP
 from blockband.kernels.numbers import keys_of
 from blockband.kernels.rows import FIRST_CELL, FIRST_SLOT
 from blockband.passes.grid import Grid, bare_rows
@@ -93,14 +95,35 @@ def _known_layout(content: bytes, dtype: np.dtype[Any], axis: Axis, groups: int)
 
 def _layout(edges: Array, axis: Axis, groups: int) -> Layout:
     values, falls_short = place_edges(edges, axis)
-    grid, leaves, inside = _grid_for_edges(values, falls_short)
     width = len(values) + 1
     keys = keys_of(values)
     rows = np.where(falls_short, PAST_ALL_ROWS, BEFORE_ALL_ROWS)
-    blocking = blocking_on(grid, np.append(0, leaves), np.append(False, inside))
+    blocking = _if_even(values) or _with_table(values, falls_short)
     blocking = with_cuts(blocking, FIRST_SLOT + np.arange(1, width), keys, rows, FIRST_SLOT + width)
     blocking = blocking._replace(stride=width if groups > 1 else 0)
     return Layout(FIRST_SLOT + width * groups, blocking, outer=2 * groups)
+
+
+def _if_even(edges: Array) -> Blocking | None:
+    """Evenly spaced floats need no table, only one ramp whose cells' upper bits are the slots."""
+    first, last, blocks = float(edges[0]), float(edges[-1]), len(edges) - 1
+    shift = min(30 - (FIRST_SLOT + blocks + 2).bit_length(), 20)
+    margin = (last - first) / blocks / 4
+    if edges.dtype.kind != "f" or shift < 8 or not 1e-290 < margin < 1e290:
+        return None
+    quarter = 1 << shift - 2
+    starts = (FIRST_SLOT + 1 + np.arange(blocks + 1)) << shift
+    expected = np.r_[starts[0] - quarter, starts, starts[-1] + quarter]
+    probes = np.r_[first - margin, edges, last + margin]
+    ramp = np.array([[(probes[0], probes[-1], quarter / margin, expected[0])]], RAMP)
+    blocking = NO_BLOCKING._replace(cells=NO_CELLS._replace(roots=ramp))
+    is_even = np.abs(slots_under(blocking, bare_rows(probes)) - expected).max() <= SLACK
+    return blocking._replace(shift=shift) if is_even else None
+
+
+def _with_table(values: Array, falls_short: Array) -> Blocking:
+    grid, leaves, inside = _grid_for_edges(values, falls_short)
+    return blocking_on(grid, np.append(0, leaves), np.append(False, inside))
 
 
 def _grid_for_edges(values: Array, falls_short: Array) -> tuple[Grid, Array, Array]:
