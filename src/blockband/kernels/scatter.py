@@ -16,13 +16,13 @@ from blockband.kernels.lanes import store_pair
 from blockband.kernels.numbers import FLOAT
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, NO_LABEL, Chunk, Columns, screen
 from blockband.kernels.runs import add_to_running, close_running, like, try_pairs
+from blockband.kernels.shape import TERMS
 from blockband.kernels.sums import PIECE, SUMS
 
-_QUEUED = (
-    60_000  # rows in all the queues; more would leave the cache, and fewer be served too often
-)
-_MOST_QUEUED = 1 << 19
+_QUEUED = 60_000  # rows in all; more would leave the cache, and fewer be served too often
+_MOST_QUEUED = 3 << 19
 _SHORTEST, _WORTH_SERVING, _LONGEST = 24, 136, 520  # rows in one
+_UNCROWDED = 500  # slots, whose queues stay in the cache without being fetched
 _LINE = 8  # floats in a cache line
 _STEP = 2 - 2**32  # one place on, and one nearer to full
 
@@ -43,11 +43,14 @@ def queues_for(slots: int, rows: int, weighted: bool) -> Queues:
     length = max(_QUEUED // slots, min(_MOST_QUEUED // slots, _WORTH_SERVING))
     length = max(min(length, 4 * rows // slots, _LONGEST), _SHORTEST)
     length = (length // _LINE | 1) * _LINE  # an odd number of lines spreads them over the cache
-    space = np.empty((2 + weighted) * slots * length + _LINE)
+    places = slots * length
+    # One piece of memory, which when large comes in fewer and cheaper pages.
+    space = np.empty(_LINE + (2 + weighted) * places + slots * SUMS.itemsize // 8)
     ends, tile = np.empty(slots, np.int64), np.empty(TILE, np.int32)
     skip = -space.__array_interface__["data"][0] // space.itemsize % _LINE
-    split = skip + 2 * slots * length
-    return Queues(length, ends, space[skip:split], space[split:], np.zeros(slots, SUMS), tile)
+    pairs, rest = space[skip : skip + 2 * places], space[skip + 2 * places : skip - _LINE]
+    weights, running = rest[: weighted * places], rest[weighted * places :].view(SUMS)
+    return Queues(length, ends, pairs, weights, running, tile)
 
 
 @lean
@@ -67,6 +70,7 @@ def accumulate(
     """
     for slot in range(len(states)):
         _empty(queues, slot)
+        queues.running[slot].count = 0
     n_aside = 0
     dropped_before = states[DROPPED].count
     for start in range(0, len(chunk.columns.x), TILE):
@@ -84,6 +88,7 @@ def accumulate(
         else:
             _add_tile(states, queues, slots, tile)
     for slot in range(len(states)):
+        _fetch(queues, min(slot + 2, len(states) - 1))
         _serve(states, queues, slot, chunk.columns)
         close_running(states[slot], queues.running[slot], chunk.columns)
     if not len(chunk.groups):
@@ -107,7 +112,9 @@ def _all_equal(marks: Array) -> bool:
 
 
 @inline
-def _queue(queues: Queues, slots: Array, tile: Columns, first: int, weighted: bool) -> int:
+def _queue(
+    queues: Queues, slots: Array, tile: Columns, first: int, weighted: bool, crowded: bool
+) -> int:
     """Queue rows from `first`, a line at a time, until a queue is full; return the next row."""
     while first + _LINE <= len(slots):
         prefetch(tile.x, first + AHEAD)
@@ -116,39 +123,59 @@ def _queue(queues: Queues, slots: Array, tile: Columns, first: int, weighted: bo
             prefetch(tile.weights, first + AHEAD)
         ends = 0
         for step in range(_LINE):
-            ends |= _queue_row(queues, slots, tile, first + step, weighted)
+            ends |= _queue_row(queues, slots, tile, first + step, weighted, crowded)
         first += _LINE
         if rarely(ends < 0):
             return first
     for row in range(first, len(slots)):
-        _queue_row(queues, slots, tile, row, weighted)
+        _queue_row(queues, slots, tile, row, weighted, crowded)
     return len(slots)
 
 
 @inline
-def _queue_row(queues: Queues, slots: Array, tile: Columns, row: int, weighted: bool) -> Any:
+def _queue_row(
+    queues: Queues, slots: Array, tile: Columns, row: int, weighted: bool, crowded: bool
+) -> Any:
     i = np.uint64(row)
     slot = np.uint32(slots[i])
     end = queues.ends[slot]
     store_pair(queues.pairs, np.uint32(end), tile.x[i], tile.y[i])
     if weighted:
         queues.weights[np.uint32(end) >> np.uint32(1)] = tile.weights[i]
+    if crowded:
+        prefetch(queues.pairs, np.int64(np.uint32(end)) + _LINE)
+    if crowded and weighted:
+        prefetch(queues.weights, np.int64(np.uint32(end)) // 2 + _LINE)
     queues.ends[slot] = end + _STEP
     return end + _STEP
 
 
 @inline
 def _add_tile(states: Array, queues: Queues, slots: Array, tile: Columns) -> None:
-    done = plain(0)
+    done, crowded = plain(0), len(states) > _UNCROWDED
     while done < len(slots):
         if len(tile.weights):
-            done = _queue(queues, slots, tile, done, plain(True))
+            done = _queue(queues, slots, tile, done, plain(True), crowded)
+        elif crowded:
+            done = _queue(queues, slots, tile, done, plain(False), plain(True))
         else:
-            done = _queue(queues, slots, tile, done, plain(False))
+            done = _queue(queues, slots, tile, done, plain(False), plain(False))
         for row in range(max(done - _LINE, 0), done):
             if queues.ends[np.uint32(slots[np.uint64(row)])] < 0:
                 slot: Any = np.int64(slots[row])
+                if crowded:
+                    _fetch(queues, slot)
                 _serve(states, queues, slot, tile)
+
+
+@inline
+def _fetch(queues: Queues, slot: int) -> None:
+    """Start loading all that `_serve` will read, so that its waits for memory overlap."""
+    prefetch(queues.running, slot)
+    for place in range(0, TERMS + _LINE, _LINE):
+        prefetch(queues.running[slot].totals, place)
+    for place in range(2 * slot * queues.length, np.int64(np.uint32(queues.ends[slot])), _LINE):
+        prefetch(queues.pairs, place)
 
 
 @inline
