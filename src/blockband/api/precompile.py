@@ -123,10 +123,11 @@ def _accumulators() -> None:
         columns = x, y, y * y, (y > 0).astype(int)
         for column in columns:
             column.setflags(write=writable)
-        stream = bb.Accumulator(edges=bb.summarize(x, y, 2).edges, quantiles=[0.5])
-        for _ in range(3):
-            stream.add(x, y, weights=columns[2], by=columns[3])
-        stream.summary()
+        edges = bb.summarize(x, y, 2).edges
+        for stream in (bb.Accumulator(edges=edges, quantiles=[0.5]), bb.Accumulator()):
+            for _ in range(3):
+                stream.add(x, y, weights=columns[2], by=columns[3])
+            stream.summary()
 
 
 @_exercise

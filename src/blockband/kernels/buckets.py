@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from blockband.kernels.arrays import Array, Floats
-from blockband.kernels.intrinsics import bits
-from blockband.kernels.jit import inline, kernel
+from blockband.kernels.intrinsics import bits, rarely
+from blockband.kernels.jit import inline, lean
 
 _PAGE_BITS = 6
 PAGE = 1 << _PAGE_BITS  # buckets
@@ -32,22 +32,36 @@ def values_in(pages: Array) -> Floats:
     return np.asarray(np.copysign((np.abs(steps) << _DROPPED_BITS).view(np.float64), steps))
 
 
-@kernel
-def note_pages(used: Array, blocks: Array, slots: Array, y: Array) -> None:
-    """`blocks` gives each slot's block, or −1."""
-    for i in range(len(y)):
-        if blocks[np.uint32(slots[i])] >= 0:
-            used[_bucket_of(y[i]) >> _PAGE_BITS] = True
+@lean
+def note_pages(used: Array, blocks: Array, slots: Array, y: Array, rows: Array) -> None:
+    """Those of these rows. `blocks` gives each slot's block, or −1."""
+    for row in rows:
+        if blocks[slots[row]] >= 0:
+            used[_bucket_of(y[row]) >> _PAGE_BITS] = True
 
 
-@kernel
+@lean
 def count_buckets(
-    totals: Array, places: Array, blocks: Array, slots: Array, y: Array, weights: Array
-) -> None:
-    """Add rows to blocks × pages × buckets. `places` gives each page's place there, or −1."""
+    totals: Array,
+    places: Array,
+    blocks: Array,
+    slots: Array,
+    y: Array,
+    weights: Array,
+    left: Array,
+) -> int:
+    """Add rows to blocks × pages × buckets. `places` gives each page's place there, or −1.
+
+    Rows whose page has none are listed in `left`, and their number is returned.
+    """
+    n_left = 0
     for i in range(len(y)):
         bucket = _bucket_of(y[i])
-        block, place = blocks[np.uint32(slots[i])], places[bucket >> _PAGE_BITS]
-        if block >= 0 and place >= 0:
+        block, place = blocks[np.uint32(slots[i])], places[np.uint32(bucket >> _PAGE_BITS)]
+        if rarely(place < 0 and block >= 0):
+            left[n_left] = i
+            n_left += 1
+        elif block >= 0:
             weight = weights[i] if len(weights) else 1.0
-            totals[np.uint32(block), np.uint32(place), np.uint32(bucket % PAGE)] += weight
+            totals[np.uint32(block), np.uint32(place), np.uint32(bucket & (PAGE - 1))] += weight
+    return n_left

@@ -13,14 +13,15 @@ import numpy as np
 
 from blockband.core.axis import Axis
 from blockband.core.blocks import Blocks
-from blockband.core.states import States, empty_records, joined_records, require_in_range
+from blockband.core.states import empty_records, require_in_range
+from blockband.inputs.column import frozen
 from blockband.inputs.table import Table, usable_rows
 from blockband.kernels.arrays import Array
+from blockband.kernels.leading import ALL_BITS, absorb_at, count_gaps, measure_runs
 from blockband.kernels.numbers import keys_of, values_of
-from blockband.kernels.rows import FIRST_SLOT
+from blockband.kernels.rows import NO_LABEL, Columns, Rows
 from blockband.passes.indexes import grouped, run_bounds, running_total
-from blockband.passes.layout import as_listed
-from blockband.passes.moments import Accumulate, Blocked, tabled
+from blockband.passes.moments import Blocked, tabled
 from blockband.rules.counts import group_counts
 from blockband.sources.source import Job, Source
 
@@ -28,7 +29,6 @@ CELLS_PER_BLOCK = 1 << 10
 MOST_CELLS = 1 << 21  # over all groups
 MOST_FOUND_BLOCKS = MOST_CELLS // 8
 _TASK_ROWS = 1 << 20
-_POWERS = np.uint64(1) << np.arange(64, dtype=np.uint64)
 
 
 @dataclass(frozen=True)
@@ -47,31 +47,42 @@ class FineCells:
         self.require_room(first.group_count)
         filled = [own for own in (first, second) if len(own)] or [first]
         axis = filled[0].common_axis(filled[-1])
-        records = joined_records([own.on_axis(axis).records for own in filled])
-        groups = np.concatenate([_group_of_each(own) for own in filled])
-        states = States(records, first.weighted)
-        lows, highs = (_keys(values_of(own, axis.storage), axis) for own in states.x_keys)
-        cells = self.cells_of(lows, highs, groups, first.group_count)
-        records = states.take(cells.order).pooled(cells.starts[:-1]).records
+        parts = [own.on_axis(axis) for own in filled]
+        lows, highs = (
+            _keys(values_of(np.concatenate(ends), axis.storage), axis)
+            for ends in zip(*(own.x_keys for own in parts), strict=True)
+        )
+        groups = np.concatenate([_group_of_each(own) for own in parts])
+        order = lows.argsort(kind="stable")  # which is quick for two sorted runs
+        cells = self.cells_of(order, lows, highs, groups, first.group_count)
+        places = np.empty(len(order), np.int64)
+        places[cells.order] = np.arange(cells.bounds[-1]).repeat(np.diff(cells.starts))
+        records = empty_records(cells.bounds[-1])
+        for own, its_places in zip(parts, np.split(places, [len(parts[0])]), strict=False):
+            absorb_at(records, its_places, own.records)
         require_in_range(records, first.x_name, first.y_name)
         dropped = np.add(first.dropped, second.dropped)
         return replace(first, records=records, axis=axis, bounds=cells.bounds, dropped=dropped)
 
-    def cells_of(self, lows: Array, highs: Array, groups: Array, count: int) -> "Cells":
-        """For items that each span a range of keys, such as rows or finer cells."""
-        order = lows.argsort()
+    def cells_of(
+        self, order: Array, lows: Array, highs: Array, groups: Array, count: int
+    ) -> "Cells":
+        """For items that each span a range of keys, such as rows or finer cells.
+
+        `order` lists them by their `lows`.
+        """
         if count > 1:
-            order = order[grouped(groups[order], count)[0]]
-        spans = np.zeros(count, np.int64)
-        if highs is not lows:
-            np.maximum.at(spans, groups, _differing_bits(lows, highs))
-        lows, groups = lows[order], groups[order]
-        apart = np.where(groups[1:] == groups[:-1], _differing_bits(lows[1:], lows[:-1]), 65)
-        gaps = np.bincount(66 * groups[1:] + apart, minlength=66 * count).reshape(-1, 66)[:, :65]
+            order = order.take(grouped(groups.take(order), count)[0])
+        groups = groups.take(order) if count > 1 else np.zeros(len(order), np.int32)
+        least = lows.take(order)
+        greatest = least if highs is lows else highs.take(order)
+        apart, spans = np.empty(len(order), np.uint8), np.zeros(count, np.uint8)
+        gaps = np.zeros((count, ALL_BITS + 1), np.int64)
+        count_gaps(apart, gaps, spans, least, greatest, groups)
         cells = 1 + gaps.sum(1, keepdims=True) - gaps.cumsum(1)  # if so many bits are ignored
         most = min(CELLS_PER_BLOCK * self.blocks, MOST_CELLS // max(count, 1))
-        ignored = np.maximum((cells > most).sum(1), spans)
-        starts = np.append(True, apart > ignored[groups[1:]])[: len(order)].nonzero()[0]
+        ignored = np.maximum((cells > most).sum(1, np.uint8), spans)
+        starts = np.flatnonzero(apart > ignored[groups])
         bounds = groups[starts].searchsorted(np.arange(count + 1))
         return Cells(order, np.append(starts, len(order)), bounds)
 
@@ -108,15 +119,14 @@ class _Measure(Job[list[Blocks]]):
     def add(self, state: list[Blocks], chunk: Table) -> None:
         chunk.refuse_if_wrong()
         rows, count = chunk.rows(self.y), self.model.group_count
-        kept = usable_rows(rows, chunk.x.axis).nonzero()[0]
         groups = rows.groups if len(rows.groups) else np.zeros(len(chunk), np.int32)
-        keys = _keys(rows.x[kept], chunk.x.axis)
-        cells = self.rule.cells_of(keys, keys, groups[kept], count)
-        layout = as_listed(np.diff(cells.starts), kept[cells.order], len(chunk))
-        job = Accumulate(layout, [self.y], count)
-        totals = job.start()
-        job.add_rows(totals, 0, rows, layout.slots_of(rows._replace(first_row=0)))
-        records, dropped = totals.records[0][FIRST_SLOT:], totals.dropped[0]
+        usable, keys = usable_rows(rows, chunk.x.axis), _keys(rows.x, chunk.x.axis)
+        kept = usable.nonzero()[0]
+        order = keys.argsort() if usable.all() else kept.take(keys.take(kept).argsort())
+        cells = self.rule.cells_of(order, keys, keys, groups, count)
+        records = empty_records(cells.bounds[-1])
+        measure_runs(records, _in_order(rows, cells.order), cells.starts)
+        dropped = np.bincount(groups[~usable & (groups != NO_LABEL)], minlength=count)
         self.merge(state, [tabled(chunk, self.y, records, cells.bounds, dropped)])
 
     def merge(self, state: list[Blocks], later: list[Blocks]) -> list[Blocks]:
@@ -137,13 +147,16 @@ def _keys(x: Array, axis: Axis) -> Array:
     return keys_of(values)
 
 
-def _differing_bits(keys: Array, others: Array) -> Array:
-    """How many of their last bits must be ignored for them to be equal."""
-    return _POWERS.searchsorted((keys ^ others).view(np.uint64), "right")
+def _in_order(rows: Rows, order: Array) -> Columns:
+    x, y, weights = (
+        frozen(own.take(order), own.dtype) if len(own) else own
+        for own in (rows.x, rows.y, rows.weights)
+    )
+    return rows._replace(x=x, y=y, weights=weights).columns()
 
 
 def _group_of_each(table: Blocks) -> Array:
-    return np.arange(table.group_count).repeat(np.diff(table.bounds))
+    return np.arange(table.group_count, dtype=np.int32).repeat(np.diff(table.bounds))
 
 
 def blocks_from(cells: Blocks, blocks: int | None) -> Blocks:
