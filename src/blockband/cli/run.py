@@ -24,7 +24,7 @@ from blockband.cli.saved import Compared, Result, expanded, opened, sum_of
 from blockband.core.errors import blamed_on
 from blockband.kernels.arrays import Array
 from blockband.readers.notes import FileWarning, for_command
-from blockband.results.band import Band
+from blockband.results.band import Band, columns_of
 from blockband.results.comparison import Comparison
 from blockband.results.comparisons import Comparisons
 from blockband.results.storage.files import write_all
@@ -238,9 +238,8 @@ def _table(result: Result, bands: list[tuple[Any, float]], slope: Slope) -> dict
         table["spread"] = np.concatenate([member.spread(slope) for member in members.values()])
     for kind, level in bands if members else ():
         found = [_band(*member, kind, level, slope) for member in members.items()]
-        for side in ("lower", "upper"):
-            name = side if len(bands) == 1 else f"{kind}_{level:g}_{side}"
-            table[name] = np.concatenate([getattr(band, side) for band in found])
+        for side, bounds in columns_of(found).items():
+            table[side if len(bands) == 1 else f"{kind}_{level:g}_{side}"] = bounds
     return table | dict([numbers])
 
 

@@ -1,9 +1,10 @@
 """Band: a line and its bounds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from blockband.kernels.arrays import Array, Floats
+from blockband.results.long_tables import stacked
 from blockband.results.result import Result
 from blockband.results.tabular import Tabular
 
@@ -40,7 +41,7 @@ class Band(Result, Tabular):
             level: And then this must be its level.
 
         Returns:
-            `x`, `center`, `lower` and `upper`.
+            `x`, `center`, `lower` and `upper`. If `approximate`, the last three end in `_approx`.
 
         Examples:
             >>> bb.summarize(x, y, 2).band("mean").to_dict()["upper"].round()
@@ -48,7 +49,16 @@ class Band(Result, Tabular):
         """
         if band is not None and (band, level) != (self.kind, self.level):
             raise ValueError(f"this is the {self.kind!r} band at {self.level}, and has no other")
-        return {name: getattr(self, name).copy() for name in ("x", "center", "lower", "upper")}
+        columns = {"x": self.x} | columns_of([self], ("center", "lower", "upper"))
+        return {name: values.copy() for name, values in columns.items()}
 
     def _zones(self) -> Mapping[str, str | None]:
         return {"x": self.tz}
+
+
+def columns_of(
+    bands: Sequence[Band], names: Sequence[str] = ("lower", "upper")
+) -> dict[str, Array]:
+    """One band below the other, under headings that say if they are approximate."""
+    mark = "_approx" * any(band.approximate for band in bands)
+    return {name + mark: stacked([getattr(band, name) for band in bands]) for name in names}

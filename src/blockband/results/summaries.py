@@ -13,10 +13,11 @@ from blockband.core.labels import in_order, unambiguous
 from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array
 from blockband.plotting.options import Canvas, Drawn, PlotOptions
+from blockband.results.band import columns_of
 from blockband.results.columns import HEADINGS, table_of
 from blockband.results.comparisons import Comparisons, compare_labels
 from blockband.results.display import format_table, html_table
-from blockband.results.long_tables import label_columns, long_table, stacked
+from blockband.results.long_tables import label_columns, long_table
 from blockband.results.merging import merge_whole, on_shared_blocks
 from blockband.results.merging import merged as merged_tables
 from blockband.results.notes import notes_on
@@ -118,7 +119,7 @@ class Summaries(Result, Tabular, Mapping[Any, Summary]):
                 bands.append(
                     own._band(kind, level, "local", drawn) if shared else own.band(kind, level)
                 )
-        return {side: stacked([getattr(own, side) for own in bands]) for side in ("lower", "upper")}
+        return columns_of(bands)
 
     def _zones(self) -> Mapping[str, str | None]:
         return one_zone({table.axis.tz for table in self._tables if table.axis.timed})

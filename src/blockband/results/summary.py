@@ -11,7 +11,7 @@ from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array, Floats
 from blockband.plotting.options import PlotOptions
 from blockband.results import columns
-from blockband.results.band import Band
+from blockband.results.band import Band, columns_of
 from blockband.results.comparison import Comparison, compare_blocks
 from blockband.results.display import format_table, html_table
 from blockband.results.hypothesis import FTest
@@ -301,8 +301,7 @@ class Summary(Result, Lookup, Tabular):
         """
         table = columns.table_of(self._blocks)
         if band is not None:
-            bounds = self.band(band, level)
-            table |= {"lower": bounds.lower, "upper": bounds.upper}
+            table |= columns_of([self.band(band, level)])
         return numbered(table, [len(self)])
 
     def _zones(self) -> Mapping[str, str | None]:
