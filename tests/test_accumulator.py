@@ -1,10 +1,12 @@
 """An Accumulator gives what one call on all its rows would, however they come."""
 
 import copy
+import datetime as dt
 import io
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -116,6 +118,11 @@ def test_quantiles_plot_at_any_level_and_are_marked():
     assert_allclose(band.upper, exact.quantiles[:, 2], rtol=0.015)
     assert band.approximate and summary.quantiles_approximate and "approximate" in repr(summary)
     assert not (exact.quantiles_approximate or exact.band("quantile", 0.8).approximate)
+    assert list(band.to_dict()) == ["x", "center_approx", "lower_approx", "upper_approx"]
+    grouped = fed(bb.Accumulator(edges=[-1, 0, 1], quantiles=0.5), by="shop").summary()
+    for result in (summary, grouped):
+        assert list(result.to_dict("quantile"))[-3:-1] == ["lower_approx", "upper_approx"]
+        assert list(result.to_dict("mean"))[-3:-1] == ["lower", "upper"]
     legend = summary.plot(band="quantile", level=[0.5, 0.98]).get_legend_handles_labels()[1]
     assert len(legend) == 3 and all("approximate" in name for name in legend)
     with pytest.raises(ValueError, match="only one side"):
@@ -205,6 +212,48 @@ def test_a_refused_batch_changes_nothing(options):
         with pytest.raises((TypeError, ValueError), match=words):
             tried.add(**{"x": ONES, "y": ONES, "weights": ONES, "by": np.arange(3)} | change)
     assert fed(tried, by="code", weights="w") == fed(spared, by="code", weights="w")
+
+
+NOON = dt.datetime(2024, 1, 1, 12)
+LABELS = ["1", b"1", 1, NOON, NOON.replace(tzinfo=dt.UTC), NOON.date(), dt.timedelta(1)]
+
+
+@pytest.mark.parametrize("by", ["g", ["code", "g"]])
+def test_labels_that_could_never_match_the_earlier_ones_are_refused(by):
+    def labelled(*labels, stream=None):
+        stream = stream or bb.Accumulator(edges=[0, 2])
+        for label in labels:
+            stream.add(ONES, ONES, {"g": np.full(3, label, object), "code": [7] * 3}, by=by)
+        return stream
+
+    for first, second in permutations(LABELS, 2):
+        stream = labelled(None, first)  # which waits, after a batch that shows no kind
+        with pytest.raises(TypeError, match=r"labels in g are .* would never match"):
+            labelled(second, stream=stream)
+        with pytest.raises(TypeError, match="would never match"):
+            resumed(stream) + labelled(second)
+        assert stream == labelled(None, first)
+    assert len(labelled(1, 1.0, 2.5, np.int8(1), None).summary()) == 2
+
+
+def test_the_columns_of_by_keep_their_order():
+    stream = fed(bb.Accumulator(edges=[0, 2]), by=["w", "code"])
+    with pytest.raises(ValueError, match="keep to one order"):
+        fed(stream, by=["code", "w"])
+
+
+def test_a_grouped_baseline_takes_batches_that_are_empty_or_all_new():
+    baseline = at_once("x", "shop", blocks=3)
+    stream = bb.Accumulator(like=baseline)
+    stream.add("x", "y", ROWS[:0], by="shop")
+    assert stream.summary().key_names == ("shop",)
+    with pytest.raises(ValueError, match="no rows with a label"):
+        stream.summary().compare(baseline)
+    with pytest.raises(TypeError, match="would never match"):
+        stream.add("x", "y", ROWS, by="code")
+    new = ROWS.assign(shop="new")
+    expected = bb.summarize_groups("x", "y", "shop", data=pd.concat([new, ROWS]), like=baseline)
+    assert_alike(fed(fed(stream, new, by="shop"), by="shop").summary(), expected)
 
 
 def test_limits_are_met_by_the_batch_that_passes_them():

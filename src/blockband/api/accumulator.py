@@ -3,13 +3,12 @@
 from threading import Lock
 from typing import Any, Literal, NamedTuple, Self
 
+from blockband.api.batch_form import Form
 from blockband.api.call import Call
 from blockband.api.options import Period
 from blockband.api.sources import source_for, thread_count
 from blockband.api.tallies import Plan, Tally, groupings, tables_of, tally_from
-from blockband.inputs.arrays import require_same_unit
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame, Values
-from blockband.inputs.table import Table
 from blockband.results.result import Content, Result
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
@@ -18,39 +17,11 @@ from blockband.sources.pending import Pending
 from blockband.sources.source import Source
 
 
-class _Form(NamedTuple):
-    """What all the batches must have in common."""
-
-    groupings: int
-    weighted: bool
-    units: list[str | None]  # of x, y and any weights
-
-    @classmethod
-    def of(cls, head: Table, groupings: int) -> "_Form":
-        numbers = [head.x, *head.ys, *([] if head.weights is None else [head.weights])]
-        return cls(groupings, head.weights is not None, [column.unit for column in numbers])
-
-    def require_like(self, earlier: "_Form | None") -> None:
-        if earlier is None or earlier == self:
-            return
-        if self.groupings != earlier.groupings:
-            raise ValueError(
-                f"by has {self.groupings} columns here but had {earlier.groupings} before; "
-                "give every batch the same"
-            )
-        if self.weighted != earlier.weighted:
-            raise ValueError("some batches have weights and some do not; give them to all, or none")
-        for name, unit, other in zip(
-            ("x", "y", "weights"), self.units, earlier.units, strict=False
-        ):
-            require_same_unit(f"a batch of {name}", unit, "one", other)
-
-
 class _State(NamedTuple):
     """It is replaced whole, and only once a step has succeeded, so a failure changes nothing."""
 
     plan: Plan
-    form: _Form | None = None
+    form: Form | None = None
     tally: Tally | None = None
     pending: Pending | None = None
 
@@ -71,10 +42,9 @@ class _State(NamedTuple):
         head, whole = source.head(), source.whole()
         if whole is not None and not len(whole):
             return self
-        form = _Form.of(head, len(call.selection.by))
-        form.require_like(self.form)
+        form = self.plan.checked(Form.of(head, call.key_names())).after(self.form)
         if whole is not None and self.pending and self.pending.took(whole):
-            return self
+            return self._replace(form=form)
         more = self.plan.measured(call, source)
         tally = self.plan.merged(self.settled().tally, more)
         # Rows without any x would leave the type of the next ones unchecked.
@@ -84,9 +54,8 @@ class _State(NamedTuple):
     def joined(self, other: "_State") -> "_State":
         """Of two that are settled."""
         plan = other.plan.joined(self.plan) if self.tally is None else self.plan.joined(other.plan)
-        if other.form:
-            other.form.require_like(self.form)
-        return _State(plan, self.form or other.form, plan.merged(self.tally, other.tally))
+        form = other.form.after(self.form) if other.form else self.form
+        return _State(plan, form, plan.merged(self.tally, other.tally))
 
 
 class Accumulator(Result):
@@ -141,7 +110,7 @@ class Accumulator(Result):
     @classmethod
     def _from_content(cls, content: Content) -> Self:
         tally, units = tally_from(content["tally"]), content["units"]
-        form = units and _Form(groupings(tally), len(units) > 2, units)
+        form = units and Form(groupings(tally), units)
         return cls._of(_State(Plan.from_content(content["options"]), form, tally))
 
     def add(
@@ -201,9 +170,10 @@ class Accumulator(Result):
         """
         plan, _, tally, _ = self._settled()
         if tally is None:
-            by: list[Any] = [[] for _ in range(groupings(plan.like))]
-            call = Call([], [], None, {"by": by or None}, named=False)
-            tally = plan.measured(call, source_for(call.selection, None, None))
+            no_labels: dict[str, Any] = {own.name: [] for own in plan.groupings}
+            by = [own.name for own in plan.groupings] or None
+            call = Call([], [], None, {"by": by}, named=True, one_y=True)
+            tally = plan.measured(call, source_for(call.selection, no_labels, None))
         return plan.shown(tally)
 
     def __add__(self, other: "Accumulator") -> "Accumulator":

@@ -10,6 +10,7 @@ from blockband.api.sources import thread_count
 from blockband.inputs.column import Column
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
+from blockband.rules.like import Like
 from blockband.sources.chunks import tables_in
 from blockband.sources.memory import InMemory
 
@@ -25,7 +26,9 @@ def summarized_once(chunks: Iterable[Any], call: Call) -> Summary | Summaries:
     selection, threads = call.selection, thread_count(call.options["threads"])
     tables = tables_in(chunks, selection)
     adjusted = selection.controls or selection.absorb or selection.clusters
-    if not (adjusted or call.request.figures):
+    # Only all the rows can show that none of their groups is in the baseline.
+    by_label = isinstance(call.request.rule, Like) and selection.by
+    if not (adjusted or by_label or call.request.figures):
         return reduce(add, (call.result(call.prepared(InMemory(t, threads))) for t in tables))
     from blockband.sources.once import on_tables
 

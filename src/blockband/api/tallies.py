@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from blockband.api.baselines import baselines_in
+from blockband.api.batch_form import Form, Grouping, groupings_after, groupings_of
 from blockband.api.call import Call
 from blockband.api.options import FileOptions
 from blockband.core.blocks import SKETCH, Blocks
@@ -26,22 +27,22 @@ from blockband.rules import rule_for
 from blockband.rules.edges import OnEdges
 from blockband.rules.every import Every
 from blockband.rules.fine_cells import MOST_FOUND_BLOCKS, FineCells, blocks_from
-from blockband.rules.like import same_edges
+from blockband.rules.like import Like, same_edges
 from blockband.sources.pending import Room
 from blockband.sources.source import Source
 from blockband.stats.sketch import NOTE, joined_levels, with_quantiles
 
 Tally: TypeAlias = Summary | Summaries  # of the blocks themselves, or of cells to make them from
 
-_FEWEST_WAITING, _MOST_WAITING = 1 << 18, 1 << 20  # rows
-_BYTES_PER_ROW = 4  # of a tally, that take less time to merge than a row does to measure
+_FEWEST_WAITING, _MOST_WAITING = 500_000, 2_000_000  # rows
+_BYTES_PER_ROW = 2  # of a tally, that take less time to merge than a row does to measure
 _LEAST_REACH = 1 << 10  # blocks that waiting rows may add at each end, where there is room
 
 
 class Plan:
     def __init__(self, blocks: Any, edges: Any, every: Any, like: Any, quantiles: Any) -> None:
         self.blocks = None if blocks is None else whole_number(blocks, "blocks")
-        self.like = like
+        self.like, self.groupings = like, groupings(like)
         self.levels = None if quantiles is None else Quantiles.at(quantiles).levels.tolist()
         if edges is None and every is None and like is None:
             if self.levels:
@@ -50,8 +51,10 @@ class Plan:
             self.rule.require_room(1)
         else:
             given = {"blocks": blocks, "edges": edges, "every": every}
-            given["like"] = None if like is None else baselines_in(like, None, groupings(like))
+            given["like"] = None if like is None else baselines_in(like, None, len(self.groupings))
             self.rule = rule_for(defaults_of(FileOptions) | given)
+            if isinstance(self.rule, Like):
+                self.rule.allow_only_new_groups()
         if self.levels and self._edges:
             require_sketch_room(len(self._edges.values) - 1)
 
@@ -102,12 +105,18 @@ class Plan:
         levels = joined_levels(self.levels or [], other.levels or [])
         return Plan(self.blocks, mine, self._every, self.like, levels)
 
+    def checked(self, form: Form) -> Form:
+        """That its groups go with any baseline's."""
+        if self.groupings:
+            if len(form.groupings) != len(self.groupings):
+                baselines_in(self.like, None, len(form.groupings))  # which says what is wrong
+            groupings_after(form.groupings, self.groupings)
+        return form
+
     def measured(self, call: Call, source: Source) -> Tally:
         """The call gives only the columns' names."""
         if source.head().x.vocabulary is not None:
             raise TypeError("an Accumulator's x must hold numbers or times; give labels as by=")
-        if isinstance(self.like, Summaries):
-            baselines_in(self.like, None, len(call.selection.by))
         call.request = Request(self.rule, [Sketch()] if self.levels else [])
         return call.result(source)
 
@@ -137,8 +146,8 @@ class Plan:
         if not (tables and all(_can_take(table, x) for table in tables)):
             return None
         size = sum(table.records.nbytes + _sketch_bytes(table) for table in tables)
-        repaying = 1 << (size // _BYTES_PER_ROW).bit_length()
-        rows = min(max(repaying, _FEWEST_WAITING), _MOST_WAITING)
+        doublings = (size // (_BYTES_PER_ROW * _FEWEST_WAITING)).bit_length()
+        rows = min(_FEWEST_WAITING << doublings, _MOST_WAITING)
         groups = sum(table.group_count for table in tables)
         if isinstance(self.rule, FineCells):
             return Room(rows, MOST_FOUND_BLOCKS // self.rule.blocks - groups)
@@ -178,9 +187,8 @@ def tables_of(tally: Tally) -> list[Blocks]:
     return [tally._blocks] if isinstance(tally, Summary) else list(tally._tables)
 
 
-def groupings(tally: Any) -> int:
-    """How many columns of labels it was grouped by."""
-    return len(tally.key_names) if isinstance(tally, Summaries) else 0
+def groupings(tally: Any) -> list[Grouping]:
+    return groupings_of(tally.key_names, tally) if isinstance(tally, Summaries) else []
 
 
 def tally_from(content: Content | None) -> Tally | None:

@@ -117,6 +117,9 @@ def compare_labels(
     at_same_x: bool,
 ) -> Comparisons:
     """One rare label must not stop the check of all the others, so it is only skipped."""
+    if not (mine and theirs):
+        side = "other summaries have" if mine else "summaries have"
+        raise ValueError(f"cannot compare, since the {side} no rows with a label")
     if not mine.keys() & theirs.keys():
         raise ValueError("cannot compare summaries that have no label in common")
     items = {}

@@ -47,6 +47,12 @@ class Like:
                 blocked.blocks.scheme = blocked.blocks.scheme._replace(like=True)
                 yield blocked
 
+    def allow_only_new_groups(self) -> None:
+        """For a part of the rows, in which that is no sign of a wrong column."""
+        for rule in self.rules:
+            if isinstance(rule, ByGroup):
+                rule.needs_known = False
+
     def with_own_edges(
         self, tables: list[Blocks], labels: Sequence[Hashable], x: Column
     ) -> list[Blocks]:
@@ -115,6 +121,7 @@ class ByGroup:
     """A group that the baseline lacks gets one block, so that a new label stops no job."""
 
     edges: Mapping[Hashable, Edges]
+    needs_known: bool = True  # whether rows that have none of those labels are refused
 
     def edges_of(self, label: Hashable, x: Column) -> Array:
         return self.edges.get(label, Edges(np.array([-np.inf, np.inf]))).for_x(x)
@@ -122,7 +129,7 @@ class ByGroup:
     def block(self, source: Source, ys: Sequence[int], mapped: bool) -> list[Blocked]:
         head = typed_head(source, next(iter(self.edges.values())).time_axis)
         labels = head.groups.vocabulary.labels if head.groups and head.groups.vocabulary else ()
-        if labels and not any(label in self.edges for label in labels):
+        if self.needs_known and labels and not any(label in self.edges for label in labels):
             raise ValueError(
                 f"the baseline has none of these groups: it has {next(iter(self.edges))!r} and "
                 f"so on, but they are {labels[0]!r} and so on"

@@ -15,6 +15,7 @@ from blockband.kernels.batches import MODERATE, copy_pair, copy_weights, find_co
 from blockband.kernels.rows import NO_LABEL
 
 _FLOAT, _INT = np.dtype(np.float64), np.dtype(np.int64)
+_WHOLE_NUMBERS = set(map(np.dtype, ["i1", "i2", "i4", "i8", "u1", "u2", "u4"]))  # that fit _INT
 _WIDEST_LABELS = 1 << 20  # the range of whole numbers that a table may span
 _GREATEST_Y = {"f": MODERATE} | dict.fromkeys("iub", 2.0**53 - 1)  # that a float holds, by kind
 
@@ -31,54 +32,41 @@ class Room(NamedTuple):
         return self.rows // 2
 
 
-class _Space:
-    """Memory that is handed on, since fresh pages take longer than the rows that fill them."""
-
-    def __init__(self) -> None:
-        self._bytes: dict[str, Array] = {}
-
-    def array(self, name: str, length: int, dtype: Any) -> Array:
-        size = length * np.dtype(dtype).itemsize
-        if name not in self._bytes or len(self._bytes[name]) < size:
-            self._bytes[name] = np.empty(size, np.uint8)
-        return np.asarray(self._bytes[name][:size].view(dtype))
-
-
 class Pending:
     """Copies of rows like the model's. It declines whatever might be refused later.
 
-    It takes over the memory of any `earlier` one, whose rows stay whole until it is offered some.
+    It takes over the memory of any `earlier` one, since fresh pages take longer than the rows that
+    fill them. The earlier rows stay whole until it is offered some.
     """
 
     def __init__(self, model: Table, room: Room, earlier: "Pending | None") -> None:
         self._model = model = model[:0].mapped(Column.copy)
-        self._space: _Space = earlier._space if earlier else _Space()
-        self.due, self._longest = room.rows, room.longest_batch
-        self.rows = 0
-        most = room.rows + room.longest_batch
-        self._x_type = model.x.values.dtype
+        self.rows, self.due, self._longest = 0, room.rows, room.longest_batch
+        shape = 4, room.rows + room.longest_batch  # of which only the columns in use get pages
+        self._space: Array = (
+            earlier._space if earlier and earlier._space.shape == shape else np.empty(shape)
+        )
+        x, y, weights, codes = self._space
+        self._y: Array = y
+        self._weights: Array = weights
+        self._x, self._x_type = x.view(model.x.axis.storage), model.x.values.dtype
         self._x_axis, self._timed = model.x.axis.dtype, model.x.axis.timed
-        self._x = self._space.array("x", most, model.x.axis.storage)
-        self._y = self._space.array("y", most, float)
-        self._weights = self._space.array("weights", most * (model.weights is not None), float)
-        self._labels = None if model.groups is None else _Labels(model.groups, room, self._space)
+        self._labels = None if model.groups is None else _Labels(model.groups, room, codes)
         self._limits = {kind: np.array([*room.x_range, y]) for kind, y in _GREATEST_Y.items()}
         self._is_plain = not any(column.tz or column.unit for column in model.columns())
 
     def took_arrays(self, x: Any, y: Any, weights: Any, by: Any) -> bool:
         """The short way, for NumPy's plain arrays, with labels that are known whole numbers."""
-        if not (self._is_plain and type(x) is ndarray and type(y) is ndarray and x.ndim == 1):
+        if not (type(x) is type(y) is ndarray and x.ndim == y.ndim == 1 and self._is_plain):
             return False
-        shape = x.shape
-        if weights is not None and not (_is_array(weights, shape) and weights.dtype.kind in "fiub"):
+        rows, labels = len(x), self._labels
+        if weights is not None and not (_is_array(weights, rows) and weights.dtype.kind in "fiub"):
             return False
-        if y.shape != shape or (by is None) != (self._labels is None):
+        if len(y) != rows or (by is None) != (labels is None) or not self._copied(x, y, weights):
             return False
-        if not self._copied(x, y, weights):
+        if labels and not (_is_array(by, rows) and labels.took_numbers(by, self.rows)):
             return False
-        if self._labels and not (_is_array(by, shape) and self._labels.took_numbers(by, self.rows)):
-            return False
-        self.rows += len(x)
+        self.rows += rows
         return True
 
     def took(self, table: Table) -> bool:
@@ -98,16 +86,16 @@ class Pending:
     def _copied(self, x: Array, y: Array, weights: Array | None) -> bool:
         """To the room after the waiting rows. Says whether they may stay."""
         start = self.rows
-        stop = start + len(x)
         limits = self._limits.get(y.dtype.kind)
         if limits is None or x.dtype != self._x_type or start >= self.due:
             return False
-        if stop - start > self._longest or (weights is None) != (self._model.weights is None):
+        if len(x) > self._longest or (weights is None) != (self._model.weights is None):
             return False
         if weights is not None and not copy_weights(self._weights, packed(weights, _FLOAT), start):
             return False
-        x, y = packed(x, self._x_axis), packed(y, _FLOAT)
-        return copy_pair(self._x, self._y, x.view(_INT) if self._timed else x, y, limits, start)
+        x = packed(x, self._x_axis)
+        steps = x.view(_INT) if self._timed else x
+        return copy_pair(self._x, self._y, steps, packed(y, _FLOAT), limits, start)
 
     def table(self) -> Table:
         model, n = self._model, self.rows
@@ -126,8 +114,8 @@ class Pending:
         return Pending(replace(self._model, groups=labels), room, self)
 
 
-def _is_array(values: Any, shape: tuple[int, ...]) -> bool:
-    return type(values) is ndarray and values.shape == shape
+def _is_array(values: Any, rows: int) -> bool:
+    return type(values) is ndarray and values.ndim == 1 and len(values) == rows
 
 
 def _holding(model: Column, values: Array) -> Column:
@@ -137,17 +125,16 @@ def _holding(model: Column, values: Array) -> Column:
 class _Labels:
     """The waiting rows' groups, whose codes count in the order that the labels came."""
 
-    def __init__(self, model: Column, room: Room, space: _Space) -> None:
+    def __init__(self, model: Column, room: Room, space: Array) -> None:
         self._model = model
         self._in_order = model.vocabulary or Vocabulary([])
         self._known: dict[Hashable, int] = dict(self._in_order.codes)
         self._most = len(self._known) + room.new_labels
-        self._codes = space.array("codes", room.rows + room.longest_batch, np.int32)
+        self._codes = space.view(np.int32)
         self._by_number = _by_number(self._known)
 
     def took_numbers(self, labels: Array, start: int) -> bool:
-        kind = labels.dtype.kind
-        if self._by_number is None or not (kind == "i" or (kind == "u" and labels.itemsize < 8)):
+        if self._by_number is None or labels.dtype not in _WHOLE_NUMBERS:
             return False
         table, lowest = self._by_number
         return find_codes(self._codes, packed(labels, _INT), table, lowest, start)
