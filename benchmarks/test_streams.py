@@ -40,10 +40,11 @@ def filled(stream, groups=None):
     return histogram.view()
 
 
-def test_small_batches(race):
-    stream = batches(2000, 1000)
+@pytest.mark.parametrize(("count", "rows", "goal"), [(2000, 1000, 1.5), (100, 100_000, None)])
+def test_batches(race, count, rows, goal):
+    stream = batches(count, rows)
     peers = {"boost-histogram": lambda: filled(stream)}
-    race("2,000 batches of 1,000 rows", lambda: accumulated(stream), peers, 1.5)
+    race(f"{count:,} batches of {rows:,} rows", lambda: accumulated(stream), peers, goal)
 
 
 @pytest.mark.parametrize("axis", ["Integer", "IntCategory"])
@@ -52,7 +53,7 @@ def test_small_batches_in_groups(race, axis):
     stream = batches(2000, 1000)
     groups = bh.axis.Integer(0, 200) if axis == "Integer" else bh.axis.IntCategory([], growth=True)
     peers = {f"boost-histogram, {axis} axis": lambda: filled(stream, groups)}
-    race("the same in 200 groups", lambda: accumulated(stream, True), peers, 1.5)
+    race("2,000 batches of 1,000 rows in 200 groups", lambda: accumulated(stream, True), peers, 1.5)
 
 
 def test_one_large_batch(race):

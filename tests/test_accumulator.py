@@ -180,6 +180,17 @@ def test_the_type_of_x_may_widen(options):
     assert_allclose(summary.y_mean, bb.summarize(x, y, edges=summary.edges).y_mean)
 
 
+@pytest.mark.parametrize("options", [{"every": 2}, {"edges": [-9, 0, 9]}])
+def test_whole_numbers_may_be_missing(options):
+    rows = ROWS.assign(x=(3 * ROWS.x).round().astype("Int64"))
+    stream = bb.Accumulator(**options)
+    for start in range(0, N, 200):
+        stream.add("x", "y", rows[start : start + 200])
+    with pytest.raises(ValueError, match="infinite"):
+        stream.add(pd.Series([1, None], dtype="Int64"), [0, np.inf])
+    assert_alike(stream.summary(), bb.summarize("x", "y", data=rows, **options))
+
+
 def test_other_kinds_of_batch():
     stream, x = bb.Accumulator(edges=[0, 0.7, 1]), np.float32([0.7, 0.1])
     assert stream.summary().count.tolist() == [0, 0]
@@ -234,6 +245,15 @@ def test_labels_that_could_never_match_the_earlier_ones_are_refused(by):
             resumed(stream) + labelled(second)
         assert stream == labelled(None, first)
     assert len(labelled(1, 1.0, 2.5, np.int8(1), None).summary()) == 2
+
+
+def test_ordered_categories_keep_their_order_however_they_come():
+    sizes = pd.CategoricalDtype(["small", "medium", "unused", "large"], ordered=True)
+    for order in permutations(["small", "medium", "large", None]):
+        parts = [bb.Accumulator(edges=[0, 2]) for _ in range(2)]
+        for part, label in zip(parts * 2, order, strict=True):
+            part.add(ONES, ONES, by=pd.Series([label] * 3, dtype=sizes))
+        assert list((parts[0] + resumed(parts[1])).summary()) == ["small", "medium", "large"]
 
 
 def test_the_columns_of_by_keep_their_order():
@@ -295,6 +315,16 @@ def test_the_command_merges_saved_ones(tmp_path, capsys):
     assert main(paths) == 0
     table = pd.read_csv(io.StringIO(capsys.readouterr().out))
     assert_allclose(table.y_mean, fed(bb.Accumulator(3)).summary().y_mean)
+
+
+def test_short_streams_take_little_memory(monkeypatch):
+    monkeypatch.undo()
+    fed(bb.Accumulator(edges=[0, 1]))
+    tracemalloc.start()
+    stream = fed(bb.Accumulator(edges=[0, 1]))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 2e6 and stream.summary().count.sum()
 
 
 def test_threads_may_share_one():

@@ -1,7 +1,7 @@
 """Accumulator: the blocks of rows that come in batches and are seen only once."""
 
 from threading import Lock
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, cast
 
 from blockband.api.batch_form import Form
 from blockband.api.call import Call
@@ -101,16 +101,20 @@ class Accumulator(Result):
 
     def _content(self) -> Content:
         plan, form, tally, _ = self._settled()
+        places = form and form.places
         return {
             "options": plan.content(),
             "units": form and form.units,
+            "places": [places[label] for label in cast(Summaries, tally)] if places else None,
             "tally": None if tally is None else tally._content(),
         }
 
     @classmethod
     def _from_content(cls, content: Content) -> Self:
         tally, units = tally_from(content["tally"]), content["units"]
-        form = units and Form(groupings(tally), units)
+        labels = tally if isinstance(tally, Summaries) else ()
+        places = dict(zip(labels, content["places"] or (), strict=False))
+        form = units and Form(groupings(tally), units, None if labels and not places else places)
         return cls._of(_State(Plan.from_content(content["options"]), form, tally))
 
     def add(
@@ -168,13 +172,16 @@ class Accumulator(Result):
             array([[ 5.],
                    [15.]])
         """
-        plan, _, tally, _ = self._settled()
+        plan, form, tally, _ = self._settled()
         if tally is None:
             no_labels: dict[str, Any] = {own.name: [] for own in plan.groupings}
             by = [own.name for own in plan.groupings] or None
             call = Call([], [], None, {"by": by}, named=True, one_y=True)
             tally = plan.measured(call, source_for(call.selection, no_labels, None))
-        return plan.shown(tally)
+        shown = plan.shown(tally)
+        if isinstance(shown, Summaries) and form and form.places:
+            return shown.select(sorted(shown, key=form.places.__getitem__))
+        return shown
 
     def __add__(self, other: "Accumulator") -> "Accumulator":
         if not isinstance(other, Accumulator):

@@ -1,13 +1,14 @@
 """What all the batches of an Accumulator must have in common."""
 
 import datetime as dt
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from blockband.inputs.arrays import require_same_unit
+from blockband.inputs.column import Vocabulary
 from blockband.inputs.table import Table
 
 # No label of one kind equals any of another. NumPy's times show no zone, so they go with any.
@@ -68,13 +69,14 @@ def _kind_of(label: Any) -> str | None:
 class Form(NamedTuple):
     groupings: list[Grouping]
     units: list[str | None]  # of x, y and any weights
+    places: Mapping[Hashable, int] | None  # of the labels, while all are of ordered categories
 
     @classmethod
     def of(cls, head: Table, key_names: Sequence[str]) -> "Form":
         numbers = [head.x, *head.ys, *([] if head.weights is None else [head.weights])]
-        vocabulary = None if head.groups is None else head.groups.vocabulary
-        labels = vocabulary.labels if vocabulary else ()
-        return cls(groupings_of(key_names, labels), [column.unit for column in numbers])
+        known = (None if head.groups is None else head.groups.vocabulary) or Vocabulary([])
+        places = known.declared.places if known.declared else None if known else {}
+        return cls(groupings_of(key_names, known.labels), [own.unit for own in numbers], places)
 
     def after(self, earlier: "Form | None") -> "Form":
         """That of both, if they go together."""
@@ -86,4 +88,13 @@ class Form(NamedTuple):
         names = "x", "y", "weights"
         for name, unit, other in zip(names, self.units, earlier.units, strict=False):
             require_same_unit(f"a batch of {name}", unit, "one", other)
-        return Form(groupings, earlier.units)
+        return Form(groupings, earlier.units, _joined_places(self.places, earlier.places))
+
+
+def _joined_places(
+    mine: Mapping[Hashable, int] | None, theirs: Mapping[Hashable, int] | None
+) -> Mapping[Hashable, int] | None:
+    if mine is None or theirs is None:
+        return None
+    both = {**theirs, **mine}
+    return both if theirs.items() <= both.items() else None

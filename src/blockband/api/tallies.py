@@ -34,7 +34,7 @@ from blockband.stats.sketch import NOTE, joined_levels, with_quantiles
 
 Tally: TypeAlias = Summary | Summaries  # of the blocks themselves, or of cells to make them from
 
-_FEWEST_WAITING, _MOST_WAITING = 500_000, 2_000_000  # rows
+_FIRST_WAITING, _USUAL_WAITING, _MOST_WAITING = 30_000, 500_000, 2_000_000  # rows
 _BYTES_PER_ROW = 2  # of a tally, that take less time to merge than a row does to measure
 _LEAST_REACH = 1 << 10  # blocks that waiting rows may add at each end, where there is room
 
@@ -145,9 +145,7 @@ class Plan:
         tables = tables_of(tally)
         if not (tables and all(_can_take(table, x) for table in tables)):
             return None
-        size = sum(table.records.nbytes + _sketch_bytes(table) for table in tables)
-        doublings = (size // (_BYTES_PER_ROW * _FEWEST_WAITING)).bit_length()
-        rows = min(_FEWEST_WAITING << doublings, _MOST_WAITING)
+        rows = min(_worth_waiting_for(tables), _MOST_WAITING)
         groups = sum(table.group_count for table in tables)
         if isinstance(self.rule, FineCells):
             return Room(rows, MOST_FOUND_BLOCKS // self.rule.blocks - groups)
@@ -168,6 +166,15 @@ def _can_take(table: Blocks, x: Column) -> bool:
         return False
     figures = table.mean("x"), table.mean("y"), np.sqrt(table.xx), np.sqrt(table.yy), table.weight
     return not any(is_extreme(np.abs(own), MODERATE).any() for own in figures)
+
+
+def _worth_waiting_for(tables: list[Blocks]) -> int:
+    """Few rows while a stream is short and its tables small, since a program may keep thousands."""
+    repaying = sum(own.records.nbytes + _sketch_bytes(own) for own in tables) // _BYTES_PER_ROW
+    seen = sum(int(own.count.sum() + np.sum(own.outside)) for own in tables)
+    if max(seen, repaying // 8) < _FIRST_WAITING // 2:
+        return _FIRST_WAITING
+    return _USUAL_WAITING << (repaying // _USUAL_WAITING).bit_length()
 
 
 def _sketch_bytes(table: Blocks) -> int:

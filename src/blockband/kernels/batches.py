@@ -11,6 +11,7 @@ from blockband.kernels.jit import also_compiled, inline, lean
 
 # Within this factor of 1, no values and weights can take a variance out of float64's range.
 MODERATE = 1e60
+_STRETCH, _AHEAD = 64, 256  # rows
 
 
 @also_compiled
@@ -20,9 +21,9 @@ def is_extreme(size: Array, most: float) -> Array:
 
 
 @inline
-def _fetch_start(values: Array) -> None:
-    """A short batch would be over before the processor began to read ahead by itself."""
-    for i in range(0, min(len(values), 1024), 8):
+def _fetch_for(values: Array, first: int) -> None:
+    """Call it at each stretch. A batch may be over before the processor reads ahead by itself."""
+    for i in range(first + _AHEAD if first else 0, min(first + _AHEAD + _STRETCH, len(values)), 8):
         prefetch(values, i)
 
 
@@ -33,16 +34,17 @@ def copy_pair(all_x: Array, all_y: Array, x: Array, y: Array, limits: Array, sta
     `limits` holds the least x, the greatest x, and the greatest magnitude of y.
     """
     low, high, most = limits[0], limits[1], limits[2]
-    to_x, to_y = stretch((all_x, all_y), start, start + len(x))
-    _fetch_start(x)
-    _fetch_start(y)
     is_wrong = False
-    for i in range(len(to_x)):
-        own_x, own_y = x[i], y[i]
-        to_x[i], to_y[i] = own_x, own_y
-        value = np.float64(own_x)
-        is_wrong |= (value < low) | (value > high) | is_extreme(np.abs(value), MODERATE)
-        is_wrong |= is_extreme(np.abs(own_y), most)
+    for first in range(0, len(x), _STRETCH):
+        _fetch_for(x, first)
+        _fetch_for(y, first)
+        own_x, own_y = stretch((x, y), first, first + _STRETCH)
+        to_x, to_y = stretch((all_x, all_y), start + first, start + first + len(own_x))
+        for i in range(len(to_x)):
+            to_x[i], to_y[i] = one_x, one_y = own_x[i], own_y[i]
+            value = np.float64(one_x)
+            is_wrong |= (value < low) | (value > high) | is_extreme(np.abs(value), MODERATE)
+            is_wrong |= is_extreme(np.abs(one_y), most)
     return not is_wrong
 
 
@@ -50,7 +52,6 @@ def copy_pair(all_x: Array, all_y: Array, x: Array, y: Array, limits: Array, sta
 def copy_weights(all_weights: Array, weights: Array, start: int) -> bool:
     """Likewise."""
     into = stretch(all_weights, start, start + len(weights))
-    _fetch_start(weights)
     is_wrong = False
     for i in range(len(into)):
         into[i] = weight = weights[i]
@@ -62,11 +63,12 @@ def copy_weights(all_weights: Array, weights: Array, start: int) -> bool:
 def find_codes(codes: Array, labels: Array, table: Array, lowest: int, start: int) -> bool:
     """Look whole numbers up, into codes[start:]. The table's last place is for all outside it."""
     last = np.uint64(len(table) - 1)
-    found = stretch(codes, start, start + len(labels))
-    _fetch_start(labels)
-    for i in range(len(found)):
-        found[i] = table[min(np.uint64(labels[i] - lowest), last)]
     signs = np.int32(0)
-    for i in range(len(found)):
-        signs |= found[i]
+    for first in range(0, len(labels), _STRETCH):
+        _fetch_for(labels, first)
+        own = stretch(labels, first, first + _STRETCH)
+        found = stretch(codes, start + first, start + first + len(own))
+        for i in range(len(found)):
+            found[i] = code = table[min(np.uint64(own[i] - lowest), last)]
+            signs |= code
     return bool(signs >= 0)

@@ -72,11 +72,14 @@ class Pending:
     def took(self, table: Table) -> bool:
         """Its units, weights and groups are known to go with the model's."""
         x, y, groups = table.x, table.ys[0], table.groups
-        is_like = x.mask is None and x.vocabulary is None and x.tz == self._model.x.tz
+        is_like = x.vocabulary is None and x.tz == self._model.x.tz
         if not is_like or len(table) > self._longest or y.needs_integers():
             return False
         weights = None if table.weights is None else table.weights.floats()
-        if not self._copied(x.values[:], y.floats(), weights):
+        values = y.floats()
+        if x.mask is not None:  # those rows are dropped all the same, but inf must be seen
+            values = np.where(x.mask & np.isfinite(values), np.nan, values)
+        if not self._copied(x.values[:], values, weights):
             return False
         if self._labels and groups is not None and not self._labels.took(groups, self.rows):
             return False
