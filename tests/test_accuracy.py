@@ -6,6 +6,7 @@ from fractions import Fraction
 import dask.array as da
 import numpy as np
 import pytest
+from devices import real_cupy
 
 import blockband as bb
 from blockband.rules import argsort
@@ -41,11 +42,16 @@ def by_block(x, y, summary):
     return [exact(x[rows], y[rows]) for rows in np.split(order, np.cumsum(summary.count)[:-1])]
 
 
-@pytest.fixture(params=["argsort", "passes", "edges", "merged", "chunks", "dask", "weights"])
+@pytest.fixture(params=["argsort", "passes", "edges", "merged", "chunks", "dask", "weights", "gpu"])
 def summarize(request, monkeypatch):
     """Three equal-count blocks, by each way of getting them."""
     if request.param != "argsort":
         monkeypatch.setattr(argsort, "SMALL", -1)
+
+    def on_gpu(x, y):
+        if x.dtype.kind == "M":
+            pytest.skip("arrays on a GPU hold no times")
+        return bb.summarize(*map(real_cupy().asarray, (x, y)), 3)
 
     def pieces(x, y):
         return zip(np.array_split(x, 7), np.array_split(y, 7), strict=True)
@@ -57,6 +63,7 @@ def summarize(request, monkeypatch):
     ways = {
         "edges": lambda x, y: bb.summarize(x, y, edges=bb.summarize(x, y, 3).edges),
         "merged": merged,
+        "gpu": on_gpu,
         "chunks": lambda x, y: bb.summarize_chunks(lambda: pieces(x, y), 3),
         "dask": lambda x, y: bb.summarize(da.from_array(x, 7000), da.from_array(y, 7000), 3),
         "weights": lambda x, y: bb.summarize(x, y, 3, weights=np.full(len(x), 0.3)),

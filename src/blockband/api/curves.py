@@ -5,8 +5,8 @@ from typing import Unpack
 
 from blockband.api.curve_call import CurveCall
 from blockband.api.options import BlockCount, CurveFileOptions, CurveOptions
-from blockband.api.sources import thread_count
-from blockband.api.summarize import FileLike, source_of
+from blockband.api.sources import source_for, thread_count
+from blockband.api.summarize import FileLike
 from blockband.core.options import defaults_of, lists_options, require_known
 from blockband.inputs.kinds import ColumnLike, Frame, Name
 from blockband.results.curve import Curve
@@ -46,7 +46,8 @@ def curve(
     """
     require_known(options, _CURVE)
     call = CurveCall(x, y, (blocks, degree, smooth), options, data is not None)
-    return call.curves(source_of(call, data))
+    source = source_for(call.selection, data, call.options["threads"])
+    return call.curves(call.prepared(source))
 
 
 @lists_options

@@ -1,21 +1,30 @@
 """Choosing the source for a call's arguments."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
 from typing import Any
 
 import numba
 
+from blockband.api.options import FileOptions
 from blockband.core.checks import choice, whole_number
-from blockband.inputs.arrays import has_dimensions
+from blockband.core.options import defaults_of
+from blockband.inputs.arrays import OnGpuError, has_dimensions
 from blockband.inputs.lazy_tables import as_lazy, is_lazy
 from blockband.inputs.selection import Selection, is_name
 from blockband.sources.memory import InMemory
 from blockband.sources.source import RefuseMissing, Source
 from blockband.sources.viewed import repeated
 
+_ON_GPU = "weights", "edges", "errors", "threads"
+_USUAL = defaults_of(FileOptions)
 
-def source_for(selection: Selection, data: Any, threads: Any) -> Source:
+
+def source_for(
+    selection: Selection, data: Any, threads: Any, options: Mapping[str, Any] | None = None
+) -> Source:
+    """A call that may run on a GPU gives all its `options`."""
     count = thread_count(threads)
     if data is not None and is_lazy(data) and any(map(is_name, selection.arguments())):
         from blockband.sources.once import on_lazy_table
@@ -26,7 +35,35 @@ def source_for(selection: Selection, data: Any, threads: Any) -> Source:
         from blockband.sources.dask import on_dask
 
         return on_dask(selection, data)
-    return InMemory(selection.table(data), count)
+    try:
+        return InMemory(selection.table(data), count)
+    except OnGpuError:
+        if options is None:
+            raise
+    return _on_gpu(selection, data, options)
+
+
+def _on_gpu(selection: Selection, data: Any, options: Mapping[str, Any]) -> Source:
+    if find_spec("cupy") is None:
+        raise ImportError('arrays on a GPU need CuPy: pip install "blockband[gpu]"')
+    for name, value in options.items():
+        if not _suits_gpu(name, value):
+            raise ValueError(
+                f"{name}= is not available for arrays on a GPU; leave it out, "
+                "or copy them to the host first"
+            )
+    from blockband.gpu.source import on_device
+
+    return on_device(selection, data)
+
+
+def _suits_gpu(name: str, value: Any) -> bool:
+    if name == "blocks":
+        return not (isinstance(value, str) and value == "unique")
+    if name == "quantiles":  # a plot only hopes for those of its residuals
+        value = getattr(value, "quantiles", value)
+    usual = _USUAL[name]
+    return name in _ON_GPU or value is usual or (isinstance(value, str) and value == usual)
 
 
 def read_once(data: Any, columns: Iterable[Any]) -> Any:

@@ -191,7 +191,7 @@ def sample_means(
 
 
 def opened(selection: Selection, data: Any, options: Mapping[str, Any]) -> Source:
-    source = source_for(selection, data, options.get("threads"))
+    source = source_for(selection, data, options.get("threads"), options)
     return screened(source, options.get("nan_policy", RUN["nan_policy"]))
 
 

@@ -132,11 +132,12 @@ def summarize_columns(
     others = Call(xs[0][1], y, blocks, options, named, x_label=labels[0]).selection.arguments()
     data = read_once(data, [*(value for _, value in xs), *others])
     for column in () if isinstance(x, np.ndarray) else xs[1:]:  # all are checked before any is read
-        source_for(Selection(column, [("y", y)], takes_labels=True), data, None)
+        source_for(Selection(column, [("y", y)], takes_labels=True), data, None, {})
     parts = []
     for label, column in zip(labels, xs, strict=True):
         call = Call(column[1], y, blocks, options, named, x_label=label)
-        source = source_for(replace(call.selection, x=column), data, call.options["threads"])
+        selection = replace(call.selection, x=column)
+        source = source_for(selection, data, call.options["threads"], call.options)
         with blamed_on(label):
             parts.append(call.summaries(call.prepared(source)))
     return side_by_side(parts)
@@ -216,4 +217,4 @@ def summarize_file(
 
 
 def source_of(call: Call, data: Frame | None) -> Source:
-    return call.prepared(source_for(call.selection, data, call.options["threads"]))
+    return call.prepared(source_for(call.selection, data, call.options["threads"], call.options))

@@ -14,10 +14,26 @@ from blockband.kernels.arrays import Array
 
 _PLAIN_ITEMS = {float, int, bool, str, type(None)}
 _ENCODINGS = {"_FillValue": np.nan, "missing_value": np.nan, "scale_factor": 1, "add_offset": 0}
+_CUDA = 2, 13  # DLPack's kinds of device: plain and managed memory
 _NO_UNIT = ("", "dimensionless")
 _THROUGH_DASK = 'which is read through Dask: bb.summarize(*(dask.array.{} for name in ("x", "y")))'
 ZARR_ADVICE = _THROUGH_DASK.format("from_zarr(path, name)")
 HDF5_ADVICE = _THROUGH_DASK.format("from_array(h5py.File(path)[name])")
+
+
+class OnGpuError(TypeError):
+    """A column that only the GPU's source can read."""
+
+
+def gpu_of(values: Any) -> int | None:
+    """The number of the CUDA device that holds an array, if one does."""
+    if not hasattr(type(values), "__dlpack_device__") or isinstance(values, np.ndarray):
+        return None
+    with suppress(BufferError, TypeError):  # as for Arrow's text, or an array on several devices
+        kind, number = values.__dlpack_device__()
+        if kind in _CUDA:
+            return int(number)
+    return None
 
 
 def bare_values(values: Any) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from blockband.inputs.arrays import has_dimensions, require_aligned
+from blockband.inputs.arrays import gpu_of, has_dimensions, require_aligned
 from blockband.inputs.frames import is_table
 
 
@@ -16,10 +16,13 @@ def is_grid(values: Any) -> bool:
 def flattened(columns: Sequence[tuple[Any, str]]) -> list[Any]:
     """Each as one column, in the C order of the first that has the most dimensions."""
     full = fullest(columns)
-    return [
-        _spread(values, full) if has_dimensions(values) else np.ravel(values)
-        for values, _ in columns
-    ]
+    return [_flat(values, full) for values, _ in columns]
+
+
+def _flat(values: Any, full: Any) -> Any:
+    if has_dimensions(values):
+        return _spread(values, full)
+    return np.ravel(values) if gpu_of(values) is None else values.reshape(-1)
 
 
 def fullest(columns: Sequence[tuple[Any, str]]) -> Any:

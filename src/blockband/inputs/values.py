@@ -11,8 +11,10 @@ import numpy as np
 
 from blockband.core.zones import zone_name
 from blockband.inputs.arrays import (
+    OnGpuError,
     array_and_mask,
     bare_values,
+    gpu_of,
     has_dimensions,
     times_array,
     unit_of,
@@ -56,10 +58,10 @@ def raw_column(values: Any, name: str) -> Column:
         return values
     if is_series(values):
         return series_column(values, series_name(values) or name)
-    if hasattr(values, "__cuda_array_interface__"):
-        raise TypeError(f"{name} is on a GPU; copy it to the host first")
     name = (has_dimensions(values) and series_name(values)) or name
     bare = bare_values(values)
+    if gpu_of(bare) is not None:
+        raise OnGpuError(f"{name} is on a GPU; copy it to the host first")
     if is_series(bare):
         return series_column(bare, name)
     array, mask = array_and_mask(bare, name)

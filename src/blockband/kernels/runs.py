@@ -133,42 +133,46 @@ def add_piece(state: Record, piece: Columns) -> None:
         if not (cancels(dx, totals[XX] / totals[W]) or cancels(dy, totals[YY] / totals[W])):
             break
     centre(part, sums, piece)
-    if not (_is_tame(part.xx) and _is_tame(part.yy)):
-        _rescale(part, sums, piece)
-    if part.residual < _TIGHT_LINE * part.yy:
-        _refine_line(part, sums, piece)
+    for about_line in range(2):
+        if needs_second_look(part, about_line):
+            _look_again(part, sums, piece, about_line)
     absorb(state, part)
 
 
 @inline
-def _rescale(part: Record, sums: Record, piece: Columns) -> None:
-    """Take the higher sums again, in units that keep them in range."""
-    scaled = blank(STATE)
-    _measure_about_line(scaled, part, sums, piece, 0.0)
-    for j in range(4):
-        part.cubes[j] = scaled.cubes[j]
+def needs_second_look(part: Record, about_line: int) -> bool:
+    """To keep its higher sums in range or, `about_line`, to keep the digits of its residual."""
+    if about_line:
+        return bool(part.residual < _TIGHT_LINE * part.yy)
+    return not (_is_tame(part.xx) and _is_tame(part.yy))
 
 
 @inline
-def _refine_line(part: Record, sums: Record, piece: Columns) -> None:
-    """The residuals also show the rounding in the line itself, which an intercept magnifies."""
-    rest = blank(STATE)
-    slope = slope_of(part.xy, part.xx)
-    x_unit, y_unit = _measure_about_line(rest, part, sums, piece, slope)
+def second_frame(part: Record, about_line: int) -> tuple[float, float, float]:
+    """The slope, x_unit and y_unit of a second look, at dx·x_unit and (dy − slope·dx)·y_unit."""
+    slope = slope_of(part.xy, part.xx) if about_line else 0.0
+    return slope, unit_scale(root(part.xx)), unit_scale(root(part.yy))
+
+
+@inline
+def amend(part: Record, rest: Record, about_line: int) -> None:
+    """Take what a second look found. Its frame does not affect the shape."""
+    slope, x_unit, y_unit = second_frame(part, about_line)
+    for i in range(TERMS):
+        part.powers[i] = rest.powers[i]
+    if not about_line:
+        for j in range(4):
+            part.cubes[j] = rest.cubes[j]
+        return
+    # The residuals also show the rounding in the line itself, which an intercept magnifies.
     part.y_origin, part.y_offset = shifted(part.y_origin, part.y_offset, rest.y_origin / y_unit)
     part.xy = slope * part.xx + rest.xy / x_unit / y_unit
     part.residual = max(rest.residual, 0.0) / y_unit / y_unit
 
 
 @loop
-def _measure_about_line(
-    rest: Record, part: Record, sums: Record, piece: Columns, slope: float
-) -> tuple[float, float]:
-    """Fill `rest` with the state of dx and dy − slope·dx, times the two scales that this returns.
-
-    `part` takes its shape, which neither change affects.
-    """
-    x_unit, y_unit = unit_scale(root(part.xx)), unit_scale(root(part.yy))
+def _look_again(part: Record, sums: Record, piece: Columns, about_line: int) -> None:
+    slope, x_unit, y_unit = second_frame(part, about_line)
     n = len(piece.x)
     dx, dy = stretch(stack_floats(PIECE), 0, n), stretch(stack_floats(PIECE), 0, n)
     _deviate(dx, sums.x, piece.x, piece.x_kind, sums.totals[X] / sums.totals[W])
@@ -177,13 +181,11 @@ def _measure_about_line(
         dx[i], dy[i] = dx[i] * x_unit, (dy[i] - slope * dx[i]) * y_unit
     floating = plain(FLOAT)
     framed = Columns(readonly(dx), floating, readonly(dy), floating, piece.weights)
-    again = blank(SUMS)
+    again, rest = blank(SUMS), blank(STATE)
     again.scale = sums.scale
     take_sums(again, framed)
     centre(rest, again, framed)
-    for i in range(TERMS):
-        part.powers[i] = rest.powers[i]
-    return x_unit, y_unit
+    amend(part, rest, about_line)
 
 
 @loop

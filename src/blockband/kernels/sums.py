@@ -53,12 +53,12 @@ def pivot_on_heaviest(sums: Record, piece: Columns) -> None:
     """Choose the origins, pivots and scale."""
     row = heaviest_of(piece.weights)
     sums.scale = unit_scale(piece.weights[row]) if len(piece.weights) else 1.0
-    _pivot_on(sums.x, piece.x[row], piece.x_kind)
-    _pivot_on(sums.y, piece.y[row], piece.y_kind)
+    pivot_on(sums.x, piece.x[row], piece.x_kind)
+    pivot_on(sums.y, piece.y[row], piece.y_kind)
 
 
 @inline
-def _pivot_on(side: Record, raw: float, kind: int) -> None:
+def pivot_on(side: Record, raw: float, kind: int) -> None:
     side.origin = 0 if kind == FLOAT else key_of(raw, kind)
     side.pivot = raw if kind == FLOAT else 0.0
     side.least = side.greatest = key_of(raw, kind)

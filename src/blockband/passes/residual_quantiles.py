@@ -11,6 +11,7 @@ from blockband.inputs.table import NO_FLOATS, Table
 from blockband.kernels.arrays import Floats
 from blockband.kernels.residuals import deviate, take_out_lines
 from blockband.kernels.rows import FIRST_SLOT, Rows
+from blockband.passes.device import Device
 from blockband.passes.grid import bare_rows
 from blockband.passes.moments import Blocked
 from blockband.passes.quantiles import ByY, quantiles_in
@@ -45,7 +46,7 @@ class ResidualQuantiles:
     def find(self, source: Source, blocked: Blocked, y: int) -> Figure | None:
         blocks = blocked.blocks
         groups = map(blocks.group, range(blocks.group_count))
-        if source.head().controls or automatic_kind(groups) != "sd":
+        if isinstance(source, Device) or source.head().controls or automatic_kind(groups) != "sd":
             return None
         levels = _for_new_rows(np.array(self.levels), float(np.nanmedian(blocks.size)))
         lines = blocked.by_slot()

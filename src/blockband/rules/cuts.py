@@ -5,7 +5,7 @@ import numpy as np
 from blockband.core.limits import require_room
 from blockband.core.states import counts_in
 from blockband.kernels.arrays import Array
-from blockband.kernels.blocking import TIE
+from blockband.kernels.blocking import NO_BLOCKING, TIE
 from blockband.kernels.direct import block_of_run, first_rank
 from blockband.kernels.numbers import HIGHEST_KEY
 from blockband.kernels.rows import FIRST_SLOT, Rows
@@ -29,6 +29,15 @@ def cut_ranks(counts: CountRule, sizes: Array) -> Targets:
     groups = np.repeat(np.arange(len(sizes)), blocks - 1)
     block = np.arange(len(groups)) - running_total(blocks - 1)[groups] + 1
     return Targets(groups, first_rank(block, blocks[groups], sizes[groups]))
+
+
+def layout_at(found: Found, n: int) -> Layout:
+    """Only the cuts, from what lies at the `cut_ranks` of n rows. Ties stay together."""
+    begun = np.arange(1, len(found.keys) + 1)
+    joins = block_of_run(found.first, found.last, len(begun) + 1, n) >= begun
+    size = FIRST_SLOT + len(begun) + 1
+    rows = np.where(joins, BEFORE_ALL_ROWS, PAST_ALL_ROWS)
+    return Layout(size, with_cuts(NO_BLOCKING, FIRST_SLOT + begun, found.keys, rows, size))
 
 
 class Cuts:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,7 +12,10 @@ from blockband.core.errors import blamed_on
 from blockband.core.states import counts_in
 from blockband.inputs.column import changed_error
 from blockband.inputs.table import Table, stack
-from blockband.kernels.rows import ASIDE, Rows
+from blockband.kernels.arrays import Array
+from blockband.kernels.rows import ASIDE, FIRST_SLOT, Rows
+from blockband.passes.device import Device
+from blockband.passes.layout import Layout
 from blockband.passes.moments import Accumulate, Blocked, Totals, without_empty_blocks
 from blockband.passes.ranks import Wanted, count_cells, map_cells
 from blockband.rules import argsort
@@ -24,8 +27,10 @@ from blockband.rules.counts import (
     only_count,
     splits_ties,
 )
-from blockband.rules.cuts import Cuts, cut_ranks
+from blockband.rules.cuts import Cuts, cut_ranks, layout_at
 from blockband.sources.source import Source
+
+_Measured: TypeAlias = tuple[Layout, Array, list[int], Totals]  # with the groups' slots, and the ys
 
 
 @dataclass(slots=True)
@@ -48,18 +53,28 @@ class EqualCount:
         # Missing values change the ranks, so only ys without any can share a ranking of x alone.
         # The sample says which to try that way, and the counts say whether it held.
         hopeful = _likely_complete(source, ys)
-        shared = self._in_passes(source, ByX(None), hopeful) if hopeful else {}
+        shared = self._blocked(source, ByX(None), hopeful) if hopeful else {}
         return [shared.get(y) or self._alone(source, y, named=len(ys) > 1) for y in ys]
 
     def _alone(self, source: Source, y: int, named: bool) -> Blocked:
         with blamed_on(source.head().ys[y].name if named else None):
-            found = self._in_passes(source, ByX(y), [y])
+            found = self._blocked(source, ByX(y), [y])
         if not found:
             raise changed_error()
         return found[y]
 
-    def _in_passes(self, source: Source, view: "ByX", ys: Sequence[int]) -> dict[int, Blocked]:
-        """The algorithm. It gives the ys whose usable rows are just those that the view ranks."""
+    def _blocked(self, source: Source, view: "ByX", ys: Sequence[int]) -> dict[int, Blocked]:
+        """Those of the ys whose usable rows are just the rows that the view ranks."""
+        find = self._on_device if isinstance(source, Device) else self._in_passes
+        layout, bounds, ys, totals = find(source, view, ys)
+        head = source.head()
+        return {
+            y: without_empty_blocks(head, y, layout, records, bounds, dropped, self.split)
+            for y, records, dropped in zip(ys, totals.records, totals.dropped, strict=True)
+        }
+
+    def _in_passes(self, source: Source, view: "ByX", ys: Sequence[int]) -> _Measured:
+        """The algorithm."""
         head = source.head()
         counts, guess = self._count_rules(source)
         wanted = Wanted(
@@ -74,17 +89,21 @@ class EqualCount:
         totals = source.fold(Accumulate(cuts.draft, ys, head.group_count))
         ys, totals = _with_all_rows(ys, totals, cuts.ranked)
         if not ys:
-            return {}
+            return cuts.draft, cuts.bounds, ys, totals
         # 4. Order: those few rows show where the cuts lie, and are then added too.
         aside = stack(totals.aside) if totals.aside else head[:0]
         layout = cuts.settled(view(aside))
         totals.records = [cuts.with_ties_joined(records, layout) for records in totals.records]
         Accumulate(layout, ys, head.group_count).add_all(totals, aside)
+        return layout, cuts.bounds, ys, totals
 
-        return {
-            y: without_empty_blocks(head, y, layout, records, cuts.bounds, dropped, self.split)
-            for y, records, dropped in zip(ys, totals.records, totals.dropped, strict=True)
-        }
+    def _on_device(self, source: Any, view: "ByX", ys: Sequence[int]) -> _Measured:
+        """A device finds the cuts for itself, so no row is set aside."""
+        counts = self._count_rules(source)[0]
+        found, ranked = source.values_at(view.y, partial(cut_ranks, counts))
+        layout = layout_at(found, ranked)
+        totals = source.fold(Accumulate(layout, ys, 1))
+        return layout, np.array([FIRST_SLOT, layout.size]), *_with_all_rows(ys, totals, ranked)
 
     def _count_rules(self, source: Source) -> tuple[CountRule, CountRule]:
         """For the groups' exact sizes, and for guesses at them, which must raise no error."""

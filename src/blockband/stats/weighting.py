@@ -5,8 +5,10 @@ Where there were no weights, those are None, since they would be the plain momen
 
 import numpy as np
 
+from blockband.core.states import States
 from blockband.kernels.arrays import Floats
 from blockband.kernels.covariance import Crossed, merge_crossed
+from blockband.kernels.shape import POWERS
 
 
 def merged_squared(
@@ -25,6 +27,30 @@ def merged_squared(
     )
     merge_crossed(merged, other)
     return merged
+
+
+def write_pair(state: Crossed, squared: Crossed | None, pair: States, columns: list[int]) -> None:
+    """Write one state of x, and perhaps y, as that of these columns among others."""
+    if not pair.count[0]:
+        return
+    own, both = slice(len(columns)), np.ix_([0], columns, columns)
+    origin, offset = np.hstack([pair.mean_parts("x"), pair.mean_parts("y")])[:, own]
+    for crossed in filter(None, (state, squared)):
+        crossed.count[:], crossed.weight[:], crossed.squares[:] = (
+            pair.count,
+            pair.weight,
+            1 / pair.size,
+        )
+        crossed.origin[0, columns], crossed.offset[0, columns] = origin, offset
+    state.covariance[both] = np.array([[pair.xx, pair.xy], [pair.xy, pair.yy]])[own, own, 0]
+    if squared is not None:
+        # The pair's shape is in u and v, of which dx and dy are these multiples.
+        x_sd, rest = np.sqrt([pair.xx[0], max(pair.residual[0], 0)])
+        frame = np.array([[x_sd, 0], [np.nan_to_num(pair.slope[0]) * x_sd, rest]])[own]
+        u, v, uu, uv, vv = (pair.shape(i, j)[0] for i, j in POWERS[1:6])
+        mean = frame @ (u, v)
+        squared.offset[0, columns] += mean
+        squared.covariance[both] = frame @ [[uu, uv], [uv, vv]] @ frame.T - np.outer(mean, mean)
 
 
 def score_products(state: Crossed, squared: Crossed) -> Floats:
