@@ -171,6 +171,11 @@ def test_what_the_bands_leave_out_among_the_flights():
     assert all(2 < share < 2.5 for share in left_out(summary.band("quantile")))
 
 
+def test_the_api_page_leads_to_every_name():
+    named = re.findall(r"`(?:bb\.)?(\w+)", text(ROOT / "docs/api.md"))
+    assert set(bb.__all__) - set(named) == set()
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text(page)):

@@ -34,7 +34,7 @@ def curve(
         blocks: How many, up to 500. "auto" picks the count with the least squared error.
         degree: That of the polynomials, from 0 to 3.
         smooth: How many derivatives are continuous, counting the 0th; by default `degree`.
-        data: A dataframe or mapping in which to look up names.
+        data: As for `summarize`.
         **options: The `CurveOptions`.
 
     Returns:

@@ -38,14 +38,14 @@ def ttest(
     """Test a's mean, or a's mean less b's.
 
     Args:
-        a: A column, a name in `data`, or its Moments.
+        a: A column of at least two usable rows, a name in `data`, or its Moments.
         b: A second sample, given likewise.
         mean: The value to test against.
         paired: Whether a and b are two measures of the same rows. Then they are columns, or a is
             the Moments of both together.
         equal_var: Whether to pool two samples' variances, in place of Welch's test.
         alternative: The side on which the truth may lie.
-        data: A dataframe or mapping in which to look up names.
+        data: As for `summarize`.
         **options: The `RunOptions`.
 
     Returns:
@@ -99,7 +99,7 @@ def ztest(
         mean: The value to test against.
         sigma: The rows' standard deviation.
         alternative: The side on which the truth may lie.
-        data: A dataframe or mapping in which to look up names.
+        data: As for `summarize`.
         **options: The `RunOptions`.
 
     Returns:
@@ -137,11 +137,11 @@ def anova(
         values: A column or, without `by`, a list with a column or Moments for each group.
         by: The groups' labels.
         equal_var: Whether to pool the groups' variances, as Fisher did, in place of Welch's test.
-        data: A dataframe or mapping in which to look up names.
+        data: As for `summarize`.
         **options: The `RunOptions`.
 
     Returns:
-        The test.
+        The test. With no variance at all, its `statistic` and `pvalue` are NaN.
 
     Examples:
         >>> bb.anova(y, x > 5).pvalue < 0.001

@@ -24,13 +24,14 @@ class RunOptions(TypedDict, total=False):
         Option("omit", "Whether rows with a missing value are dropped and counted, or refused."),
     ]
     threads: Annotated[
-        int | None, Option(None, "By default, all of Numba's. The result does not depend on it.")
+        int | None, Option(None, "By default `NUMBA_NUM_THREADS`. No result depends on it.")
     ]
 
 
 class WeightedOptions(RunOptions, total=False):
     weights: Annotated[
-        ColumnLike | None, Option(None, "Relative weights, as `aweights` in `numpy.cov`.")
+        ColumnLike | None,
+        Option(None, "Relative, as `aweights` in `numpy.cov`. Rows of weight 0 count as dropped."),
     ]
 
 
@@ -65,7 +66,12 @@ class AdjustOptions(FitOptions, total=False):
 class BlockOptions(AdjustOptions, total=False):
     edges: Annotated[
         Values | None,
-        Option(None, "In place of `blocks`, as in `numpy.histogram`. None opens an end."),
+        Option(
+            None,
+            "In place of `blocks`: each is [left, right), but the last is closed. Edges may "
+            "repeat, None or ±inf opens an end, and empty blocks stay. For a float32 or float16 "
+            "x they are compared in that type, so its 0.7 lies on an edge of 0.7.",
+        ),
     ]
     balance: Annotated[
         Literal["count", "weight"],

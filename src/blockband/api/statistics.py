@@ -41,11 +41,14 @@ def describe(
     Args:
         *columns: Each is a column, a name in `data`, or several columns as a 2-D array (rows ×
             columns) or a dataframe. With none, all the columns of `data` are described.
-        data: A dataframe or mapping in which to look up names.
+        data: As for `summarize`.
         **options: The `WeightedOptions`.
 
     Returns:
         Their moments.
+
+    Raises:
+        ValueError: If fewer than two rows are usable.
 
     Examples:
         >>> bb.describe([2, 4, 6]).mean
@@ -76,11 +79,14 @@ def regress(
     Args:
         x: Numbers or times, or a name in `data`.
         y: Numbers, or a name in `data`.
-        data: A dataframe or mapping in which to look up names.
+        data: As for `summarize`.
         **options: The `AdjustOptions`.
 
     Returns:
         The line, with its errors and the controls' `coefficients`.
+
+    Raises:
+        ValueError: If fewer than two rows are usable.
 
     Examples:
         >>> round(bb.regress(x, y).slope, 1)
@@ -129,7 +135,7 @@ def gradient_descent(
         rate: The size of a step. One that would diverge is refused.
         epochs: How many steps to take.
         start: The first slope and intercept.
-        data: A dataframe or mapping in which to look up names.
+        data: As for `summarize`.
         **options: The `RunOptions`.
 
     Returns:

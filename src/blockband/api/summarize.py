@@ -43,9 +43,9 @@ def summarize(
         x: Numbers, times, or text or categories that get a block each: an array, sequence, Series
             or Dask collection, or a name in `data`.
         y: Numbers, given likewise.
-        blocks: How many; by default min(150, √rows). "unique" makes one for each distinct x, and
-            "auto" picks the count with the least integrated squared error.
-        data: A dataframe or mapping in which to look up names.
+        blocks: How many, up to half the rows; by default min(150, ⌊√rows⌋). "unique" makes one for
+            each distinct x, and "auto" picks the count with the least integrated squared error.
+        data: A dataframe, mapping or lazy table in which to look up names.
         **options: The `SummaryOptions`.
 
     Returns:
@@ -77,11 +77,11 @@ def summarize_groups(
         y: Likewise; or several columns, as for `summarize_columns`.
         by: Labels of any kind, or a list of such columns.
         blocks: As for `summarize`, but a group of m rows gets at most m // 2, and at least one.
-        data: A dataframe or mapping in which to look up names.
+        data: As for `summarize`.
         **options: The `SummaryOptions`.
 
     Returns:
-        A Summary for each label.
+        A Summary for each label. That of a group with no usable row has no blocks.
 
     Examples:
         >>> bb.summarize_groups([1, 2, 3, 4], [1, 3, 5, 9], ["a", "a", "b", "b"])["b"].y_mean
@@ -110,7 +110,7 @@ def summarize_columns(
             columns or names.
         y: Likewise, if x is one column.
         blocks: As for `summarize`.
-        data: A dataframe or mapping in which to look up names.
+        data: As for `summarize`.
         **options: The `GroupOptions`.
 
     Returns:

@@ -25,7 +25,7 @@ _FAULTS = {
 
 
 class BlockMoments(NamedTuple):
-    """One value per block in each field, as in a `Summary`."""
+    """A named tuple of a `Summary`'s count, x_mean, y_mean, x_var, y_var and xy_cov."""
 
     count: Array  # type: ignore[assignment]
     x_mean: Array

@@ -25,6 +25,7 @@ class Moments(Result):
     """What `describe` returns. Figures are floats for one column, and arrays for several.
 
     The moments of the same columns add up, with `+` or `sum`, to those of all their rows.
+    With weights, the effective `size` takes the place of the count in the other figures.
 
     Attributes:
         names: Those of the columns.

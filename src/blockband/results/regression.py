@@ -29,9 +29,9 @@ from blockband.stats.significance import ratio
 class Regression(Result):
     """y = slope·x + intercept, with field names as in `scipy.stats.linregress`.
 
-    What the rows cannot give is NaN: everything if x is constant, the errors and `pvalue` with
-    two rows, `rvalue` and `pvalue` if y is constant. For times, the slope is per second and the
-    intercept stands at the Unix epoch.
+    What the rows cannot give is NaN: everything if x is constant; the errors, `pvalue`,
+    `residual_std` and bands with two rows; `rvalue` and `pvalue` if y is constant. For times, the
+    slope is per second and the intercept stands at the Unix epoch.
     """
 
     def __init__(

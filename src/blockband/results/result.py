@@ -32,7 +32,7 @@ class Result:
         return {"format": FORMAT, "kind": type(self).__name__, "content": self._content()}
 
     def save(self, file: Target) -> None:
-        """Store this result, for `blockband.load` in this or any later release.
+        """Store this result, for `bb.load` in this or any later release.
 
         Args:
             file: A path, or a file open for binary writing. If saving to a path fails, whatever

@@ -34,6 +34,8 @@ _CACHED_BLOCKS = 1 << 13  # whose columns are made at a time
 class Summaries(Result, Tabular, Mapping[Any, Summary]):
     """A mapping from label to Summary. Summaries on the same edges add up, label by label.
 
+    Labels are sorted, or in their categories' declared order.
+
     Attributes:
         key_names: What the labels tell apart. If there are several, each label is a tuple.
         of_columns: Whether a label, or its first part, names a column.
@@ -95,7 +97,8 @@ class Summaries(Result, Tabular, Mapping[Any, Summary]):
             level: That band's.
 
         Returns:
-            A column for each of `key_names`, and then those of `Summary.to_dict`.
+            A column for each of `key_names`, and then those of `Summary.to_dict`. If some x are
+            times and others numbers, they are held as objects.
 
         Examples:
             >>> bb.summarize_groups(x, y, side, 2).to_dict()["group"].tolist()

@@ -35,7 +35,11 @@ class Summary(Result, Lookup, Tabular):
     """The moments of each block, in order of x. Fields are arrays with one value per block.
 
     Variances have ddof = 1. Where x holds times, slopes and x's (co)variances use seconds.
-    Summaries on the same edges add up, with `+` or `sum`, to the summary of all their rows.
+    `len` gives the number of blocks.
+
+    Summaries add up, with `+` or `sum`, to the summary of all their rows. They need the same edges,
+    or blocks that join, as those of `every`, `like`, `within` and categories do. Split ties, exact
+    quantiles, controls and clusters do not add up, and are refused.
     """
 
     def __init__(self, blocks: Blocks) -> None:
@@ -115,7 +119,7 @@ class Summary(Result, Lookup, Tabular):
 
     @property
     def x_max(self) -> Array:
-        """The greatest x, likewise."""
+        """The greatest x, in the type of `x_min`."""
         return self._blocks.x_maxima()
 
     @property
@@ -135,19 +139,19 @@ class Summary(Result, Lookup, Tabular):
 
     @property
     def quantiles(self) -> Floats | None:
-        """Blocks × `quantile_levels`, if they were asked for."""
+        """Blocks × `quantile_levels`, or None unless they were asked for."""
         found = self._blocks.figures.get("quantiles")
         return found.values.copy() if found else None
 
     @property
     def quantile_levels(self) -> Floats | None:
-        """The levels that were asked for."""
+        """The levels of the `quantiles`, or None."""
         found = self._blocks.figures.get("quantiles")
         return np.array(found.settings) if found else None
 
     @property
     def quantiles_approximate(self) -> bool:
-        """Whether they come from an Accumulator, and so merge, and are within 1%."""
+        """Whether the `quantiles` are an Accumulator's, and so merge, and are within 1%."""
         return SKETCH in self._blocks.figures
 
     @cached_property
@@ -228,8 +232,10 @@ class Summary(Result, Lookup, Tabular):
         """The summary in a few figures.
 
         Returns:
-            The counts of rows and blocks, `fit`'s main figures, the two tests' p-values, and the
-            greatest δ over the least among fifths of the rows. What the rows cannot give is NaN.
+            The counts `rows`, `blocks`, `dropped` and `outside`; `fit`'s `slope`, `stderr`,
+            `intercept`, `rvalue`, `pvalue` and `residual_std`; `flatness_pvalue` and
+            `linearity_pvalue`; and `spread_ratio`, the greatest δ over the least among fifths of
+            the rows. What the rows cannot give is NaN.
 
         Examples:
             >>> round(bb.summarize(x, y).overview()["slope"], 1)
@@ -292,8 +298,8 @@ class Summary(Result, Lookup, Tabular):
             level: That band's.
 
         Returns:
-            Any `category`, the ten fields, `left`, `right`, `spread`, any quantiles as `q0.5` and
-            so on, any bounds, and the `block`'s number.
+            Any `category`, the per-block fields, `left`, `right`, `spread`, any quantiles as `q0.5`
+            and so on, any bounds, and the `block`'s number.
 
         Examples:
             >>> bb.summarize(x, y, 2).to_dict()["count"]
