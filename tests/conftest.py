@@ -1,17 +1,48 @@
 import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import matplotlib
 import pytest
+from filelock import FileLock
 
+from blockband.kernels.random import checksum
 from blockband.passes import quantiles
 from blockband.readers import pieces, spool, text
 from blockband.rules import argsort
 from blockband.sources import chunks, files
 
 matplotlib.use("Agg")
+# For pytest-xdist's workers: BLAS's idle threads spin, on the cores that the other workers need.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(scope="session")
+def filled_cache(tmp_path_factory):
+    """A cache that `blockband compile` alone has filled, once for all the workers."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+    cache = shared / "filled-cache"
+    with FileLock(shared / "filled-cache.lock"):
+        if not cache.exists():
+            environment = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+            subprocess.run(
+                [sys.executable, "-m", "blockband", "compile"], env=environment, check=True
+            )
+            (entries,) = cache.glob("kernels_*")  # which spare the other tests their compiles
+            shutil.copytree(entries, checksum.stats.cache_path, dirs_exist_ok=True)
+    return cache
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compile_first(request):
+    """If some test will fill a cache anyway, let it do so before any other needs a kernel."""
+    if any("filled_cache" in item.fixturenames for item in request.session.items):
+        request.getfixturevalue("filled_cache")
 
 
 @pytest.fixture

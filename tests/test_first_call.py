@@ -10,7 +10,6 @@ import pytest
 from numba.core import event
 from test_embedding import python
 
-from blockband.cli import main
 from blockband.kernels import jit, linking, notice
 
 WATCH = """
@@ -25,9 +24,8 @@ WATCH = """
 """
 
 
-def test_no_call_compiles_after_the_cache_is_filled(tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
-    assert main(["compile"]) == 0
+def test_no_call_compiles_after_the_cache_is_filled(filled_cache, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(filled_cache))
     script = """
     import gzip, io
     from shapes import SHAPES, make
