@@ -1,4 +1,4 @@
-"""The manual as a site. From the repository's root: `sphinx-build -W -c docs . site`.
+"""The manual as a site. From the repository's root: `sphinx-build -EW -c docs . site`.
 
 The README is the front page and its tables of pages are the navigation, so no page needs anything
 but plain Markdown. Each public name gets a page, made from its docstring.
