@@ -60,6 +60,15 @@ def polars(x, y, blocks):
     return lambda: query.collect(engine="streaming")
 
 
+def polars_quantiles(x, y, blocks, levels):
+    import polars as pl
+
+    figures = [pl.col("y").quantile(q, "linear").alias(str(q)) for q in levels]
+    groups = pl.LazyFrame({"x": x, "y": y}).group_by(polars_blocks(blocks))
+    query = groups.agg(*polars_moments(), *figures)
+    return lambda: query.collect(engine="streaming")
+
+
 def polars_by_group(frame):
     """20 blocks for each g."""
     blocked = frame.with_columns(polars_blocks(20).over("g"))

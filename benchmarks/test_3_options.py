@@ -140,9 +140,7 @@ def test_quantiles(race, power):
         [0.025, 0.5, 0.975],
         30 if power == 3 else 150,
     )
-    figures = [pl.col("y").quantile(q, "linear").alias(str(q)) for q in levels]
-    groups = pl.LazyFrame({"x": x, "y": y}).group_by(peers.polars_blocks(blocks))
-    others = {"Polars": streaming(groups.agg(*peers.polars_moments(), *figures))}
+    others = {"Polars": peers.polars_quantiles(x, y, blocks, levels)}
     job, goal = f"three quantiles, 1e{power} rows", 2 + (power == 7)
     race(job, lambda: bb.summarize(x, y, blocks, quantiles=levels), others, goal)
 
