@@ -15,7 +15,7 @@ from blockband.passes.moments import Blocked
 from blockband.sources.source import Job, Source
 from blockband.stats.sketch import merged_sketch, pages_of, sketch_of, widened
 
-_ROWS_PER_BLOCK = 1 << 14  # that repay a sketch of their own
+_ROWS_PER_BLOCK = 1 << 12  # that repay a sketch of their own
 _SAMPLE_STEP = 32
 
 
