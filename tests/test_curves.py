@@ -192,7 +192,7 @@ def test_the_picture():
     ax = curve.plot()
     line, dots = ax.lines
     assert np.isnan(line.get_ydata()).sum() == 1
-    assert_array_equal(dots.get_ydata(), curve.y_mean)
+    assert_allclose(dots.get_ydata(), bb.summarize(X, Y, 40).y_mean)
     assert "95% simultaneous confidence band" in ax.get_legend_handles_labels()[1]
     flaring = bb.curve(np.exp(3 * W), X)
     assert flaring.plot().get_ylim()[1] < flaring.band(kind="simultaneous").upper.max()

@@ -10,6 +10,7 @@ from blockband.api.tallies import Plan, Tally, groupings, tables_of, tally_from
 from blockband.inputs.arrays import require_same_unit
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame, Values
 from blockband.inputs.table import Table
+from blockband.results.display import Display, one_row
 from blockband.results.result import Content, Result
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
@@ -223,6 +224,12 @@ class Accumulator(Result):
         with self._lock:
             self._state = self._state.settled().joined(theirs)
         return self
+
+    def _display(self) -> Display:
+        try:
+            return self.summary()._display()._replace(caption=repr(self))
+        except ValueError as error:  # too few rows so far
+            return Display(repr(self), one_row({"blocks": 0}), str(error))
 
     def __repr__(self) -> str:
         plan, _, tally, _ = self._settled()

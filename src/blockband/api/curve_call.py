@@ -37,6 +37,8 @@ from blockband.stats.splines import Estimated, Noise
 MOST_DEGREE = 3
 _PILOT_TOTALS = 40_000_000  # levels × columns
 
+Dots = tuple[Array, Floats]
+
 
 class CurveCall(Call):
     __slots__ = "_auto", "_degree", "_smooth"
@@ -58,7 +60,10 @@ class CurveCall(Call):
     def curves(self, source: Source) -> Curve | Curves:
         check_controls(source)
         head = source.head()
-        rule = self._with_count(self._best_counts(source)) if self._auto else self.request.rule
+        dots: dict[int, Dots] = {}
+        rule = (
+            self._with_count(self._best_counts(source, dots)) if self._auto else self.request.rule
+        )
         blocked = _blocked(source, rule)
         design = Design(source, with_split_tails(source, blocked, 0), 0, self._degree + 2)
         fits, richer = {}, {}
@@ -78,7 +83,9 @@ class CurveCall(Call):
         if kind == "auto" and head.x.axis.timed and head.clusters is None:
             (fine,) = run(source, Request(equal_counts(source, None)), [0])
         curves = {
-            g: _curve(source, *fits[g], richer[g], found[g], kind, fine and fine.group(g))
+            g: _curve(
+                source, *fits[g], richer[g], found[g], kind, fine and fine.group(g), dots.get(g)
+            )
             for g in fits
         }
         if head.groups is None:
@@ -94,7 +101,8 @@ class CurveCall(Call):
             return replace(rule, rule=replace(rule.rule, blocks=blocks))  # type: ignore[type-var]
         return replace(rule, blocks=blocks)  # type: ignore[no-any-return]
 
-    def _best_counts(self, source: Source) -> Array:
+    def _best_counts(self, source: Source, dots: dict[int, Dots]) -> Array:
+        """Fills `dots` with the means of the finer blocks that it judges by."""
         head, powers = source.head(), self._degree + 2
         levels = sum(map(label_count, effects_of(head))) * head.group_count
         most = max(_PILOT_TOTALS // (powers * max(levels, 1)), 1)
@@ -102,10 +110,14 @@ class CurveCall(Call):
         design = Design(source, blocked, 0, powers, clustered=False)
         dependent = head.clusters is not None or head.x.axis.timed
         counts = np.ones(head.group_count, np.int64)
-        for g, (normal, _) in equations_of(source, design).items():
-            knots = Knots(blocked.blocks.group(g), design, g)
+        for g, equations in equations_of(source, design).items():
+            knots, normal = Knots(blocked.blocks.group(g), design, g), equations.normal
             space, _ = knots.spaces(self._degree, self._smooth)
             counts[g] = best_count(normal, space, knots.in_powers, knots.values, dependent)
+            dots[g] = knots.table.x_means()[knots.filled], knots.table.mean("y")[knots.filled]
+            if head.controls or head.effects:
+                fit = fitted(equations, space, knots.in_powers(space), design.y_origins[g])
+                dots[g] = dots[g][0], fit.block_means(knots.starts)
         return counts
 
 
@@ -138,6 +150,7 @@ def _curve(
     found: Uncertain,
     kind: str,
     fine: Blocks | None,
+    dots: Dots | None,
 ) -> Curve:
     table, space = knots.table, fit.spline.space
     noise = found.noise
@@ -150,14 +163,15 @@ def _curve(
     if fine is not None:
         noise = _for_dependence(noise, fine, richer)
     notes = _notes(source.head(), fit, kind, found.clusters, bool(fine), noise)
+    means = table.x_means()[knots.filled], fit.block_means(knots.starts)
+    adjusted = source.head().controls or source.head().effects
     return Curve(
         table.x_name,
         table.y_name,
         table.axis.tz,
         as_x(np.append(space.knots[:-1], space.end), table.axis, knots.origin),
         table.count[knots.filled],
-        table.x_means()[knots.filled],
-        fit.block_means(knots.starts),
+        *means,
         int(table.dropped[0]),
         int(table.outside[0]),
         notes,
@@ -165,6 +179,8 @@ def _curve(
         knots.origin,
         fit.spline,
         Estimated(richer.spline, noise),
+        dots if dots and len(dots[0]) > len(means[0]) else means,
+        (-np.inf, np.inf) if adjusted else table.y_range(),
     )
 
 

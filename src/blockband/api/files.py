@@ -31,11 +31,19 @@ R = TypeVar("R")
 _CALLER = 3  # frames up, past `summarize_file`
 
 
-def from_files(path: Any, call: Call, result: Callable[[Source], R]) -> R:
+def from_files(
+    path: Any,
+    call: Call,
+    result: Callable[[Source], R],
+    check: Callable[[Table], None] | None = None,
+) -> R:
+    """`check` is shown the first rows, before the others are read."""
     notes: list[FileWarning] = []
     threads = thread_count(call.options["threads"])
     with closing(Spool()) as spool:
         reading = _reading(call, threads, spool, call.options["on_warning"] or notes.append)
+        if check is not None:
+            reading = replace(reading, check=partial(_check_both, reading.check, check))
         source = source_of_files(locate(path, reading.notify), reading, threads)
         for note in notes:
             warnings.warn(note, stacklevel=_CALLER)
@@ -59,6 +67,11 @@ def _reading(call: Call, threads: int, spool: Spool, notify: Notify) -> Reading:
         notify=notify,
         check=partial(_check_edges, call.request.rule),
     )
+
+
+def _check_both(one: Callable[[Table], None], other: Callable[[Table], None], first: Table) -> None:
+    one(first)
+    other(first)
 
 
 def _check_edges(rule: Rule, first: Table) -> None:

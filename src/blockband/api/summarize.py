@@ -1,9 +1,9 @@
 """`summarize` and its variants."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import IO, TypeAlias, Unpack
+from typing import IO, Any, TypeAlias, Unpack
 
 import numpy as np
 
@@ -125,6 +125,18 @@ def summarize_columns(
     if not is_many(x, named):
         call = Call(x, y if is_many(y, named) else [y], blocks, options, named)
         return call.summaries(source_of(call, data))
+    parts = []
+    for label, call, source in each_x(x, y, blocks, data, options):
+        with blamed_on(label):
+            parts.append(call.summaries(call.prepared(source)))
+    return side_by_side(parts)
+
+
+def each_x(
+    x: Any, y: Any, blocks: BlockCount, data: Frame | None, options: Mapping[str, Any]
+) -> Iterator[tuple[Hashable, Call, Source]]:
+    """The label, the call and the rows for each of several x."""
+    named = data is not None
     if is_many(y, named):
         raise ValueError("x and y both hold several columns; only one of them may")
     xs = several(x, "x", named)
@@ -133,13 +145,10 @@ def summarize_columns(
     data = read_once(data, [*(value for _, value in xs), *others])
     for column in () if isinstance(x, np.ndarray) else xs[1:]:  # all are checked before any is read
         source_for(Selection(column, [("y", y)], takes_labels=True), data, None)
-    parts = []
     for label, column in zip(labels, xs, strict=True):
         call = Call(column[1], y, blocks, options, named, x_label=label)
-        source = source_for(replace(call.selection, x=column), data, call.options["threads"])
-        with blamed_on(label):
-            parts.append(call.summaries(call.prepared(source)))
-    return side_by_side(parts)
+        selection = replace(call.selection, x=column)
+        yield label, call, source_for(selection, data, call.options["threads"])
 
 
 @lists_options

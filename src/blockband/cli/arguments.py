@@ -89,11 +89,11 @@ def _parser() -> tuple[argparse.ArgumentParser, list[argparse.Action]]:
     blocks = parser.add_argument_group("blocks")
     _add_blocks(blocks)
     _add_selection(parser.add_argument_group("selecting and comparing"))
-    _add_picture(parser.add_argument_group("picture"))
+    density = _add_picture(parser.add_argument_group("picture"))
     shape = _add_fits(parser.add_argument_group("curves and regressions"))
     text = parser.add_argument_group("text files")
     _add_text(text)
-    return parser, [*blocks._group_actions, *shape, *text._group_actions]
+    return parser, [*blocks._group_actions, *shape, density, *text._group_actions]
 
 
 def _add_blocks(group: argparse._ArgumentGroup) -> None:
@@ -163,7 +163,8 @@ def _add_selection(group: argparse._ArgumentGroup) -> None:
     )
 
 
-def _add_picture(group: argparse._ArgumentGroup) -> None:
+def _add_picture(group: argparse._ArgumentGroup) -> argparse.Action:
+    """Returns the one that needs rows."""
     add = group.add_argument
     kinds = ["auto", "spread", "prediction", "mean", "simultaneous", "quantile"]
     add(
@@ -185,13 +186,21 @@ def _add_picture(group: argparse._ArgumentGroup) -> None:
         default="line",
         help="a line and fill, or dots and bars",
     )
+    add("--no-extents", action="store_false", dest="extents", help="no bars for dots' extent in x")
+    add("--color", action="append", help="a name or #rrggbb; repeatable, for each group in turn")
+    add("--size", type=float, nargs=2, metavar=("WIDTH", "HEIGHT"), help="in inches")
     add("--fit", action="store_true", help="overlay the least-squares line")
+    add("--zero-line", action="store_true", default=None, help="draw a line at y = 0")
+    add("--no-legend", action="store_false", dest="legend", help="name the band in a title instead")
     add("--facet", action="store_true", help="one panel for each group")
     add("--free-y", action="store_false", dest="sharey", default=None, help="a y scale per panel")
+    add("--xlim", type=_edge, nargs=2, metavar=("LOW", "HIGH"),
+        help="the range of the x axis, whose rows are blocked afresh")  # fmt: skip
     add("--ylim", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the range of the y axis")
     add("--logx", action="store_true", help="logarithmic x axis")
     add("--logy", action="store_true", help="logarithmic y axis")
     add("--title", help="a title above the picture")
+    return add("--density", action="store_true", help="draw all the rows behind the band")
 
 
 def _add_text(group: argparse._ArgumentGroup) -> None:

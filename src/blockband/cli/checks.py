@@ -47,11 +47,7 @@ def check_options(options: Namespace) -> None:
     """A saved result is checked once it is open."""
     _check_comparison(options)
     _check_fits(options)
-    if any(path.suffix.lower() in PICTURES for path in options.output) and options.ylim:
-        if not all(map(math.isfinite, options.ylim)) or options.ylim[0] == options.ylim[1]:
-            raise ValueError("--ylim needs two different, finite numbers")
-        if options.logy and min(options.ylim) <= 0:
-            raise ValueError("with --logy, --ylim must be above 0")
+    _check_picture(options)
     if options.saved:
         return
     groupings = len(options.by or ()) + options.by_file
@@ -74,6 +70,28 @@ def check_baseline(options: Namespace, baseline: object) -> None:
         raise ValueError("--against holds one summary; give one -y, and with --by one --only")
 
 
+def _check_picture(options: Namespace) -> None:
+    drawn = any(path.suffix.lower() in PICTURES for path in options.output)
+    for axis in "xy" if drawn else "x":  # whose limits choose the rows of a table too
+        ends = getattr(options, f"{axis}lim") or ()
+        numbers = [end for end in ends if isinstance(end, int | float)]
+        if not all(map(math.isfinite, numbers)) or len(set(ends)) == 1:
+            raise ValueError(f"--{axis}lim needs two different, finite ends")
+        if getattr(options, f"log{axis}") and min(numbers, default=1) <= 0:
+            raise ValueError(f"with --log{axis}, --{axis}lim must be above 0")
+    if options.size and not all(1 <= inches <= 30 for inches in options.size):
+        raise ValueError("--size needs a width and a height from 1 to 30 inches")
+    if options.color:
+        from blockband.plotting.checks import require_look  # late, since it loads Matplotlib
+
+        require_look({"color": options.color})
+    if options.density and not drawn:
+        raise ValueError("--density needs a picture, such as -o rows.png")
+    for name in ("controls", "absorb", "compare", "against", "derivative") * options.density:
+        if getattr(options, name):
+            raise ValueError(f"--density shows y as it is, so it cannot be combined with --{name}")
+
+
 def _check_fits(options: Namespace) -> None:
     def given(names: str) -> list[str]:
         return [name for name in names.split() if getattr(options, name) not in _UNSET]
@@ -85,7 +103,7 @@ def _check_fits(options: Namespace) -> None:
     mode = "--regress" if options.regress else "--curve"
     refused = given("quantiles ties every like range within only compare against overview fit")
     if options.regress:
-        refused += given("curve blocks edges cuts balance by by_file band level facet")
+        refused += given("curve blocks edges cuts balance by by_file band level facet xlim")
         if any(path.suffix.lower() in PICTURES for path in options.output):
             raise ValueError("--regress draws no picture; --fit draws its line over the blocks")
     if refused:

@@ -5,9 +5,22 @@ from collections.abc import Mapping
 from io import BytesIO
 from typing import Any
 
+from blockband.api.plot import require_drawable
+from blockband.inputs.table import Table
+from blockband.plotting.options import LookOptions
 from blockband.results.summaries import Summaries
 
-_LOOK = ("slope", "style", "fit", "logx", "logy", "facet", "sharey", "ylim")
+
+def look_of(options: Namespace) -> dict[str, Any]:
+    """Those that were given."""
+    look = {name: getattr(options, name) for name in (*LookOptions.__annotations__, "density")}
+    look["color"] = options.color[0] if len(options.color or ()) == 1 else options.color
+    return {name: value for name, value in look.items() if value is not None}
+
+
+def check_first_rows(look: Mapping[str, Any], first: Table) -> None:
+    if not first.x.is_blank():  # or else they have no type to go by
+        require_drawable(first, look)
 
 
 def picture(
@@ -25,11 +38,12 @@ def picture(
         nested = of_columns and len(result.key_names) > 1
         count = len({label[0] for label in result}) if nested else len(result)
         figure.set_size_inches(panel_shape(max(count, 1))[2])
-    look = {name: getattr(options, name) for name in _LOOK}
+    if options.size:
+        figure.set_size_inches(options.size)
     kinds, levels = zip(*bands, strict=True)
-    result.plot(figure if panels else figure.subplots(), kinds, levels, **look, **more)
+    result.plot(figure if panels else figure.subplots(), kinds, levels, **look_of(options) | more)
     if options.title:
-        figure.suptitle(as_text(options.title))
+        figure.suptitle(as_text(options.title), wrap=True)
     content = BytesIO()
-    figure.savefig(content, format=suffix[1:])
+    figure.savefig(content, format=suffix[1:], dpi=300 if options.size or suffix != ".png" else 150)
     return content.getvalue()

@@ -13,16 +13,20 @@ from typing import Any
 
 import numpy as np
 
+from blockband.api.call import Call
+from blockband.api.density import rasters_of
+from blockband.api.files import from_files
 from blockband.api.options import FileOptions
-from blockband.api.plot import with_band_levels
-from blockband.api.summarize import summarize_file
+from blockband.api.plot import in_view, with_band_levels
 from blockband.cli.arguments import PICTURES, SAVED
 from blockband.cli.checks import check_baseline, check_files, check_options
 from blockband.cli.output import render_table
-from blockband.cli.picture import picture
+from blockband.cli.picture import check_first_rows, look_of, picture
 from blockband.cli.saved import Compared, Result, expanded, opened, sum_of
+from blockband.cli.selection import check_names, groups_in, labels_named, selected
 from blockband.core.errors import blamed_on
 from blockband.kernels.arrays import Array
+from blockband.plotting.trace import Rasters
 from blockband.readers.notes import FileWarning, for_command
 from blockband.results.band import Band
 from blockband.results.comparison import Comparison
@@ -30,6 +34,7 @@ from blockband.results.comparisons import Comparisons
 from blockband.results.storage.files import write_all
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
+from blockband.sources.source import Source
 from blockband.stats.bounds import Slope, band_pairs
 
 _PLAIN = {"auto": "spread"}
@@ -50,8 +55,11 @@ def run(options: Namespace) -> None:
     asked = bool(options.band or options.level)
     drawn = any(path.suffix.lower() in PICTURES for path in options.output)
     needed = bands if options.band or drawn else []
-    found = sum_of(options.files) if options.saved else _summarize(options, needed, notes)
-    found = _selected(found, options)
+    rasters: Rasters = {}
+    if options.saved:
+        found = selected(sum_of(options.files), options)
+    else:
+        found, rasters = _summarize(options, needed, notes)
     result = _compared(found, baseline, options) if compares else found
     if isinstance(result, Comparison) and not options.band:
         bands = band_pairs("mean" if asked else result.usual_bands(), options.level or 0.95)
@@ -60,7 +68,7 @@ def run(options: Namespace) -> None:
         if suffix in PICTURES:
             if isinstance(result, Comparisons):
                 raise ValueError("a picture shows one comparison; keep one group with --only")
-            return picture(result, bands, options, suffix)
+            return picture(result, bands, options, suffix, density=rasters)
         if suffix == SAVED:
             result.save(file := BytesIO())
             return file.getvalue()
@@ -86,8 +94,8 @@ def _run_fit(options: Namespace) -> None:
 
     notes: list[FileWarning] = []
     with _reading(options, notes) as (files, given):
-        fit = fit_of(options, files, given)
-    content = partial(content_of, fit, options)
+        fit, rasters = fit_of(options, files, given)
+    content = partial(content_of, fit, rasters, options)
     printed = (
         stats_of(fit).encode() if options.stats else b"" if options.output else content(".csv")
     )
@@ -111,12 +119,22 @@ def _deliver(
 
 def _summarize(
     options: Namespace, bands: list[tuple[Any, float]], notes: list[FileWarning]
-) -> Result:
+) -> tuple[Result, Rasters]:
     y = options.y if len(options.y) > 1 else options.y[0]
+    look = look_of(options)
+
+    def measured(source: Source) -> tuple[Result, Rasters]:
+        check_names(options, source.head())
+        whole = in_view(call, source.head(), look).result(source)
+        found = selected(whole, options)
+        shown = found if isinstance(found, Summaries) else None
+        return found, rasters_of(whole, [source], look, shown) if options.density else {}
+
     with _reading(options, notes) as (files, given):
         given["quantiles"] = with_band_levels(options.quantiles, bands)
         given["like"] = options.like and opened(options.like)
-        return summarize_file(files, options.x, y, options.blocks, **given)
+        call = Call(options.x, y, options.blocks, given, named=True)
+        return from_files(files, call, measured, partial(check_first_rows, look))
 
 
 @contextmanager
@@ -158,46 +176,14 @@ def _zone(result: Result) -> str | None:
     return result._zones()["x_mean"]
 
 
-def _selected(result: Result, options: Namespace) -> Result:
-    if not options.only:
-        return result
-    groups = _groups(result, "--only")
-    if groups.of_columns and len(groups.key_names) > 1:
-        # Names of ys narrow the choice that names of groups make.
-        ys = {label[0] for label in groups} & set(options.only)
-        groups = groups.select(label for label in groups if label[0] in ys or not ys)
-        if not (names := [name for name in options.only if name not in ys]):
-            return groups
-        return groups.select(_labels_named(groups, names))
-    return groups.select(_labels_named(groups, options.only))
-
-
-def _groups(result: Result, flag: str) -> Summaries:
-    if not isinstance(result, Summaries):
-        raise ValueError(f"{flag} needs a result that has groups, as from --by")
-    return result
-
-
-def _labels_named(summaries: Summaries, names: list[str]) -> list[Any]:
-    """The labels that have one of these names as a part, in the order of the names."""
-    by_name: dict[str, list[Any]] = {}
-    for label in summaries:
-        for part in label[summaries.of_columns :] if len(summaries.key_names) > 1 else (label,):
-            by_name.setdefault(str(part), []).append(label)
-    if unknown := [name for name in names if name not in by_name]:
-        known = ", ".join(list(by_name)[:9])
-        raise ValueError(f"no group is named {unknown[0]!r}; some that are: {known}")
-    return [label for name in names for label in by_name[name]]
-
-
 def _compared(result: Result, baseline: Result | None, options: Namespace) -> Compared:
     at_same_x = options.at_same_x is not False
     if baseline is None:
-        groups = _groups(result, "--compare")
-        sides = [groups.select(_labels_named(groups, [name])) for name in options.compare]
+        groups = groups_in(result, "--compare")
+        sides = [groups.select(labels_named(groups, [name])) for name in options.compare]
         first, second = map(_one_summary, sides)
     else:
-        baseline = _selected(baseline, options)
+        baseline = selected(baseline, options)
         if isinstance(result, Summaries) and isinstance(baseline, Summaries) and len(result) > 1:
             return result.compare(baseline, at_same_x=at_same_x)
         first, second = _one_summary(result), _one_summary(baseline)
@@ -272,7 +258,8 @@ def _tests(member: Summary | Comparison) -> str:
 
 def _report_losses(result: Summary | Summaries, options: Namespace) -> None:
     weighted = options.weights is not None
-    bounds = "range" if options.range else "baseline's categories" if options.like else "edges"
+    fences = {"range": "range", "like": "baseline's categories", "edges": "edges"}
+    bounds = next((words for name, words in fences.items() if getattr(options, name)), "--xlim")
     totals: dict[str, list[int]] = {}
     several = isinstance(result, Summaries) and result.of_columns
     for summary in _members(result).values():

@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+from blockband.core.errors import Advice, AdvisedError
+
 
 def match_name(wanted: Any, names: list[str]) -> int:
     """Where a name stands: exactly or, failing that, but for letter case and spacing."""
@@ -42,4 +44,7 @@ def unknown_name(name: Any, names: Iterable[Any]) -> ValueError:
     listed = ", ".join(map(repr, near or known[:20])) + (", …" if not near and known[20:] else "")
     others = f"the columns are {listed}" if known else "there are none"
     hint = f"did you mean {listed}?" if near else others
+    if len(parts := str(name).split(",")) > 1 and all(matches(part, known) for part in parts):
+        apart = Advice(f"give a list, {[p.strip() for p in parts]}", "repeat the option for each")
+        return AdvisedError(f"no column is named {name!r}, which lists {len(parts)}", apart)
     return ValueError(f"no column is named {name!r}; {hint}")

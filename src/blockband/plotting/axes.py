@@ -7,37 +7,38 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import AutoLocator, LogFormatter
+from matplotlib.ticker import AutoLocator, NullFormatter
 
 from blockband.core.zones import as_zone, zone_name
 from blockband.kernels.arrays import Array
-from blockband.plotting.checks import require_scale
+from blockband.plotting.limits import as_limits, require_scale
 from blockband.plotting.look import Look, as_text
+from blockband.plotting.ticks import RoundLogs, tick_text
 from blockband.plotting.trace import Trace
 
 _SECONDS = {"days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0}
 _CALENDAR = np.array(["0001-01-01", "9999-12-31T23:59:59"], "M8[s]")
+_NARROW = 3.5  # inches of Axes, which have room for only a few ticks
 _UNITS: WeakKeyDictionary[Axes, str] = WeakKeyDictionary()  # that each shows its durations in
 
 
 def prepared(ax: Axes | None, trace: Trace, look: Look) -> Axes:
     x = trace.x
-    require_scale(
-        x.dtype.kind if trace.categories is None else "O", trace.x_name, look.chosen["logx"]
-    )
+    require_scale(trace.kind, trace.x_name, look.chosen["logx"])
+    as_limits(look.chosen["xlim"], trace.kind, trace.tz)  # which checks them
     if ax is None:
         import matplotlib.pyplot as plt
 
         ax = plt.subplots(layout="constrained")[1]
-    note = None
+    note, narrow = None, is_narrow(ax)
     if x.dtype.kind == "M":
-        _use_dates(ax, trace.tz, look.narrow)
+        _use_dates(ax, trace.tz, narrow)
         note = trace.tz
     elif x.dtype.kind == "m":
         note = _UNITS[ax] = _duration_unit(ax, look.longest or longest(x))
     elif isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
         whole = (trace.extents[0] if trace.extents else x).dtype.kind in "iu"
-        locator.set_params(integer=whole, **{"nbins": 4} if look.narrow else {})
+        locator.set_params(integer=whole, **{"nbins": 4} if narrow else {})
     ax.set_xlabel(ax.get_xlabel() or as_text(trace.x_name + f" ({note})" * bool(note)))
     ax.set_ylabel(ax.get_ylabel() or as_text(trace.y_name))
     if look.chosen["logx"]:
@@ -45,6 +46,10 @@ def prepared(ax: Axes | None, trace: Trace, look: Look) -> Axes:
     if look.chosen["logy"]:
         _use_logs(ax.set_yscale, ax.yaxis)
     return ax
+
+
+def is_narrow(ax: Axes) -> bool:
+    return bool(ax.bbox.width < _NARROW * ax.figure.dpi)
 
 
 def _duration_unit(ax: Axes, seconds: float) -> str:
@@ -60,8 +65,9 @@ def _duration_unit(ax: Axes, seconds: float) -> str:
 
 def _use_logs(set_scale: Any, axis: Any) -> None:
     set_scale("log")
-    axis.set_major_formatter("{x:g}")
-    axis.set_minor_formatter(LogFormatter(minor_thresholds=(1.5, 0.4)))
+    axis.set_major_locator(RoundLogs())
+    axis.set_major_formatter(tick_text)
+    axis.set_minor_formatter(NullFormatter())
 
 
 def _use_dates(ax: Axes, tz: str | None, narrow: bool) -> None:
@@ -89,3 +95,16 @@ def longest(x: Array) -> float:
 def positions(ax: Axes, x: Array) -> Array:
     """Durations as numbers, in the unit of a `prepared` Axes."""
     return x / np.timedelta64(1, "s") / _SECONDS[_UNITS[ax]] if x.dtype.kind == "m" else x
+
+
+def as_numbers(ax: Axes, x: Array) -> Array:
+    """Dates too, as the Axes counts them."""
+    dates = import_module("matplotlib.dates")
+    return np.asarray(dates.date2num(x) if x.dtype.kind == "M" else positions(ax, x), float)
+
+
+def from_seconds(ax: Axes, x: Array, kind: str) -> Array:
+    """Likewise, for values of this dtype's kind that are in seconds if they are times."""
+    if kind == "M":
+        return np.asarray(as_numbers(ax, np.zeros(1, "M8[s]")) + x / _SECONDS["days"])
+    return x / _SECONDS[_UNITS[ax]] if kind == "m" else x

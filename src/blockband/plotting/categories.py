@@ -28,6 +28,10 @@ def placed(ax: Axes, categories: Sequence[Hashable], turn: int, crowd: int) -> F
     return np.asarray(np.array(found, float) + _DODGE * ((turn + 0.5) / crowd - 0.5))
 
 
+def places_on(ax: Axes) -> dict[Hashable, int]:
+    return _PLACES[ax]
+
+
 def _shows_some(ax: Axes) -> bool:
     return ax in _PLACES and ax.has_data()
 

@@ -1,122 +1,117 @@
-"""One trace on one Axes: its line, its bands, and the legend that names them."""
+"""One trace on one Axes: its line, its bands, its bars and its fit."""
 
-import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cbook import normalize_kwargs
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 
 from blockband.kernels.arrays import Array
-from blockband.plotting.axes import positions, prepared
+from blockband.plotting.axes import as_numbers, positions
 from blockband.plotting.categories import placed
 from blockband.plotting.gaps import broken
 from blockband.plotting.look import Look
 from blockband.plotting.trace import Shade, Trace
 
 FEW_BLOCKS = 40  # up to which each gets a mark
+DOT, HALO = 4, 1.4  # points: a dot's width, and what sets a line off from the rows behind it
+_SPARSE = 7  # marks along a group's line of more blocks
 
 
-def draw_trace(trace: Trace, ax: Axes | None, look: Look) -> Axes:
-    ax = prepared(ax, trace, look)
-    draw_blocks(ax, trace, look, named=True)
-    return explained(ax, trace, look)
+class Part(NamedTuple):
+    """That which a trace plays among those on its Axes."""
+
+    group: str | None  # its name; without one, each thing drawn gets an entry in the legend
+    marker: str
+    turn: int
+    crowd: int
+    marked: bool  # whether all have few blocks
 
 
-def draw_difference(trace: Trace, ax: Axes | None, look: Look) -> Axes:
-    ax = prepared(ax, trace, look)
-    ax.axhline(0, color="0.4", linewidth=0.8, zorder=1)
-    draw_blocks(ax, trace, look, named=True)
-    return explained(ax, trace, look)
-
-
-def draw_blocks(
-    ax: Axes,
-    trace: Trace,
-    look: Look,
-    named: bool,
-    crowd: int = 1,
-    marked: bool = True,
-    turn: int = 0,
-) -> None:
-    """If `named`, each part gets an entry in the legend. `crowd` traces share the Axes in turn."""
-    if named:
-        look = replace(look, line={"label": trace.line.name} | look.line)
+def draw_blocks(ax: Axes, trace: Trace, look: Look, part: Part) -> None:
+    named = part.group is None
+    look = replace(look, line={"label": _name(trace, part)} | look.line)
     if trace.categories is not None:
         look = replace(look, chosen=look.chosen | {"style": "dots"})
-        trace = trace._replace(x=placed(ax, trace.categories, turn, crowd))
+        trace = trace._replace(x=placed(ax, trace.categories, part.turn, part.crowd))
     trace = trace if look.dots else broken(trace, look.chosen["logx"])
     x = positions(ax, trace.x)
-    colour = _draw_line(ax, x, trace.line.y, look, marked)
-    _draw_shades(ax, x, trace.shades, look, colour, named, crowd)
+    colour = _draw_line(ax, x, trace, look, part).get_color()
+    _draw_shades(ax, x, trace.shades, look, colour, part)
     filled = np.isfinite(trace.line.y)
-    if look.dots and trace.extents:
+    if look.dots and look.chosen["extents"] and trace.extents:
         left, right = (positions(ax, ends[filled]) for ends in trace.extents)
         ax.hlines(trace.line.y[filled], left, right, color=colour, linewidth=0.8)
     if trace.dots:
-        marks: dict[str, Any] = {"ms": 3.5, "zorder": 2, "label": "block means" if named else None}
-        ax.plot(positions(ax, trace.dots[0]), trace.dots[1], "o", color=colour, **marks)
+        marks: dict[str, Any] = {"ms": 3, "zorder": 2, "label": "block means" if named else None}
+        ax.plot(positions(ax, trace.dots[0]), trace.dots[1], part.marker, color=colour, **marks)
     if trace.fit:
-        label, colour = (trace.fit.name, "0.15") if named else (None, colour)
+        label = f"least-squares line, {trace.fit.name}" if named else None
+        colour = ax.xaxis.label.get_color() if named else colour
         ax.plot(x[filled], trace.fit.y[filled], "--", color=colour, lw=1, label=label)
 
 
-def _draw_line(ax: Axes, x: Array, center: Array, look: Look, marked: bool) -> Any:
-    """Draw it, and return its colour."""
-    for values, log, name in ((x, look.chosen["logx"], "x"), (center, look.chosen["logy"], "y")):
+def _name(trace: Trace, part: Part) -> str:
+    if part.group is None:
+        return ", ".join(filter(None, (trace.line.name, trace.adjusted)))
+    return f"{part.group}: {trace.fit.name}" if trace.fit else part.group
+
+
+def _draw_line(ax: Axes, x: Array, trace: Trace, look: Look, part: Part) -> Line2D:
+    y = trace.line.y
+    for values, log, name in ((x, look.chosen["logx"], "x"), (y, look.chosen["logy"], "y")):
         if log and (values <= 0).any():
             raise ValueError(f"a log axis cannot show blocks whose {name} is 0 or less")
-    dots = look.dots
-    line: dict[str, Any] = {"marker": "o", "markersize": 4 if dots else 3.5, "zorder": 3}
-    if dots:
+    line: dict[str, Any] = {"marker": part.marker, "markersize": DOT, "zorder": 3}
+    if look.dots:
         line["linestyle"] = "none"
-    elif not (marked and len(x) <= FEW_BLOCKS) and "marker" not in look.line:
-        alone = _alone(center)
-        line |= {"markevery": alone.tolist()} if alone.any() else {"marker": "None"}
-    colour = ax.plot(x, center, **line | normalize_kwargs(look.line, Line2D))[0].get_color()
-    ax.set(
-        **{name: ends for name in ("xlim", "ylim") if (ends := look.chosen.get(name)) is not None}
-    )
-    return colour
+    elif (trace.dots or not part.marked) and "marker" not in look.line:
+        marks = _alone(y)
+        if part.crowd > 1 and not trace.dots:
+            marks[_spaced(as_numbers(ax, trace.x), look.chosen["logx"], part)] = True
+        line |= {"markevery": marks.tolist()} if marks.any() else {"marker": "None"}
+    elif part.crowd == 1:
+        line["markersize"] = 3.5
+    (drawn,) = ax.plot(x, y, **line | normalize_kwargs(look.line, Line2D))
+    if look.rasters and not drawn.get_path_effects():
+        width = HALO + (drawn.get_markeredgewidth() if look.dots else drawn.get_linewidth())
+        drawn.set_path_effects([withStroke(linewidth=width, foreground=ax.get_facecolor())])
+    return drawn
 
 
 def _draw_shades(
-    ax: Axes, x: Array, shades: list[Shade], look: Look, colour: Any, named: bool, crowd: int = 1
+    ax: Axes, x: Array, shades: list[Shade], look: Look, colour: Any, part: Part
 ) -> None:
     dots = look.dots
     for depth, shade in enumerate(shades):
-        label = shade.name if named else None
+        label = shade.name if part.group is None else None
         if not dots:
-            alpha = min((0.2 + 0.12 * depth) / max(crowd / 3, 1) ** 0.5, 1)
-            ax.fill_between(
-                x, shade.lower, shade.upper, color=colour, alpha=alpha, lw=0, label=label
-            )
+            alpha = min((0.2 + 0.12 * depth) / max(part.crowd / 3, 1) ** 0.5, 1)
+            fill: dict[str, Any] = {"color": colour, "alpha": alpha, "lw": 0}
+            if look.rasters:  # which must show through it
+                fill = {"facecolor": to_rgba(colour, 0.7 * alpha), "edgecolor": colour, "lw": 0.7}
+            ax.fill_between(x, shade.lower, shade.upper, label=label, **fill)
         bars = np.isfinite(shade.lower) if dots else _alone(shade.lower)
         if dots or bars.any():
             bar: dict[str, Any] = {"lw": 1.2 + 1.8 * depth, "label": label if dots else None}
             ax.vlines(x[bars], shade.lower[bars], shade.upper[bars], color=colour, alpha=0.7, **bar)
 
 
+def _spaced(x: Array, log: bool, part: Part) -> Array:
+    """The blocks nearest to even steps along the axis, which differ for each group."""
+    known = np.flatnonzero(np.isfinite(x))
+    if not len(known):
+        return known
+    x = np.log(x[known]) if log else x[known]
+    steps = x.min() + np.ptp(x) * (np.arange(_SPARSE) + (part.turn + 0.5) / part.crowd) / _SPARSE
+    return np.asarray(known[np.abs(x - steps[:, None]).argmin(axis=1)])
+
+
 def _alone(values: Array) -> Array:
     """Which values have no neighbour, so that a line or a fill would not show them."""
     known = np.pad(np.isfinite(values), 1)
     return np.asarray(known[1:-1] & ~known[:-2] & ~known[2:])
-
-
-def explained(
-    ax: Axes, trace: Trace, look: Look, groups: str | None = None, entries: int = 1
-) -> Axes:
-    """Say in words which bands these are."""
-    words = "\n".join(shade.name for shade in trace.shades)
-    if not look.chosen["legend"]:
-        ax.set_title(ax.get_title() or words)
-    elif ax.get_legend_handles_labels()[0]:
-        middle = "medians " * trace.line.name.endswith("medians")
-        title = None if groups is None else f"{words}\n{middle}by {groups}".strip()
-        place: dict[str, Any] = {"ncols": math.ceil(entries / 20), "loc": "best"}
-        if entries > 8:
-            place |= {"loc": "upper left", "bbox_to_anchor": (1, 1), "frameon": False}
-        ax.legend(title=title, fontsize="small", title_fontsize="small", alignment="left", **place)
-    return ax

@@ -1,14 +1,18 @@
-"""Keeping the y axis to what matters, where bands flare out at the ends of x."""
+"""Choosing the limits of an Axes, where all that is drawn would make a poor frame."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from blockband.kernels.arrays import Array
+from blockband.plotting.axes import as_numbers, from_seconds
+from blockband.plotting.limits import as_limits, is_time
 from blockband.plotting.look import Look
-from blockband.plotting.trace import Trace
+from blockband.plotting.trace import Raster, Trace
 
 _FLARING = 0.1  # the share of a band's points that may lie off each side
 _MARGIN = 0.15  # of the height
@@ -16,7 +20,10 @@ _MARGIN = 0.15  # of the height
 
 def framed(look: Look, traces: Sequence[Trace], ax: Any) -> Look:
     """With limits that hold the lines, the dots and most of each band, unless all of it fits."""
-    if look.chosen["ylim"] is not None or look.chosen["logy"] or look.chosen["sharey"] is False:
+    chosen = look.chosen
+    if chosen["logy"] or chosen["sharey"] is False or look.rasters:
+        return look
+    if chosen["ylim"] is not None or chosen["xlim"] is not None:
         return look
     bounds = [b[np.isfinite(b)] for t in traces for s in t.shades for b in (s.lower, s.upper)]
     if not (bounds := [own for own in bounds if len(own)]):
@@ -31,3 +38,40 @@ def framed(look: Look, traces: Sequence[Trace], ax: Any) -> Look:
     if fits and (not isinstance(ax, Axes) or ax.get_autoscaley_on()):
         return look
     return replace(look, chosen=look.chosen | {"ylim": (low, high)})
+
+
+@contextmanager
+def framing(ax: Axes, traces: Sequence[Trace], look: Look, raster: Raster | None) -> Iterator[None]:
+    """Around their drawing. The Axes then scales to the raster, or to what lies within `xlim`."""
+    before = ax.dataLim.get_points().copy()
+    yield
+    first = traces[0]
+    if (ylim := look.chosen["ylim"]) is not None:
+        ax.set_ylim(*ylim)  # type: ignore[arg-type]
+    if (xlim := look.chosen["xlim"]) is not None:
+        ends = as_limits(xlim, first.kind, first.tz)
+        ax.set_xlim(*(as_numbers(ax, np.array([e]))[0] if is_time(e) else e for e in ends))
+    if raster is not None:
+        x, y = from_seconds(ax, raster.view[0], first.kind), raster.view[1]
+        ax.images[-1].sticky_edges.x[:], ax.images[-1].sticky_edges.y[:] = x, y
+        _scale_to(ax, before, np.column_stack([x, y]))
+    elif xlim is not None and first.categories is None:
+        points = np.concatenate([own for trace in traces for own in _points(ax, trace)])
+        low, high = sorted(ax.get_xlim())
+        _scale_to(ax, before, points[(low <= points[:, 0]) & (points[:, 0] <= high)])
+
+
+def _points(ax: Axes, trace: Trace) -> Iterator[Array]:
+    x = as_numbers(ax, trace.x)
+    bounds = [bound for shade in trace.shades for bound in (shade.lower, shade.upper)]
+    for y in (trace.line.y, *bounds, *([trace.fit.y] if trace.fit else [])):
+        yield np.column_stack([x, y])
+    if trace.dots:
+        yield np.column_stack([as_numbers(ax, trace.dots[0]), trace.dots[1]])
+
+
+def _scale_to(ax: Axes, before: Array, points: Array) -> None:
+    if np.isfinite(points).all(axis=1).any():
+        ax.dataLim.set_points(before)
+        ax.update_datalim(points)
+        ax.autoscale_view()

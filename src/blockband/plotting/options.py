@@ -1,7 +1,7 @@
 """The options of a plot, declared without loading Matplotlib."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Literal, TypeAlias, TypedDict, Union
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, TypedDict, Union
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 Canvas: TypeAlias = Union["Axes", "Figure", Sequence["Axes"], NDArray[np.object_], None]
 Drawn: TypeAlias = Union["Axes", NDArray[np.object_]]
+Colour: TypeAlias = str | tuple[float, ...]
+Palette: TypeAlias = Sequence[Colour] | Mapping[Any, Colour]
 Limits: TypeAlias = Sequence[object] | None
 
 
@@ -26,10 +28,14 @@ class LookOptions(TypedDict, total=False):
         Literal["line", "dots"],
         Option("line", "Dots have bars for the band and for each block's extent in x."),
     ]
-    fit: Annotated[bool, Option(False, "Overlay the least-squares line.")]
+    extents: Annotated[bool, Option(True, "Whether dots have those bars for the extent in x.")]
+    fit: Annotated[bool, Option(False, "Overlay the least-squares line, with its slope and error.")]
+    zero_line: Annotated[
+        bool | None, Option(None, "Whether to draw y = 0; by default, only in a comparison.")
+    ]
     logx: Annotated[bool, Option(False, "Make the x axis logarithmic.")]
     logy: Annotated[bool, Option(False, "Make the y axis logarithmic.")]
-    xlim: Annotated[Limits, Option(None, "The two ends of the x axis.")]
+    xlim: Annotated[Limits, Option(None, "The two ends of the x axis, to which y is fitted.")]
     ylim: Annotated[Limits, Option(None, "The two ends of the y axis.")]
     legend: Annotated[bool, Option(True, "Without one, the title names the band.")]
     facet: Annotated[bool, Option(False, "Give each group a panel of its own.")]
@@ -43,8 +49,8 @@ class PlotOptions(LookOptions, total=False):
 
     label: Annotated[str | None, Option(None, "The line's name in the legend.")]
     color: Annotated[
-        str | tuple[float, ...] | None,
-        Option(None, "That of the line and its bands; by default the next in the cycle."),
+        Colour | Palette | None,
+        Option(None, "That of the line and its bands; for groups or panels, a list or a dict."),
     ]
     linewidth: Annotated[float | None, Option(None, "As in `Axes.plot`.")]
     linestyle: Annotated[str | None, Option(None, "As in `Axes.plot`.")]

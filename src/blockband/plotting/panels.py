@@ -1,32 +1,43 @@
 """Many traces: overlaid on one Axes, or laid out as small multiples."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, cycle
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.cbook import normalize_kwargs
+from matplotlib.lines import Line2D
 
 from blockband.core.errors import blamed_on
 from blockband.kernels.arrays import Array
 from blockband.plotting.axes import longest, prepared
 from blockband.plotting.checks import require_canvas
-from blockband.plotting.draw import FEW_BLOCKS, draw_blocks, explained
+from blockband.plotting.draw import FEW_BLOCKS, Part, draw_blocks
+from blockband.plotting.framing import framing
 from blockband.plotting.look import Look, as_text
-from blockband.plotting.trace import Trace
+from blockband.plotting.raster import draw_raster
+from blockband.plotting.trace import Raster, Trace
+from blockband.plotting.words import explain
 
 MOST_OVERLAID = 40
 MOST_PANELS = 100
-_DASHES = ("-", "--", ":", "-.")
+_MARKERS = "os^DvPX*<>"
+_DASHES = "-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)), (0, (1, 3))
 
 Traces = dict[Hashable, Trace]  # by group, or the only one under None
 
 
 def draw_overlay(traces: Traces, by: Sequence[str], ax: Any, look: Look) -> Axes:
+    require_canvas(ax, None)
     look = replace(look, longest=max(longest(trace.x) for trace in traces.values()))
-    return _overlay(traces, by, ax, look)
+    groups = list(traces)
+    drawn = _overlay(traces, ax, look, look.rasters.get(None), groups, look.colours(groups))
+    explain([(drawn, trace) for trace in traces.values()], look, _by(groups, by))
+    return drawn
 
 
 def draw_panels(
@@ -34,26 +45,43 @@ def draw_panels(
 ) -> Array:
     """`facets` are groups, which share their x; other panels are columns."""
     every = [trace for traces in panels.values() for trace in traces.values()]
+    groups = list(dict.fromkeys(group for traces in panels.values() for group in traces))
+    chosen = look.colours(list(panels) if groups == [None] else groups)
+    # So that a group keeps its colour across panels.
+    usual = dict(zip(groups, cycle(_usual_colours()), strict=False))
     same_y = len({trace.y_name for trace in every}) == 1
     sharey = look.chosen["sharey"]
     axes = _axes_for(given, len(panels), facets, same_y if sharey is None else sharey)
-    groups = list(dict.fromkeys(group for traces in panels.values() for group in traces))
-    look = replace(look, narrow=len(panels) > 1)
     if facets:
         look = replace(look, longest=max(longest(trace.x) for trace in every))
-    alike = len({tuple(shade.name for shade in trace.shades) for trace in every}) == 1
+    drawn = []
+    colours: dict[Hashable, Any]
     for ax, (panel, traces) in zip(axes, panels.items(), strict=True):
+        colours = {None: chosen[panel]} if chosen and groups == [None] else chosen or usual
         with blamed_on(panel):
-            _overlay(traces, by, ax, look, groups, explain=ax is axes[0] or not alike)
+            _overlay(traces, ax, look, look.rasters.get(panel), groups, colours)
         if facets:
             ax.set_title(as_text(panel), fontsize="medium")
+        drawn.append([(ax, trace) for trace in traces.values()])
     if not isinstance(given, np.ndarray | list | tuple):
         _label_only_outside(axes, facets, same_y)
-    for ax in axes if len(groups) == 1 else ():
-        if legend := ax.get_legend():
-            legend.set_loc("lower left")  # above its panel, which is too small to hold it
-            legend.set(bbox_to_anchor=(0, 1.1 if facets else 1), frame_on=False)
+    for own in [list(chain(*drawn))] if len(set(map(_words, panels.values()))) == 1 else drawn:
+        explain(own, look, _by(groups, by), above=True)
     return axes
+
+
+def _words(traces: Traces) -> Hashable:
+    """Panels whose words are the same share one legend."""
+    fits = tuple(own.fit and own.fit.name for own in traces.values())
+    return tuple(shade.name for shade in next(iter(traces.values())).shades), tuple(traces), fits
+
+
+def _by(groups: list[Hashable], by: Sequence[str]) -> str | None:
+    return None if groups == [None] else as_text(", ".join(by))
+
+
+def _usual_colours() -> list[Any]:
+    return list(matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["k"]))
 
 
 def _label_only_outside(axes: Array, same_x: bool, same_y: bool) -> None:
@@ -65,29 +93,32 @@ def _label_only_outside(axes: Array, same_x: bool, same_y: bool) -> None:
 
 def _overlay(
     traces: Traces,
-    by: Sequence[str],
     ax: Axes | None,
     look: Look,
-    all_groups: list[Hashable] | None = None,
-    explain: bool = True,
+    raster: Raster | None,
+    groups: list[Hashable],
+    colours: Mapping[Hashable, Any],
 ) -> Axes:
+    """`groups` are the whole figure's. Each has its marker and dashes, for black and white."""
     first = next(iter(traces.values()))
     marked = max(len(trace.x) for trace in traces.values()) <= FEW_BLOCKS
     ax = prepared(ax, first, look)
-    colours = matplotlib.rcParams["axes.prop_cycle"].by_key().get("color", ["k"])
-    for turn, (group, trace) in enumerate(traces.items()):
-        place = (all_groups or list(traces)).index(group)
-        line: dict[str, Any] = {} if group is None else {"label": as_text(group)}
-        if all_groups and "c" not in look.line:  # so that a group keeps its colour across panels
-            line["color"] = colours[place % len(colours)]
-        if place >= len(colours) and not {"ls", "linestyle"} & look.line.keys():
-            line["linestyle"] = _DASHES[place // len(colours) % len(_DASHES)]
-        own = replace(look, line=line | look.line)
-        draw_blocks(ax, trace, own, group is None, len(traces), marked, turn)
-    if not explain:
-        return ax
-    title = None if None in traces else as_text(", ".join(by))
-    return explained(ax, first, look, title, len(traces))
+    with framing(ax, list(traces.values()), look, raster):
+        if look.chosen["zero_line"]:
+            ax.axhline(0, color="0.4", linewidth=0.8, zorder=1)
+        for turn, (group, trace) in enumerate(traces.items()):
+            place = groups.index(group)
+            line = {"color": colours[group]} if group in colours else {}
+            # A fitted line is dashed itself, so beside one, dashes wait until the markers run out.
+            if (dash := place // len(_MARKERS) if trace.fit else place) and not look.dots:
+                line["linestyle"] = _DASHES[dash % len(_DASHES)]
+            own = replace(look, line=line | normalize_kwargs(look.line, Line2D))
+            name = None if group is None else as_text(group)
+            part = Part(name, _MARKERS[place % len(_MARKERS)], turn, len(traces), marked)
+            draw_blocks(ax, trace, own, part)
+        if raster is not None:
+            draw_raster(ax, raster, first.kind)
+    return ax
 
 
 def require_few(count: int, as_panels: bool) -> None:

@@ -1,7 +1,7 @@
 """What there is to draw, as plain arrays and words."""
 
-from collections.abc import Hashable, Sequence
-from typing import NamedTuple
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 from blockband.kernels.arrays import Array, Floats
 
@@ -25,6 +25,21 @@ class Filling(NamedTuple):
     variance: Floats
 
 
+class Raster(NamedTuple):
+    """The rows in each pixel. Ends are those of x and then of y, with times in seconds."""
+
+    counts: Floats  # from the bottom left; or their weights
+    beyond: float  # likewise, of the rows out of view
+    extent: tuple[Floats, Floats]  # of the pixels
+    view: tuple[Floats, Floats]  # of the Axes, which may be up to a pixel less
+    logs: tuple[bool, bool]  # whether the pixels are even in the logarithm
+    weighted: bool
+    categories: Sequence[Hashable] | None  # one for each column of pixels
+
+
+Rasters: TypeAlias = Mapping[Hashable, Raster]  # by panel, or the only one under None
+
+
 class Trace(NamedTuple):
     """One line of blocks, with its bands."""
 
@@ -39,4 +54,10 @@ class Trace(NamedTuple):
     filling: Filling | None = None
     categories: Sequence[Hashable] | None = None  # in place of x
     breaks: Sequence[int] = ()  # the places before which the line breaks
-    dots: tuple[Array, Floats] | None = None  # block means, beneath a curve
+    dots: Sequence[Array] | None = None  # the x and y of block means, beneath a curve
+    adjusted: str = ""  # words that say for what
+
+    @property
+    def kind(self) -> str:
+        """That of x's dtype, or "O" for categories."""
+        return self.x.dtype.kind if self.categories is None else "O"

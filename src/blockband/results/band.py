@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from blockband.kernels.arrays import Array, Floats
+from blockband.results.display import Display
 from blockband.results.result import Result
 from blockband.results.tabular import Tabular
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Band(Result, Tabular):
     """A line and its bounds, which are NaN where there are too few rows to give them.
 
@@ -52,3 +53,10 @@ class Band(Result, Tabular):
 
     def _zones(self) -> Mapping[str, str | None]:
         return {"x": self.tz}
+
+    def _display(self) -> Display:
+        kind = "approximate " * self.approximate + self.kind
+        where = f"{len(self.x):,} point{'s' * (len(self.x) != 1)}" + "; times in UTC" * bool(
+            self.tz
+        )
+        return Display(f"Band: {kind}, {100 * self.level:.10g}%, at {where}", self.to_dict())

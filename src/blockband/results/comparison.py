@@ -14,7 +14,7 @@ from blockband.kernels.arrays import Array, Floats
 from blockband.plotting.options import PlotOptions
 from blockband.results.band import Band
 from blockband.results.columns import category_column, unit_of_x
-from blockband.results.display import format_table, html_table
+from blockband.results.display import Display
 from blockband.results.hypothesis import FTest, f_test
 from blockband.results.long_tables import numbered
 from blockband.results.merging import aligned
@@ -202,11 +202,8 @@ class Comparison(Result, Tabular):
     def _zones(self) -> Mapping[str, str | None]:
         return one_zone({self.tz})
 
-    def __repr__(self) -> str:
-        return f"{self.test!r}\n{format_table(self._figures())}"
-
-    def _repr_html_(self) -> str:
-        return html_table(repr(self.test), self._figures())
+    def _display(self) -> Display:
+        return Display(repr(self.test), self._figures())
 
 
 def compare_blocks(first: Blocks, second: Blocks, at_same_x: bool) -> Comparison:

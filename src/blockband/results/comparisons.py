@@ -10,7 +10,7 @@ from blockband.core.errors import blamed_on
 from blockband.core.labels import unambiguous
 from blockband.kernels.arrays import Array
 from blockband.results.comparison import Comparison, Kind, compare_blocks
-from blockband.results.display import format_table, html_table
+from blockband.results.display import Display
 from blockband.results.long_tables import label_columns, long_table
 from blockband.results.merging import aligned
 from blockband.results.result import Content, Result
@@ -99,15 +99,10 @@ class Comparisons(Result, Tabular, Mapping[Any, Comparison]):
         figures = {name: np.array([getattr(own, name) for own in self.values()]) for name in names}
         return label_columns(list(self), self.key_names, names) | figures
 
-    def _caption(self) -> str:
+    def _display(self) -> Display:
         skipped = f", {len(self.skipped):,} skipped" if self.skipped else ""
-        return f"{len(self):,} Comparisons by {', '.join(self.key_names)}{skipped}"
-
-    def __repr__(self) -> str:
-        return f"{self._caption()}\n{format_table(self.overview())}"
-
-    def _repr_html_(self) -> str:
-        return html_table(self._caption(), self.overview())
+        caption = f"{len(self):,} Comparisons by {', '.join(self.key_names)}{skipped}"
+        return Display(caption, self.overview())
 
 
 def compare_labels(

@@ -16,6 +16,7 @@ from blockband.inputs.values import as_time
 from blockband.kernels.arrays import Array, Floats
 from blockband.plotting.options import PlotOptions
 from blockband.results.band import Band
+from blockband.results.display import Display, abridged
 from blockband.results.hypothesis import MeanTest, ShapeTest, mean_test
 from blockband.results.result import Content, Result
 from blockband.stats.distributions import t_limit, t_tail
@@ -64,6 +65,8 @@ class Curve(Result):
     _origin: float  # that the splines measure x from
     _spline: Spline
     _corrected: Estimated
+    _dots: Sequence[Array]  # the means of x and y that a plot shows, in blocks that may be finer
+    _y_range: Sequence[float]  # infinite, if y is adjusted
 
     def _content(self) -> Content:
         content = {field.name.lstrip("_"): getattr(self, field.name) for field in fields(self)}
@@ -296,12 +299,17 @@ class Curve(Result):
     def _as_x(self, steps: Floats) -> Array:
         return as_x(steps, self._axis, self._origin)
 
-    def __repr__(self) -> str:
+    def _display(self) -> Display:
         lost = {"dropped": self.dropped, "outside": self.outside}
         fates = "".join(f", {count:,} {fate}" for fate, count in lost.items() if count)
-        cuts = f", cut at {', '.join(map(str, self.cuts))}" * bool(len(self.cuts))
-        return (
+        cuts = f", cut at {', '.join(abridged(list(map(str, self.cuts))))}" * bool(len(self.cuts))
+        caption = (
             f"Curve of {self.y_name} by {self.x_name}: {self.count.sum():,} rows in "
             f"{len(self):,} block{'s' * (len(self) != 1)}{fates}\n"
-            f"  degree {self.degree}, smooth {self.smooth}{cuts}\n  {self.notes}"
+            f"  degree {self.degree}, smooth {self.smooth}{cuts}"
         )
+        table = {name: getattr(self, name) for name in ("count", "x_mean", "y_mean")}
+        return Display(caption, table | {"curve": self.predict(self.x_mean)}, self.notes)
+
+    def __repr__(self) -> str:
+        return f"{self._display().caption}\n  {self.notes}"

@@ -5,11 +5,12 @@ from typing import Self, Unpack
 
 import numpy as np
 
-from blockband.core.labels import label_text
 from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array
 from blockband.plotting.options import Canvas, Drawn, PlotOptions
 from blockband.results.curve import Curve, CurveBand
+from blockband.results.display import Display, abridged
+from blockband.results.long_tables import label_columns
 from blockband.results.result import Content, Result
 
 
@@ -99,6 +100,11 @@ class Curves(Result, Mapping[Hashable, Curve]):
 
         return draw_curves(self, self.key_names, ax, (band, level, derivative), options)
 
-    def __repr__(self) -> str:
-        shown = [f"[{label_text(label)}]\n{self[label]!r}" for label in list(self)[:10]]
-        return "\n".join(shown + [f"… and {len(self) - 10:,} more"] * (len(self) > 10))
+    def _display(self) -> Display:
+        figures = [(own.count.sum(), len(own), own.dropped) for own in self.values()]
+        names = "rows", "blocks", "dropped"
+        table = dict(zip(names, np.array(figures, np.int64).reshape(-1, 3).T, strict=True))
+        notes = dict.fromkeys(note for own in self.values() for note in own.notes.split("; "))
+        caption = f"{len(self):,} Curves by {', '.join(self.key_names)}"
+        labels = label_columns(list(self), self.key_names, names)
+        return Display(caption, labels | table, "; ".join(abridged(list(notes))))

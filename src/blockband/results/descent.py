@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from blockband.kernels.arrays import Floats
+from blockband.results.display import Display
 from blockband.results.result import Result
 
 
@@ -24,9 +27,15 @@ class Descent(Result):
     loss: Floats
     converged: bool
 
-    def __repr__(self) -> str:
+    def _display(self) -> Display:
         verdict = "converged" if self.converged else "not converged"
+        slope, intercept = self.path.T
+        table = {"epoch": np.arange(len(slope)), "slope": slope, "intercept": intercept}
+        caption = f"Gradient descent, {len(self.path) - 1:,} epochs: {verdict}"
+        return Display(caption, table | {"loss": self.loss})
+
+    def __repr__(self) -> str:
         return (
-            f"Gradient descent, {len(self.path) - 1:,} epochs: {verdict}\n"
+            f"{self._display().caption}\n"
             f"  slope {self.slope:.6g}, intercept {self.intercept:.6g}, loss {self.loss[-1]:.6g}"
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from blockband.core.checks import choice, probability
+from blockband.results.display import Display, one_row
 from blockband.results.result import Content, Result
 from blockband.stats.distributions import t_limit, t_tail
 from blockband.stats.significance import Estimate, FRatio
@@ -23,6 +24,7 @@ class Interval(Result, _Ends):
 
     __slots__ = ()
     __hash__ = tuple.__hash__
+    __repr__ = _Ends.__repr__
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -75,6 +77,12 @@ class MeanTest(Result):
             math.inf if self.alternative == "greater" else self.estimate + width,
         )
 
+    def _display(self) -> Display:
+        figures = {name: getattr(self, name) for name in ("estimate", "stderr", "statistic", "df")}
+        low, high = self.confidence_interval()
+        figures |= {"pvalue": self.pvalue, "95% low": low, "95% high": high}
+        return Display(repr(self).rsplit("\n", 2)[0], one_row(figures))
+
     def __repr__(self) -> str:
         low, high = self.confidence_interval()
         what = "mean" if self.method.startswith("One") else "difference"
@@ -119,6 +127,10 @@ class FTest(Result):
     pvalue: float
     notes: str = ""
 
+    def _display(self) -> Display:
+        figures = {"F": self.statistic, "df": self.df[0], "error df": self.df[1]}
+        return Display(self.method, one_row(figures | {"pvalue": self.pvalue}), self.notes)
+
     def __repr__(self) -> str:
         df = ", ".join(f"{df:.6g}" for df in self.df)
         figures = f"F({df}) = {self.statistic:.5g}, p = {self.pvalue:.4g}"
@@ -148,6 +160,10 @@ class ShapeTest(Result):
     at: Any
     pvalue: float
     notes: str = ""
+
+    def _display(self) -> Display:
+        figures = {"t": self.statistic, "at": self.at, "pvalue": self.pvalue}
+        return Display(self.method, one_row(figures), self.notes)
 
     def __repr__(self) -> str:
         at = f"{self.at:.6g}" if isinstance(self.at, float) else self.at

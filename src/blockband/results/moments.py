@@ -11,7 +11,7 @@ from blockband.inputs.kinds import Frame, Values
 from blockband.inputs.values import as_column
 from blockband.kernels.arrays import Floats
 from blockband.kernels.covariance import Crossed, empty_crossed, merge_crossed
-from blockband.results.display import format_table
+from blockband.results.display import Display
 from blockband.results.notes import FORMER_ERRORS
 from blockband.results.result import Content, Result
 from blockband.results.storage.tables import require
@@ -247,9 +247,10 @@ class Moments(Result):
     def __radd__(self, other: Literal[0]) -> "Moments":
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
-    def __repr__(self) -> str:
+    def _display(self) -> Display:
         figures = {"mean": self.mean, "std": self.std(), "sem": self.sem}
         table = {"": np.array(self.names), **{k: np.atleast_1d(v) for k, v in figures.items()}}
         dropped = f", {self.dropped:,} dropped" if self.dropped else ""
-        notes = f"\n{FORMER_ERRORS}" * self._former
-        return f"Moments of {self.count:,} rows{dropped}\n{format_table(table)}{notes}"
+        return Display(
+            f"Moments of {self.count:,} rows{dropped}", table, FORMER_ERRORS * self._former
+        )

@@ -10,24 +10,28 @@ from blockband.kernels.arrays import Floats
 from blockband.stats.serial import TOO_FEW_PERIODS
 from blockband.stats.sketch import NOTE
 
+ADJUSTED = "adjusted for "
 FORMER_ERRORS = "classical errors, as stored by release 0.1 or 0.2"
 
 
 def notes_on(blocks: Blocks, cause: str = "") -> str:
     """`cause` is that of any NaN."""
     notes = [_kind_of_errors(blocks)]
+    notes += filter(None, [adjustment_of(blocks)])
     footings = [errors.footing for errors in blocks.errors if errors.footing]
-    if footings:
-        notes.append("adjusted for " + ", ".join(dict.fromkeys(footings[0].controls)))
-        if stuck := dict.fromkeys(name for footing in footings for name in footing.stuck):
-            whose = "its" if blocks.group_count == 1 else "some groups at their"
-            notes.append(
-                f"{'at ' * (blocks.group_count == 1)}{whose} own mean of {', '.join(stuck)}"
-            )
-    elif blocks.has_controls:
-        notes.append("adjusted for controls")
+    if stuck := dict.fromkeys(name for footing in footings for name in footing.stuck):
+        whose = "at its" if blocks.group_count == 1 else "some groups at their"
+        notes.append(f"{whose} own mean of {', '.join(stuck)}")
     notes += [NOTE] * (SKETCH in blocks.figures)
     return "; ".join(notes + [f"NaN: {cause}"] * bool(cause))
+
+
+def adjustment_of(blocks: Blocks) -> str:
+    """Empty if there is none."""
+    for errors in blocks.errors:
+        if errors.footing:
+            return ADJUSTED + ", ".join(dict.fromkeys(errors.footing.controls))
+    return f"{ADJUSTED}controls" * blocks.has_controls
 
 
 def _kind_of_errors(blocks: Blocks) -> str:

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from blockband.core.blocks import Blocks
 from blockband.core.errors import blamed_on
 from blockband.kernels.numbers import values_of
-from blockband.plotting.draw import draw_difference, draw_trace
 from blockband.plotting.framing import framed
-from blockband.plotting.look import Look
+from blockband.plotting.look import Look, as_text
 from blockband.plotting.options import Canvas, Drawn
 from blockband.plotting.panels import draw_overlay, draw_panels, require_few
 from blockband.plotting.trace import Filling, Line, Shade, Trace
 from blockband.results.band import Band
+from blockband.results.notes import ADJUSTED, adjustment_of
 from blockband.results.overview import require_order
 from blockband.stats.bounds import band_pairs, reaches_every_row
 from blockband.stats.distributions import z_limit
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from blockband.results.summary import Summary
 
 DERIVATIVES = "curve", "slope", "second derivative", "third derivative"
+_SECONDS = {"year": 365.25 * 86400, "day": 86400.0, "hour": 3600.0, "minute": 60.0}
 _WORDS = {
     "spread": "spread band",
     "prediction": "prediction band",
@@ -45,13 +46,14 @@ def draw_summary(
     pairs = band_pairs(band, level)
     if look.chosen["fit"]:
         require_order(summary._blocks, "a fitted line")
-    return draw_trace(_trace(summary, pairs, _automatic([summary], pairs), look), ax, look)
+    trace = _trace(summary, pairs, _automatic([summary], pairs), look)
+    return draw_overlay({None: trace}, (), ax, look)
 
 
 def draw_comparison(
     comparison: "Comparison", ax: Axes | None, band: Any, level: Any, options: Mapping[str, Any]
 ) -> Axes:
-    look = Look.of(options)
+    look = Look.of({**options, "zero_line": options.get("zero_line") in (None, True)})
     if look.chosen["fit"]:
         raise ValueError("fit=True does not apply to a comparison")
     bands = [comparison.band(*pair) for pair in band_pairs(band, level)]
@@ -59,7 +61,8 @@ def draw_comparison(
     names = comparison.x_name, f"difference in {comparison.y_name}", comparison.tz
     line = Line(comparison.difference, "difference of block means")
     trace = Trace(*names, comparison.x_mean, line, shades, categories=comparison.categories)
-    return draw_difference(trace, ax, look)
+    trace = trace._replace(adjusted=_adjustment_in(comparison.notes))
+    return draw_overlay({None: trace}, (), ax, look)
 
 
 def draw_summaries(
@@ -106,7 +109,7 @@ def draw_curves(
     pairs = band_pairs(*asked[:2])
     if not isinstance(curves, Mapping):
         trace = _curve_trace(curves, pairs, asked[2], look)
-        return draw_trace(trace, ax, framed(look, [trace], ax))
+        return draw_overlay({None: trace}, (), ax, framed(look, [trace], ax))
     require_few(len(curves), as_panels=look.chosen["facet"])
     traces = {label: _curve_trace(own, pairs, asked[2], look) for label, own in curves.items()}
     look = framed(look, list(traces.values()), ax)
@@ -122,10 +125,17 @@ def _curve_trace(
 ) -> Trace:
     bands = [curve.band(None, *pair, derivative) for pair in pairs]
     shades = _shades([(band, _name(band, look).replace("mean", "curve")) for band in bands])
+    shades = shades if derivative else _within_sign(shades, curve._y_range)
     x, y, breaks = curve._outline(derivative)
     y_name = f"{DERIVATIVES[derivative]} of " * bool(derivative) + curve.y_name
     trace = Trace(curve.x_name, y_name, curve.tz, x, Line(y, DERIVATIVES[derivative]), shades)
-    return trace._replace(breaks=breaks, dots=None if derivative else (curve.x_mean, curve.y_mean))
+    dots = None if derivative else curve._dots
+    return trace._replace(breaks=breaks, dots=dots, adjusted=_adjustment_in(curve.notes))
+
+
+def _adjustment_in(notes: str) -> str:
+    found = [note for note in notes.split("; ") if note.startswith(ADJUSTED)]
+    return as_text(found[0]) if found else ""
 
 
 def _by_panel(summaries: "Summaries") -> dict[Hashable, dict[Hashable, Hashable]]:
@@ -148,19 +158,39 @@ def _automatic(summaries: Iterable["Summary"], pairs: list[tuple[Any, float]]) -
 def _trace(summary: "Summary", pairs: list[tuple[Any, float]], automatic: str, look: Look) -> Trace:
     bands = [summary._band(*pair, look.chosen["slope"], automatic) for pair in pairs]
     shades = _shades([(band, _name(band, look, summary._blocks)) for band in bands])
+    blocks = summary._blocks
+    shades = shades if blocks.has_controls else _within_sign(shades, blocks.y_range())
     line = Line(summary.y_mean, "block means")
     if {band.kind for band in bands} == {"quantile"}:
         line = Line(bands[0].center, "approximate " * bands[0].approximate + "block medians")
     x = summary.x_mean
     fit = None
     if look.chosen["fit"] and summary.count.any() and summary.categories is None:
-        fit = Line(summary.fit.predict(x), f"least-squares line, slope {summary.fit.slope:.3g}")
-    names = summary.x_name, summary.y_name, summary.tz
-    blocks = summary._blocks
+        fit = Line(summary.fit.predict(x), _fit_name(summary))
+    trace = Trace(summary.x_name, summary.y_name, summary.tz, x, line, shades, fit=fit)
+    trace = trace._replace(adjusted=_adjustment_in(adjustment_of(blocks)))
     if blocks.scheme.within or summary.categories is not None:  # x has no stretch for each block
-        return Trace(*names, x, line, shades, fit=fit, categories=summary.categories)
-    trace = Trace(*names, x, line, shades, (summary.x_min, summary.x_max), fit, _filling(blocks))
-    return trace._replace(breaks=blocks.cut_places().tolist())
+        return trace._replace(categories=summary.categories)
+    extents, breaks = (summary.x_min, summary.x_max), blocks.cut_places().tolist()
+    return trace._replace(extents=extents, filling=_filling(blocks), breaks=breaks)
+
+
+def _within_sign(shades: list[Shade], y_range: Sequence[float]) -> list[Shade]:
+    """No shade goes below 0 for a y that never does, nor likewise above."""
+    ends = 0 if y_range[0] >= 0 else -np.inf, 0 if y_range[1] <= 0 else np.inf
+    return [Shade(own.lower.clip(*ends), own.upper.clip(*ends), own.name) for own in shades]
+
+
+def _fit_name(summary: "Summary") -> str:
+    fit, axis, per, scale = summary.fit, summary._blocks.axis, "", 1.0
+    if axis.timed:
+        span = np.sqrt(12 * summary._blocks.whole().xx) * axis.seconds
+        unit = next((unit for unit, step in _SECONDS.items() if span >= 3 * step), "second")
+        per, scale = f" per {unit}", _SECONDS.get(unit, 1.0)
+    slope, error = scale * fit.slope, scale * fit.stderr
+    known = np.floor(np.log10([abs(slope), error])) if slope and error > 0 else (1, 0)
+    digits = int(min(max(known[0] - known[1] + 2, 2), 5))  # as far as the error's second
+    return f"slope {slope:.{digits}g}{per} (s.e. {error:.2g}), n = {fit.count:,}"
 
 
 def _filling(blocks: Blocks) -> Filling:

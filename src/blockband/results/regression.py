@@ -14,6 +14,7 @@ from blockband.inputs.kinds import Scalar, Values
 from blockband.inputs.values import holds_many
 from blockband.kernels.arrays import Array, Floats
 from blockband.results.band import Band
+from blockband.results.display import Display, abridged
 from blockband.results.hypothesis import Interval
 from blockband.results.notes import notes_on
 from blockband.results.result import Content, Result
@@ -233,24 +234,47 @@ class Regression(Result):
     def _distances(self, x: Any) -> Floats:
         return distances(x, self._table.axis, self._whole.x_mean, self._whole.x_rest)
 
+    def _terms(self) -> dict[str, Array]:
+        """The table of `coefficients`, with x's first."""
+        own = {"term": self._table.x_name, "estimate": self.slope, "stderr": self.stderr}
+        own |= {"df": self.df, "pvalue": self.pvalue}
+        others = self.coefficients
+        return {name: np.array([v, *(others[name] if others else ())]) for name, v in own.items()}
+
+    def _display(self) -> Display:
+        caption = f"Regression of {self._table.y_name} on {self._table.x_name}, {self.count:,} rows"
+        notes = self._notes or notes_on(self._table, self._cause())
+        return Display(caption, self._terms(), notes)
+
+    def _repr_html_(self) -> str:
+        shown, per = self._display(), "the slope is per second; " * self._table.axis.timed
+        figures = f"intercept {self._intercept_text()}; {self._strength_text()}"
+        return shown._replace(notes=f"{per}{figures}; {shown.notes}").html()
+
     def __repr__(self) -> str:
-        names = self._table
+        caption, _, notes = self._display()
         unit = " per second" * self._table.axis.timed
-        at = ", with the controls at their means" * bool(self._rank or self._coefficients)
         terms = zip(*self._coefficients[:3], strict=True) if self._coefficients else ()
-        controls = "".join(
-            f"  {term:<10} {value:.6g} (standard error {error:.3g})\n"
+        controls = [
+            f"{term:<10} {value:.6g} (standard error {error:.3g})"
             if value == value
-            else f"  {term:<10} NaN: collinear with x, the effects or other controls\n"
+            else f"{term:<10} NaN: collinear with x, the effects or other controls"
             for term, value, error in terms
-        )
+        ]
+        lines = [
+            f"slope      {self.slope:.6g}{unit} (standard error {self.stderr:.3g})",
+            f"intercept  {self._intercept_text()}",
+            *abridged(controls, f"… `coefficients` has all {len(controls):,}"),
+        ]
+        return "\n  ".join([caption, *lines, self._strength_text(), notes])
+
+    def _intercept_text(self) -> str:
+        at = ", with the controls at their means" * bool(self._rank or self._coefficients)
+        return f"{self.intercept:.6g} (standard error {self.intercept_stderr:.3g}){at}"
+
+    def _strength_text(self) -> str:
         return (
-            f"Regression of {names.y_name} on {names.x_name}, {self.count:,} rows\n"
-            f"  slope      {self.slope:.6g}{unit} (standard error {self.stderr:.3g})\n"
-            f"  intercept  {self.intercept:.6g} (standard error {self.intercept_stderr:.3g}){at}\n"
-            f"{controls}  r = {self.rvalue:.4g}, p = {self.pvalue:.3g}, "
-            f"residual sd = {self.residual_std:.4g}\n"
-            f"  {self._notes or notes_on(self._table, self._cause())}"
+            f"r = {self.rvalue:.4g}, p = {self.pvalue:.3g}, residual sd = {self.residual_std:.4g}"
         )
 
     def _cause(self) -> str:

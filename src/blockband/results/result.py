@@ -8,6 +8,7 @@ from typing import IO, Any, Self, TypeAlias
 import numpy as np
 
 import blockband
+from blockband.results.display import Display, one_row
 
 Content: TypeAlias = dict[str, Any]  # of arrays, labels, and what JSON can hold
 Target: TypeAlias = str | os.PathLike[str] | IO[bytes]
@@ -49,6 +50,15 @@ class Result:
         from blockband.results.storage.files import write_document
 
         write_document(self._document(), file)
+
+    def _display(self) -> Display:
+        return Display(type(self).__name__, one_row(self._content()))
+
+    def __repr__(self) -> str:
+        return self._display().text()
+
+    def _repr_html_(self) -> str:
+        return self._display().html()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return blockband.restore, (self._document(),)

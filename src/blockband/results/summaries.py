@@ -15,7 +15,7 @@ from blockband.kernels.arrays import Array
 from blockband.plotting.options import Canvas, Drawn, PlotOptions
 from blockband.results.columns import HEADINGS, table_of
 from blockband.results.comparisons import Comparisons, compare_labels
-from blockband.results.display import format_table, html_table
+from blockband.results.display import Display
 from blockband.results.long_tables import label_columns, long_table, stacked
 from blockband.results.merging import merge_whole, on_shared_blocks
 from blockband.results.merging import merged as merged_tables
@@ -277,11 +277,8 @@ class Summaries(Result, Tabular, Mapping[Any, Summary]):
             dict.fromkeys(notes_on(table) for table in self._tables if table.group_count)
         )
 
-    def __repr__(self) -> str:
-        return f"{self._caption()}\n{format_table(self._outline())}\n{self._notes()}"
-
-    def _repr_html_(self) -> str:
-        return html_table(f"{self._caption()}; {self._notes()}", self._outline())
+    def _display(self) -> Display:
+        return Display(self._caption(), self._outline(), self._notes())
 
 
 def summaries_of(

@@ -13,7 +13,7 @@ from blockband.plotting.options import PlotOptions
 from blockband.results import columns
 from blockband.results.band import Band
 from blockband.results.comparison import Comparison, compare_blocks
-from blockband.results.display import format_table, html_table
+from blockband.results.display import Display
 from blockband.results.hypothesis import FTest
 from blockband.results.long_tables import numbered
 from blockband.results.lookup import Lookup
@@ -330,11 +330,6 @@ class Summary(Result, Lookup, Tabular):
             del shown["x_mean"]
         return {"block": np.arange(len(self)), **categories, **shown, "spread": self.spread()}
 
-    def _notes(self) -> str:
-        return notes_on(self._blocks, cause_of_nan(self._blocks, self.y_sem))
-
-    def __repr__(self) -> str:
-        return f"{self._caption()}\n{format_table(self._outline())}\n{self._notes()}"
-
-    def _repr_html_(self) -> str:
-        return html_table(f"{self._caption()}; {self._notes()}", self._outline())
+    def _display(self) -> Display:
+        notes = notes_on(self._blocks, cause_of_nan(self._blocks, self.y_sem))
+        return Display(self._caption(), self._outline(), notes)
