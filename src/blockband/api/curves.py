@@ -5,8 +5,8 @@ from typing import Unpack
 
 from blockband.api.curve_call import CurveCall
 from blockband.api.options import BlockCount, CurveFileOptions, CurveOptions
-from blockband.api.sources import thread_count
-from blockband.api.summarize import FileLike, source_of
+from blockband.api.sources import source_for, thread_count
+from blockband.api.summarize import FileLike
 from blockband.core.options import defaults_of, lists_options, require_known
 from blockband.inputs.kinds import ColumnLike, Frame, Name
 from blockband.results.curve import Curve
@@ -34,7 +34,7 @@ def curve(
         blocks: How many, up to 500. "auto" picks the count with the least squared error.
         degree: That of the polynomials, from 0 to 3.
         smooth: How many derivatives are continuous, counting the 0th; by default `degree`.
-        data: A dataframe or mapping in which to look up names.
+        data: As for `summarize`.
         **options: The `CurveOptions`.
 
     Returns:
@@ -46,7 +46,8 @@ def curve(
     """
     require_known(options, _CURVE)
     call = CurveCall(x, y, (blocks, degree, smooth), options, data is not None)
-    return call.curves(source_of(call, data))
+    source = source_for(call.selection, data, call.options["threads"])
+    return call.curves(call.prepared(source))
 
 
 @lists_options
