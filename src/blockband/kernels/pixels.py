@@ -3,9 +3,11 @@
 import numpy as np
 
 from blockband.kernels.arrays import Array
+from blockband.kernels.intrinsics import prefetch
 from blockband.kernels.jit import lean, loop
 
-TILE = 1 << 10  # rows whose pixels are found together, so that finding them vectorises
+_AHEAD = 384  # rows
+TILE = 128  # rows whose pixels are found together, so that finding them vectorises
 Side = tuple[float, float, int]  # its two ends, and the pixels between them
 
 
@@ -16,10 +18,10 @@ def _find_pixels(pixels: Array, x: Array, y: Array, across: Side, up: Side) -> N
     per_x, per_y = width / (right - left), height / (top - bottom)
     for i in range(len(x)):
         inside = (left <= x[i]) & (x[i] <= right) & (bottom <= y[i]) & (y[i] <= top)
-        column = min((x[i] - left) * per_x if inside else 0.0, width - 1.0)
-        row = min((y[i] - bottom) * per_y if inside else float(height), height - 1.0 * inside)
-        pixel = np.int32(np.floor(row) * width + np.floor(column))
-        pixels[i] = pixel if (x[i] == x[i]) & (y[i] == y[i]) else -1
+        column = np.int32(min((x[i] - left) * per_x if inside else 0.0, width - 1.0))
+        row = np.int32(min((y[i] - bottom) * per_y if inside else 0.0, height - 1.0))
+        elsewhere = width * height if (x[i] == x[i]) & (y[i] == y[i]) else -1
+        pixels[i] = row * np.int32(width) + column if inside else elsewhere
 
 
 @lean
@@ -36,13 +38,11 @@ def count_pixels(
     for start in range(0, len(x), TILE):
         stop = min(start + TILE, len(x))
         _find_pixels(pixels, x[start:stop], y[start:stop], across, up)
-        if not (len(weights) or len(groups)):
-            for i in range(stop - start):
-                if pixels[i] >= 0:
-                    counts[0, np.uint32(pixels[i])] += 1.0
-            continue
-        for i in range(start, stop):
-            layer = layers[groups[i]] if len(groups) else 0
-            weight = weights[i] if len(weights) else 1.0
-            if pixels[i - start] >= 0 and layer >= 0 and weight > 0:
-                counts[layer, pixels[i - start]] += weight
+        for i in range(stop - start):
+            if i % 8 == 0:
+                prefetch(x, start + i + _AHEAD)
+                prefetch(y, start + i + _AHEAD)
+            layer = layers[groups[start + i]] if len(groups) else 0
+            weight = weights[start + i] if len(weights) else 1.0
+            if pixels[i] >= 0 and layer >= 0 and weight > 0:
+                counts[np.uint32(layer), np.uint32(pixels[i])] += weight

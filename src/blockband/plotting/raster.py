@@ -55,13 +55,14 @@ def _as_strips(ax: Axes, raster: Raster) -> Floats:
 def _shaded(counts: Floats) -> Any:
     """In the text's colour, by the logarithm, so that one row shows beside a million."""
     image = np.zeros((*counts.shape, 4), np.uint8)
-    image[..., :3] = np.multiply(to_rgb(matplotlib.rcParams["text.color"]), 255)
+    if any(ink := to_rgb(matplotlib.rcParams["text.color"])):
+        image[..., :3] = np.multiply(ink, 255)
     if (filled := counts > 0).any():
         logs = np.log(counts[filled])
         least = max(logs.min(), logs.max() - 14)  # which only weights go below
         shades = ((logs - least) / (logs.max() - least)).clip(0) if np.ptp(logs) else 0.5
         faintest = _FAINTEST if np.ptp(logs) > 3 else 1.7 * _FAINTEST
-        image[filled, 3] = 255 * (faintest + (_DARKEST - faintest) * shades)
+        image[..., 3][filled] = 255 * (faintest + (_DARKEST - faintest) * shades)
     return image
 
 
