@@ -1,12 +1,19 @@
 """The band that plots draw by default suits y, and nothing is drawn where x has no rows."""
 
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 
 import blockband as bb
 from blockband.cli import main
+from blockband.passes import residual_quantiles
+from blockband.passes.outskirts import outer_quantiles
+from blockband.passes.quantiles import quantiles_in
+from blockband.rules import argsort
+from blockband.sources.source import sample_rows
 
 
 def legend(ax):
@@ -50,6 +57,38 @@ def test_skewed_scatter_gets_the_quantiles_of_its_residuals(weighted):
         expected.append(y[rows].mean() + np.quantile(residuals, [0.025, 0.975], method="weibull"))
     assert_allclose(np.transpose(drawn_band(ax)), expected, rtol=5e-3 if weighted else 1e-9)
     assert "95% band of residual quantiles" in legend(ax)
+
+
+@pytest.mark.parametrize("x_type", ["f8", "i8", "M8[s]"])
+@pytest.mark.parametrize("shape", ["skewed", "tied", "mostly 0", "groups", "a misleading sample"])
+def test_one_pass_over_the_tails_equals_the_general_search(monkeypatch, x_type, shape):
+    monkeypatch.setattr(argsort, "SMALL", -1)
+    rng, n = np.random.default_rng(6), 80_000
+    x = rng.integers(0, 9 if shape in ("tied", "mostly 0") else 10**9, n).astype(x_type)
+    y = {"tied": rng.poisson(0.7, n), "mostly 0": rng.exponential(size=n) * (rng.random(n) < 0.01)}
+    y = np.where(rng.random(n) < 0.01, np.nan, y.get(shape, rng.lognormal(size=n)))
+    by = np.digitize(rng.random(n), [0.001, 0.3]) if shape == "groups" else None
+    if misled := shape == "a misleading sample":
+        y[sample_rows(n, 2 * math.isqrt(n * 20))] *= 9
+    answers = []
+
+    def both(source, view, sizes, levels):
+        answers.append(
+            (outer_quantiles(source, view, sizes, levels), quantiles_in(source, view, levels))
+        )
+
+    monkeypatch.setattr(residual_quantiles, "outer_quantiles", both)
+    bb.plot(x, y, 20, by=by, level=[0.9, 0.99])
+    ((found, expected),) = answers
+    assert (found is None) == misled
+    assert_array_equal(expected if misled else found, expected)
+
+
+def test_residual_quantiles_leave_the_slots_to_later_passes():
+    x, y = np.random.default_rng(7).exponential(size=(2, 2000))
+    ax = bb.plot(x, y, 5, band=["auto", "quantile"], level=[0.95, 0.5])
+    heights = ax.collections[1].get_paths()[0].vertices[:, 1]
+    assert set(heights) == set(bb.summarize(x, y, 5, quantiles=[0.25, 0.75]).quantiles.ravel())
 
 
 def test_the_legend_claims_only_what_holds():

@@ -15,6 +15,7 @@ from blockband.inputs.grids import is_grid
 from blockband.inputs.kinds import ColumnOrMany, Frame
 from blockband.inputs.selection import is_many, several
 from blockband.inputs.table import Table
+from blockband.passes.device import Device
 from blockband.plotting.limits import as_limits, is_time, require_scale
 from blockband.plotting.options import Canvas, Drawn
 from blockband.results.summaries import Summaries, side_by_side
@@ -88,7 +89,7 @@ def _of_one_x(
         _require_room(ax, head.group_count, 1)
     else:
         _require_room(ax, None, head.group_count)
-    return in_view(call, head, look).result(source), [source]
+    return in_view(call, source, look).result(source), [source]
 
 
 def _of_each_x(
@@ -99,7 +100,7 @@ def _of_each_x(
     for label, call, rows in each_x(x, y, blocks, data, wanted):
         with blamed_on(label):
             source = call.prepared(rows)
-            parts.append(in_view(call, source.head(), look).summaries(source))
+            parts.append(in_view(call, source, look).summaries(source))
         sources += [source] if look.get("density") else []
     return side_by_side(parts), sources
 
@@ -115,13 +116,13 @@ def require_drawable(head: Table, look: Mapping[str, Any]) -> tuple[Any, Any]:
     return as_limits(look.get("xlim"), kind, head.x.tz, ordered=True)
 
 
-def in_view(call: Call, head: Table, look: Mapping[str, Any]) -> Call:
+def in_view(call: Call, source: Source, look: Mapping[str, Any]) -> Call:
     """Made to block only the rows within `xlim`, unless its blocks are fixed in another way."""
-    ends = require_drawable(head, look)
+    ends = require_drawable(head := source.head(), look)
     # On an axis of times, numbers are Matplotlib's own.
     kinds = {is_time(end) for end in ends if end is not None}
     fixed = any(call.options[name] is not None for name in ("edges", "like", "range"))
-    if kinds == {head.x.axis.timed} and not fixed:
+    if kinds == {head.x.axis.timed} and not (fixed or isinstance(source, Device)):
         call.request = call.request._replace(rule=InRange(as_edges(ends), call.request.rule))
     return call
 

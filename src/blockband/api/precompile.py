@@ -145,6 +145,8 @@ def _streams_and_pictures() -> None:
 
     for x, y in _pairs(10 * _FEW):
         bb.plot(x, y**3, ax=Figure().subplots(), density=True)
+    x, y = next(_pairs(_MANY))
+    bb.plot(x, y**3, ax=Figure().subplots())
     digest_of(Table(Column("", y)), 0, ordered=True)  # only streams of gigabytes reach it
     if find_spec("pyarrow"):
         bb.summarize_file(io.BytesIO(b'x,y\n1,"2"\n2,"\n3"\n3,4\n4,5\n'), "x", "x")

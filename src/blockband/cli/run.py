@@ -125,7 +125,7 @@ def _summarize(
 
     def measured(source: Source) -> tuple[Result, Rasters]:
         check_names(options, source.head())
-        whole = in_view(call, source.head(), look).result(source)
+        whole = in_view(call, source, look).result(source)
         found = selected(whole, options)
         shown = found if isinstance(found, Summaries) else None
         return found, rasters_of(whole, [source], look, shown) if options.density else {}

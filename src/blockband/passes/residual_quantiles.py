@@ -6,34 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from blockband.core.blocks import Figure
-from blockband.inputs.column import frozen
-from blockband.inputs.table import NO_FLOATS, Table
 from blockband.kernels.arrays import Floats
-from blockband.kernels.residuals import deviate, take_out_lines
-from blockband.kernels.rows import FIRST_SLOT, Rows
 from blockband.passes.device import Device
-from blockband.passes.grid import bare_rows
 from blockband.passes.moments import Blocked
-from blockband.passes.quantiles import ByY, quantiles_in
+from blockband.passes.outskirts import outer_quantiles
+from blockband.passes.quantiles import quantiles_in
+from blockband.passes.residuals import ByResidual
 from blockband.sources.source import Source
 from blockband.stats.scatter import RESIDUALS, automatic_kind
-
-
-@dataclass(frozen=True)
-class ByResidual(ByY):
-    x_means: tuple[Floats, Floats]  # by slot, as are the next two
-    y_means: Floats
-    slopes: Floats
-
-    def __call__(self, chunk: Table) -> Rows:
-        rows = chunk.rows(self.y)
-        slots = self.layout.slots_of(rows)
-        residuals = np.empty(len(slots))
-        deviate(residuals, frozen(slots, slots.dtype), rows.x, *self.x_means)
-        y = rows.y if rows.y.dtype.kind == "f" else chunk.ys[self.y].floats()
-        take_out_lines(residuals, slots, y, self.y_means, self.slopes)
-        slots -= FIRST_SLOT
-        return bare_rows(residuals, slots, NO_FLOATS if chunk.weights is None else rows.weights)
 
 
 @dataclass(frozen=True)
@@ -52,7 +32,8 @@ class ResidualQuantiles:
         lines = blocked.by_slot()
         means = lines.mean_parts("x"), lines.mean_parts("y")[0]
         view = ByResidual(blocked.layout, y, *means, np.nan_to_num(lines.slope))
-        values = quantiles_in(source, view, levels)
+        values = outer_quantiles(source, view, lines.count.copy(), levels)
+        values = quantiles_in(source, view, levels) if values is None else values
         return Figure(list(map(str, self.levels)), values, levels.tolist())
 
 
