@@ -102,6 +102,9 @@ class Jit(threading.local):
     def grid(self, dimensions):
         return self.blockIdx.x * self.blockDim.x + self.threadIdx.x
 
+    def gridsize(self, dimensions):
+        return self.gridDim.x * self.blockDim.x
+
     def shared_memory(self, dtype, size):
         self.declared += 1
         return self.memory.setdefault(self.declared, Bounded(np.full(size, _STALE, dtype)))

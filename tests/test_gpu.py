@@ -7,6 +7,9 @@ import pytest
 import stand_in
 from checks import assert_close, assert_same
 from devices import TINY, real_cupy, standing_in
+from matplotlib.collections import QuadMesh
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
 from numpy.testing import assert_allclose, assert_array_equal
 from shapes import SHAPES, make
 
@@ -191,6 +194,28 @@ def test_a_plot_of_skewed_y_says_what_its_band_is(gpu):
     )
 
 
+@pytest.mark.parametrize("look", [{}, {"logx": True, "ylim": (-1, 1)}])
+def test_density(gpu, look):
+    x, y = make("1%-nan", gpu.rows)
+    pictures = []
+    for put in (gpu.put, np.asarray):
+        ax = Figure().add_subplot()
+        bb.plot(
+            put(np.exp(x)),
+            put(y),
+            5,
+            ax=ax,
+            band="mean",
+            weights=put(1 + x * x),
+            density=True,
+            **look,
+        )
+        (raster,) = [own for own in ax.get_children() if isinstance(own, AxesImage | QuadMesh)]
+        pictures.append(np.ma.filled(raster.get_array(), 0))
+    assert pictures[0].any()
+    assert_allclose(*pictures, 1e-9)
+
+
 @pytest.mark.parametrize(
     ("column", "value", "fault"),
     [("x", np.inf, "infinite"), ("y", -np.inf, "infinite"), ("weights", -1, "negative")],
@@ -226,6 +251,7 @@ def test_too_few_rows_and_too_wide_a_spread(gpu):
         {"every": 1},
         {"range": (0, 1)},
         {"cuts": [0]},
+        {"xlim": (0, 1)},
         {"nan_policy": "raise"},
         *(
             {name: np.arange(50) % 5}

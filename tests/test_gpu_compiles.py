@@ -22,7 +22,7 @@ def source_of(kernel, columns, tables, plain):
 
 
 def sources():
-    from blockband.gpu import adder, ranks
+    from blockband.gpu import adder, pixels, ranks
     from blockband.gpu.columns import TYPES, DeviceRows
 
     # x, y and weights; whether they are contiguous and short; framed; and listed.
@@ -39,6 +39,7 @@ def sources():
         for collects in (False, True):
             yield source_of(ranks._sweeper(sort, collects), columns, [x, "u8", x], plain)
         yield source_of(ranks._find_runs, [], [x, "i8", "i8", x], plain)
+        yield source_of(pixels._counter(sort), columns, ["f8", "f8"], plain)
         tables = ["i8", "i8", x, "i8", x, y, "f8", "f8", "u8"]
         yield source_of(adder.adder(sort, framed, listed), columns, tables, plain)
 
@@ -68,6 +69,5 @@ def test_the_kernels_compile_and_fit(tmp_path):
     used = re.findall(r"(?s)entry function '(\w+)'.*?Used (\d+) registers", done.stderr)
     assert len(used) == len(kernels)
     for name, registers in used:
-        threads = sizes.COUNTERS if "sweep" in name else sizes.OWNERS
+        threads = sizes.COUNTERS if "sweep" in name or "pixels" in name else sizes.OWNERS
         assert int(registers) * threads <= 65_536, name
-    print(done.stderr)

@@ -122,7 +122,9 @@ def in_view(call: Call, source: Source, look: Mapping[str, Any]) -> Call:
     # On an axis of times, numbers are Matplotlib's own.
     kinds = {is_time(end) for end in ends if end is not None}
     fixed = any(call.options[name] is not None for name in ("edges", "like", "range"))
-    if kinds == {head.x.axis.timed} and not (fixed or isinstance(source, Device)):
+    if kinds == {head.x.axis.timed} and not fixed:
+        if isinstance(source, Device):
+            raise ValueError("xlim= needs edges= for arrays on a GPU; or set it on the Axes later")
         call.request = call.request._replace(rule=InRange(as_edges(ends), call.request.rule))
     return call
 

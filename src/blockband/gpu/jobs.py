@@ -1,4 +1,4 @@
-"""The CPU's jobs that come to sums between cuts, each as that."""
+"""The CPU's jobs that a device can do. All but the last come to sums between cuts."""
 
 from collections.abc import Callable
 from itertools import combinations
@@ -8,11 +8,13 @@ import cupy as cp
 import numpy as np
 
 from blockband.core.states import States, counts_in
+from blockband.gpu.pixels import pixel_counts
 from blockband.kernels.arrays import Array
 from blockband.kernels.blocking import Blocking
 from blockband.kernels.covariance import empty_crossed
 from blockband.kernels.numbers import HIGHEST_KEY, values_of
 from blockband.kernels.rows import FIRST_SLOT
+from blockband.passes.density import CountPixels
 from blockband.passes.indexes import run_bounds
 from blockband.passes.layout import PAST_ALL_ROWS
 from blockband.passes.moments import Accumulate, Totals
@@ -82,8 +84,13 @@ def _weights_of_whole_rows(source: Any) -> Any:
     return complete if source.weights is None else source.weights * complete
 
 
+def _count_pixels(job: CountPixels, source: Any) -> Array:
+    return pixel_counts(source.rows(0, job.y + 1, source.weights), job.across, job.up)[None]
+
+
 FOLDS: dict[type, Callable[[Any, Any], Any]] = {
     Accumulate: _accumulate,
     WholePair: _whole_pair,
     Describe: _describe,
+    CountPixels: _count_pixels,
 }

@@ -68,7 +68,7 @@ class OnDevice(Device):
 
     def values_at(self, y: int | None, targets: Callable[[Array], Targets]) -> tuple[Found, int]:
         column = None if y is None else y + 1
-        rows = self._rows(0, column, None if y is None else self.weights)
+        rows = self.rows(0, column, None if y is None else self.weights)
         with cp.cuda.Device(self._device):
             return values_at(rows, self._sorted_sample(rows, 0, column).x, targets)
 
@@ -76,11 +76,11 @@ class OnDevice(Device):
         self, x: int, y: int | None, cuts: Array | None = None, weights: Any = None
     ) -> Array:
         """Of two of the `columns`, between any cuts, and with any weights in place of its own."""
-        rows = self._rows(x, y, self.weights if weights is None else weights)
+        rows = self.rows(x, y, self.weights if weights is None else weights)
         sample = self._sorted_sample(rows, x, y)
         return states_between(rows, sample.x[:0] if cuts is None else cuts, sample, self._refuse)
 
-    def _rows(self, x: int, y: int | None, weights: Any) -> DeviceRows:
+    def rows(self, x: int, y: int | None, weights: Any) -> DeviceRows:
         return DeviceRows.of(self.columns[x], None if y is None else self.columns[y], weights)
 
     def _sorted_sample(self, rows: DeviceRows, x: int, y: int | None) -> Sample:
