@@ -1,5 +1,6 @@
 """Defining and starting kernels, and sending them their tables."""
 
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -12,6 +13,7 @@ from cupyx import jit
 from blockband.kernels.arrays import Array
 
 _compiled: dict[Any, Any] = {}
+_compiling = threading.Lock()
 
 
 # CuPy warns of any decorator that lacks "rawkernel" in its name.
@@ -26,7 +28,7 @@ def rawkernel_part(function: Callable[..., Any]) -> Any:
 
 
 def launch(kernel: Any, blocks: int, threads: int, *arguments: Any) -> None:
-    """On the current stream. The arguments are arrays on the device, and NumPy's scalars.
+    """On the current stream. The arguments are flat arrays on the device.
 
     CuPy takes longer to infer their types than the kernel takes over ten million rows, so later
     calls go straight to what it compiled. That is private, and is skipped if CuPy has changed.
@@ -35,11 +37,12 @@ def launch(kernel: Any, blocks: int, threads: int, *arguments: Any) -> None:
     if compiled := _compiled.get(key):
         compiled((blocks,), (threads,), arguments)
         return
-    known = dict(getattr(kernel, "_cache", {}))
-    kernel((blocks,), (threads,), arguments)
-    match [own for types, own in dict(getattr(kernel, "_cache", {})).items() if types not in known]:
-        case [(compiled, False)] if callable(compiled):
-            _compiled[key] = compiled
+    with _compiling:  # so that the one new entry in its cache is ours
+        known = set(getattr(kernel, "_cache", ()))
+        kernel((blocks,), (threads,), arguments)
+        match [own for types, own in getattr(kernel, "_cache", {}).items() if types not in known]:
+            case [(compiled, False)] if callable(compiled):
+                _compiled[key] = compiled
 
 
 def _type_of(value: Any) -> Any:
