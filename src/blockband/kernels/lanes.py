@@ -184,3 +184,17 @@ def store_pair(_: Any, pairs: Any, place: Any, x: Any, y: Any) -> Any:
         builder.store(both, builder.bitcast(first, both.type.as_pointer()), align=8)
 
     return types.void(pairs, types.uintp, types.float64, types.float64), generate
+
+
+@intrinsic
+def add_together(_: Any, totals: Any, values: Any) -> Any:
+    """Add a tuple of floats to the first of these adjacent totals, as one vector."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        more = ir.VectorType(_FLOAT, len(values))(None)
+        for i in range(len(values)):
+            more = builder.insert_element(more, builder.extract_value(args[1], i), _I32(i))
+        place = address(context, builder, totals, args[0], more.type)
+        builder.store(builder.fadd(builder.load(place, align=8), more), place, align=8)
+
+    return types.void(totals, values), generate

@@ -10,11 +10,12 @@ import numpy as np
 
 from blockband.kernels.arrays import Array
 from blockband.kernels.jit import inline, kernel, lean
+from blockband.kernels.lanes import add_together
 from blockband.kernels.numbers import deviation, exact_parts, nearest
 
 # A cluster's totals in one block: of the rows' share of the weight, times 1, e and dx.
-SHARE, OFF_MEAN, LEAN = range(3)
 BLOCK_TOTALS = 3
+PLAIN_TOTALS = 5  # without controls, dx² and dx·e follow, and then give the totals in its group
 # Its totals in one group: of share times 1, t, t², r, t·r and h·r. The terms' scores follow.
 LINE_TOTALS = 6
 # A block's totals for independent rows: of share² times (h·r)², h·r·t·r, (t·r)², 1, t², t⁴, r², r⁴.
@@ -26,6 +27,7 @@ class Model(NamedTuple):
 
     unit: Array  # 1 / the total weight of the slot's group; 0 for slots that are no block
     group: Array
+    place: Array  # among the blocks of its group
     y_mean: Array  # adjusted, as is the next
     y_slope: Array  # of the block's own line, where the controls are estimated beside one
     term_means: Array  # slots × terms, as are the next three
@@ -112,11 +114,10 @@ def add_row_scores(totals: Array, squares: Array, rows: Batch, model: Model) -> 
             squares[i] = (share * (e - model.y_slope[slot] * rows.dx[i])) ** 2
             h, t, r = _for_line(rows, i, e, model.line, slot)
             tt, rr = t * t, r * r
-            q, own = share * share, totals[slot]
-            own[0], own[1] = own[0] + q * h * h * rr, own[1] + q * h * t * rr
-            own[2], own[3] = own[2] + q * tt * rr, own[3] + q
-            own[4], own[5] = own[4] + q * tt, own[5] + q * tt * tt
-            own[6], own[7] = own[6] + q * rr, own[7] + q * rr * rr
+            q = share * share
+            qr, qt = q * rr, q * tt
+            sums = qr * h * h, qr * h * t, qr * tt, q, qt, qt * tt, qr, qr * rr
+            add_together(totals[slot], sums)
 
 
 @lean
@@ -129,15 +130,39 @@ def add_cluster_scores(
         if model.unit[slot] > 0:
             share = _share(rows, i, model, slot)
             e = rows.y[i] - model.y_mean[slot]
-            own = by_block[np.uint64(in_block[i])]
-            own[SHARE] += share
-            own[OFF_MEAN] += share * e
-            own[LEAN] += share * rows.dx[i]
             h, t, r = _for_line(rows, i, e, model.line, slot)
-            own = by_group[np.uint64(in_group[i])]
-            own[0], own[1], own[2] = own[0] + share, own[1] + share * t, own[2] + share * t * t
-            own[3], own[4] = own[3] + share * r, own[4] + share * t * r
-            own[5] += share * h * r
+            pair, own = by_block[np.uint64(in_block[i])], by_group[np.uint64(in_group[i])]
+            add_together(pair, (share, share * e, share * rows.dx[i]))
+            by_t, by_r = share * t, share * r
+            add_together(own, (share, by_t, by_t * t, by_r, by_r * t, by_r * h))
             score = share * (e - model.y_slope[slot] * rows.dx[i])
             for j in range(len(rows.terms)):
                 own[LINE_TOTALS + j] += score * rows.terms[j, i]
+
+
+@lean
+def add_plain_scores(by_block: Array, in_block: Array, rows: Batch, model: Model) -> None:
+    """Without controls: add row i's PLAIN_TOTALS to by_block[in_block[i]]."""
+    for i in range(len(rows.slots)):
+        slot = np.uint32(rows.slots[i])
+        if model.unit[slot] > 0:
+            share = _share(rows, i, model, slot)
+            e, dx = rows.y[i] - model.y_mean[slot], rows.dx[i]
+            by_dx = share * dx
+            sums = share, share * e, by_dx, by_dx * dx, by_dx * e
+            add_together(by_block[np.uint64(in_block[i])], sums)
+
+
+@lean
+def add_plain_lines(
+    by_cluster: Array, clusters: Array, blocks: Array, by_pair: Array, forms: Array
+) -> None:
+    """From PLAIN_TOTALS to LINE_TOTALS, since t and r are linear in dx and e, and h is 1."""
+    for i in range(len(by_pair)):
+        own, form = by_pair[i], forms[np.uint64(blocks[i])]
+        share, e, dx, dx_dx, dx_e = own[0], own[1], own[2], own[3], own[4]
+        t0, t1, r0, r1, r2 = form[1, 0], form[1, 1], form[2, 0], form[2, 1], form[2, 2]
+        t, dx_t = t0 * share + t1 * dx, t0 * dx + t1 * dx_dx
+        r, dx_r = r0 * share + r1 * dx + r2 * e, r0 * dx + r1 * dx_dx + r2 * dx_e
+        sums = share, t, t0 * t + t1 * dx_t, r, t0 * r + t1 * dx_r, r
+        add_together(by_cluster[np.uint64(clusters[i])], sums)

@@ -6,29 +6,29 @@ many levels.
 
 import zlib
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
-from uuid import uuid4
 
 import numpy as np
 
 from blockband.core.blocks import Blocks
 from blockband.core.errors import blamed_on
-from blockband.core.states import States, taken
-from blockband.core.uncertainty import Coefficients, Errors, Footing, LineErrors, PartialLine
+from blockband.core.states import States
+from blockband.core.uncertainty import Coefficients, Errors, LineErrors, PartialLine
 from blockband.inputs.column import Column, frozen
 from blockband.inputs.table import NO_FLOATS, Table
 from blockband.kernels.arrays import Array, Floats
-from blockband.passes.adjustment import padded_errors
+from blockband.passes.adjusted import Held, adjusted_table
 from blockband.passes.design import Design, effects_of
 from blockband.passes.levers import Asked, sandwiches
 from blockband.passes.moments import Accumulate, Blocked, Totals
 from blockband.passes.products import Equations, equations_of
-from blockband.sources.source import CHUNK, Job, Source
-from blockband.stats.controls import LEAST_FOR_A_LINE
+from blockband.sources.source import Job, Source
+from blockband.stats.controls import Y, can_slope
 from blockband.stats.least_squares import Form, Normal, Solution
 from blockband.stats.line import UNKNOWN, line_errors
 from blockband.stats.sandwich import Sandwich
+from blockband.stats.terms import Term
 
 _LINE = 2  # powers of x
 
@@ -47,7 +47,7 @@ def _figures(equations: Equations, solution: Solution, ones: Floats) -> _Figures
     contrasts, known = solution.contrasts()
     levers = solution.levers(np.vstack([heights, contrasts]), np.pad(ones, (0, len(known))))
     return _Figures(
-        Asked(solution, *levers, equations.shared_pairs),
+        Asked(solution, levers, equations.shared_pairs),
         np.append(values, contrasts @ solution.coefficients),
         np.append(solution.knows(heights), known),
     )
@@ -56,7 +56,7 @@ def _figures(equations: Equations, solution: Solution, ones: Floats) -> _Figures
 def _beside_blocks(equations: Equations, states: States) -> _Figures:
     """Beside a line in each block, unless the lines would take all that fixes the means."""
     count = len(states)
-    sloped = ((states.count >= LEAST_FOR_A_LINE) & (states.xx > 0)).nonzero()[0]
+    sloped = can_slope(states.count, states.xx).nonzero()[0]
     for lines in (sloped, sloped[:0]):
         basis = np.eye(_LINE * count)[:, np.append(_LINE * np.arange(count), _LINE * lines + 1)]
         found = _figures(equations, Solution(equations.normal, basis), np.ones(count))
@@ -92,12 +92,12 @@ class _Adjusted(Job[Totals]):
         return self.measure.start()
 
     def chunk_rows(self, table: Table) -> int:
-        return CHUNK // 2
+        return self.design.chunk_rows(copies=2)
 
     def add(self, state: Totals, chunk: Table) -> None:
-        rows, slots = self.design.read(chunk)
-        y = rows.y.astype(float)
-        for g, part in self.design.parts(chunk, rows, slots):
+        rows, slots, matrix = read = self.design.read(chunk)
+        y = matrix[Y]
+        for g, part in self.design.parts(chunk, read):
             form, usual = self.adjustments[g]
             y[part.order] -= part.value(form) - usual
         self.measure.add_rows(state, 0, rows._replace(y=frozen(y, NO_FLOATS.dtype)), slots)
@@ -123,29 +123,29 @@ def absorb(source: Source, blocked: Blocked, y: int) -> Blocks:
             )
     asked = {g: [fit.asked for fit in own] for g, own in fits.items()}
     found = sandwiches(source, design, asked, blocks.classical)
-    adjusted = blocks
-    if has_controls := bool(head.controls or head.effects):
+    measured = None
+    if head.controls or head.effects:
         adjustments = {g: means.solution.adjustment() for g, (means, _) in asked.items()}
         measure = Accumulate(blocked.layout, [y], head.group_count)
-        records = source.fold(_Adjusted(design, measure, adjustments)).records[0]
-        adjusted = replace(blocks, records=taken(records, blocked.slots))
-    errors = [Errors(np.full((n, n), np.nan)) for n in np.diff(blocks.bounds)]
-    call = uuid4().int
-    for g, (means, line) in fits.items():
+        measured = source.fold(_Adjusted(design, measure, adjustments))
+
+    def errors_of(g: int, states: States) -> tuple[Errors, Held | None]:
+        (means, line), (of_means, of_line) = fits[g], found[g]
         partial = _partial_line(line, design.states[g], design.y_origins[g])
-        own = _errors(found[g][0], adjusted.take(design.blocks[g]), partial.slope, call)
-        own = own._replace(line=_line_errors(found[g][1], line, design.states[g]))
-        if has_controls:
-            own = own._replace(footing=_footing(head, design, g, means, found[g][0], partial))
-        errors[g] = padded_errors(own, blocks.group(g).count > 0)
-    return replace(adjusted, errors=errors)
+        errors = _errors(of_means, states, partial.slope)
+        errors = errors._replace(line=_line_errors(of_line, line, design.states[g]))
+        if measured is None:
+            return errors, None
+        return errors, _held(effects_of(head), design, means, of_means, partial)
+
+    return adjusted_table(blocked, design, measured, errors_of)
 
 
 def _partial_line(line: _Figures, states: States, origin: float) -> PartialLine:
     solution, xx = line.asked.solution, states.whole().xx
     if not line.known[1]:
         return PartialLine(origin + line.values[0], 0.0, 0.0, solution.residual)
-    left, slope = xx / line.asked.squares[1], line.values[1] / np.sqrt(xx)
+    left, slope = xx / line.asked.levers.squares[1], line.values[1] / np.sqrt(xx)
     return PartialLine(float(origin + line.values[0]), float(left), float(slope), solution.residual)
 
 
@@ -156,7 +156,7 @@ def _line_errors(found: Sandwich, line: _Figures, states: States) -> LineErrors:
     return line_errors((height, both, slope), 1.0, states.whole().xx, float(found.df[1]))
 
 
-def _errors(found: Sandwich, states: States, slope: float, call: int) -> Errors:
+def _errors(found: Sandwich, states: States, slope: float) -> Errors:
     own = slice(len(states))
     known = (states.count > 1) & found.straddling
     off_own_lines = np.where(known[:, None] & known, found.covariance[own, own], np.nan)
@@ -180,36 +180,28 @@ def _errors(found: Sandwich, states: States, slope: float, call: int) -> Errors:
         spans=np.maximum(found.spans[own], 2),
         overall=max(found.overall, 2),
         members=found.members,
-        call=call,
         more_clusters=max(found.clusters) * (len(found.clusters) > 1),
     )
 
 
-def _footing(
-    head: Table, design: Design, group: int, means: _Figures, found: Sandwich, line: PartialLine
-) -> Footing:
+def _held(
+    effects: list[Column], design: Design, means: _Figures, found: Sandwich, line: PartialLine
+) -> Held:
     """Each effect is one more term: the mixture of its levels that the means are adjusted to."""
-    solution, count = means.asked.solution, len(design.blocks[group])
-    normal, placing = solution.normal, solution.placing
-    effects = effects_of(head)
-    bounds = design.level_bounds
-    mixtures = [_name(e, placing.mixture[bounds[f] : bounds[f + 1]]) for f, e in enumerate(effects)]
-    controls = [term.control for term in design.terms] + [effect.name for effect in effects]
-    stuck = np.append(placing.stuck, np.full(len(effects), placing.effects_stuck))
-    more = 0, len(effects)
-    return Footing(
-        controls,
-        [term.name for term in design.terms] + mixtures,
+    normal, placing = means.asked.solution.normal, means.asked.solution.placing
+    mixtures = np.split(placing.mixture, design.level_bounds[1:])
+    count, more = normal.blocks, (0, len(effects))
+    return Held(
+        [*design.terms, *map(_as_term, effects, mixtures)],
         np.pad(normal.means[normal.term_columns] + design.term_origins, more, constant_values=1),
         np.pad(placing.centre + design.term_origins, more, constant_values=1),
         np.pad(means.known[count:], more),
-        list(dict.fromkeys(np.compress(stuck, controls).tolist())),
+        np.pad(placing.stuck, more, constant_values=placing.effects_stuck),
         np.pad(means.values[count:], more),
         np.pad(found.covariance[count:, count:], more),
         np.pad(found.covariance[:count, count:], [(0, 0), more]),
         _control_rank(normal, means.known[count:]),
         line,
-        design.states[group].two_values(),
     )
 
 
@@ -218,11 +210,11 @@ def _control_rank(normal: Normal, known: Array) -> int:
     return max(int(known.sum()) - bases, 0) + normal.effect_rank(clustered=False)
 
 
-def _name(effect: Column, shares: Floats) -> str:
-    """The same for the same labels in the same shares."""
+def _as_term(effect: Column, shares: Floats) -> Term:
+    """Its name is the same for the same labels in the same shares."""
     labels: Any = effect.vocabulary.labels if effect.vocabulary else ()
     digest = zlib.crc32(shares.astype(np.float32).tobytes(), zlib.crc32(repr(labels).encode()))
-    return f"{effect.name}, mixture {digest:08x}"
+    return Term(f"{effect.name}, mixture {digest:08x}", effect.name, -1, False)
 
 
 def coefficients_of(source: Source, blocked: Blocked, y: int) -> Coefficients:

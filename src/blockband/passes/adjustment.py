@@ -5,35 +5,31 @@ and adds up the residual scores that the sandwich estimate needs.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from blockband.core.blocks import Blocks
 from blockband.core.errors import Advice, AdvisedError
-from blockband.core.states import States, taken
-from blockband.core.uncertainty import Errors, Footing
+from blockband.core.states import States
+from blockband.core.uncertainty import Errors
 from blockband.inputs.column import Column, frozen, label_count
 from blockband.inputs.table import NO_CODES, NO_FLOATS, Table
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.covariance import Crossed, add_crossed, empty_crossed, merge_crossed
-from blockband.kernels.residuals import Batch, Model, adjust_rows, deviate
-from blockband.kernels.rows import FIRST_SLOT, Rows
-from blockband.passes.design import effects_of, fill_terms, terms_of
+from blockband.kernels.residuals import Batch, Model, adjust_rows
+from blockband.kernels.rows import FIRST_SLOT
+from blockband.passes.adjusted import Held, adjusted_table
+from blockband.passes.design import Regressors, effects_of, require_within, terms_of
 from blockband.passes.indexes import grouped
-from blockband.passes.layout import Layout
 from blockband.passes.moments import Accumulate, Blocked, Totals
 from blockband.passes.scores import ClusterScores, RowScores
-from blockband.sources.source import CHUNK, Job, Source
+from blockband.sources.source import Job, Source
 from blockband.stats.controls import (
     TERMS,
-    X_IS_COLLINEAR,
     Fit,
     LineFit,
-    Products,
-    Term,
     X,
     Y,
     fit_controls,
@@ -44,13 +40,15 @@ from blockband.stats.controls import (
 MOST_PRODUCTS = 25_000_000  # in blocks × controls², and in each group's blocks², added up
 
 
-_BY_CONTROLS = "blocks × controls², counting each category"
+def _require_room(slots: int, terms: int) -> None:
+    what = "blocks × controls², counting each category"
+    require_within(MOST_PRODUCTS, slots * terms**2, what, "use fewer blocks, or absorb categories")
 
 
 def require_sound(source: Source) -> None:
     """Refuse what can be seen to be wrong with the controls before any pass."""
     head = source.head()
-    _require_room(FIRST_SLOT * len(terms_of(head)) ** 2, _BY_CONTROLS)
+    _require_room(FIRST_SLOT, len(terms_of(head)))
     if head.clusters is not None and any(map(_holds_integers, head.controls)):
         sample = source.sample(1024)
         for way in sample.cluster_ways:
@@ -79,41 +77,22 @@ def _holds_integers(column: Column) -> bool:
     return column.vocabulary is None and column.values.dtype.kind in "iu"
 
 
-class Design(NamedTuple):
-    """How a chunk becomes the columns of the regressions."""
-
-    layout: Layout
-    y: int
-    terms: int
-    x_means: tuple[Floats, Floats]  # by slot, as `mean_parts`
-
-    def read(self, chunk: Table) -> tuple[Rows, Array, Floats]:
-        """The rows, their slots, and a matrix with rows for dx, the terms and y."""
-        rows = chunk.rows(self.y)
-        slots = frozen(self.layout.slots_of(rows), NO_CODES.dtype)
-        matrix = np.empty((self.terms + 2, len(chunk)))
-        deviate(matrix[X], slots, rows.x, *self.x_means)
-        fill_terms(matrix[TERMS], chunk)
-        matrix[Y] = rows.y
-        return rows, slots, matrix
-
-
 @dataclass
 class WithinBlocks(Job[Crossed]):
-    """Each slot's moments of the design's columns."""
+    """Each slot's moments of x, the terms and y."""
 
-    design: Design
+    regressors: Regressors
     only_adds = True
 
     def start(self) -> Crossed:
-        return empty_crossed(self.design.layout.size, self.design.terms + 2)
+        return empty_crossed(self.regressors.layout.size, len(self.regressors.terms) + 2)
 
     def chunk_rows(self, table: Table) -> int:
-        return _rows_for(self.design.terms)
+        return self.regressors.chunk_rows()
 
     def add(self, state: Crossed, chunk: Table) -> None:
-        rows, slots, matrix = self.design.read(chunk)
-        order, bounds = grouped(slots, self.design.layout.size)
+        rows, slots, matrix = self.regressors.read(chunk)
+        order, bounds = grouped(slots, len(state.count))
         bounds[:FIRST_SLOT] = bounds[FIRST_SLOT]  # dropped rows are not measured
         add_crossed(state, matrix, rows.weights, order, bounds)
 
@@ -122,20 +101,19 @@ class WithinBlocks(Job[Crossed]):
         return state
 
 
-def _rows_for(terms: int) -> int:
-    return max(CHUNK // (terms // 4 + 1), 1024)
-
-
 Scores = ClusterScores | RowScores
 
 
 @dataclass
 class Residuals(Job[tuple[Totals, Scores]]):
-    design: Design
+    regressors: Regressors
     measure: Accumulate
     model: Model
     clusters: int  # how many labels they have; 0 for independent rows
     only_adds = True
+
+    def __post_init__(self) -> None:
+        self.least_rows = self.clusters if self.regressors.terms else 0
 
     def start(self) -> tuple[Totals, Scores]:
         scores = (
@@ -144,13 +122,13 @@ class Residuals(Job[tuple[Totals, Scores]]):
         return self.measure.start(), scores
 
     def chunk_rows(self, table: Table) -> int:
-        return _rows_for(self.design.terms)
+        return self.regressors.chunk_rows()
 
     def add(self, state: tuple[Totals, Scores], chunk: Table) -> None:
         totals, scores = state
-        rows, slots, matrix = self.design.read(chunk)
+        rows, slots, matrix = self.regressors.read(chunk)
         batch = Batch(slots, matrix[X], matrix[Y], rows.weights, matrix[TERMS])
-        if self.design.terms:
+        if self.regressors.terms:
             adjust_rows(batch, self.model)
             self.measure.add_rows(
                 totals, 0, rows._replace(y=frozen(batch.y, NO_FLOATS.dtype)), slots
@@ -167,40 +145,36 @@ class Residuals(Job[tuple[Totals, Scores]]):
 class Group(NamedTuple):
     """One group's regressions."""
 
-    blocks: Array  # the places in the table of those that hold rows
-    slots: Array  # and their slots
+    slots: Array  # of its blocks that hold rows
     fit: Fit
     line: LineFit
 
 
 def adjust(source: Source, blocked: Blocked, y: int) -> Blocks:
     """The table of the adjusted y, with each group's errors."""
-    head = source.head()
-    blocks, layout, _ = blocked
-    terms = terms_of(head)
-    slots = np.arange(layout.size)[blocked.slots]
-    filled = [low + blocks.count[low:high].nonzero()[0] for low, high in pairwise(blocks.bounds)]
-    _require_room(layout.size * len(terms) ** 2, _BY_CONTROLS)
-    _require_room(sum(len(own) ** 2 for own in filled), "blocks², with controls or clusters")
-    by_slot = blocked.by_slot()
-    design = Design(layout, y, len(terms), by_slot.mean_parts("x"))
-    within = source.fold(WithinBlocks(design)) if terms else empty_crossed(layout.size, 2)
-    _take_x_and_y(within, by_slot)
+    head, regressors = source.head(), Regressors(source, blocked, y)
+    terms, size = regressors.terms, blocked.layout.size
+    _require_room(size, len(terms))
+    products = sum(len(own) ** 2 for own in regressors.blocks.values())
+    require_within(MOST_PRODUCTS, products, "blocks², with controls or clusters")
+    within = source.fold(WithinBlocks(regressors)) if terms else empty_crossed(size, 2)
+    _take_x_and_y(within, regressors.by_slot)
 
-    groups = _fitted(head, within, terms, filled, slots)
-    measure = Accumulate(layout, [y], head.group_count)
-    job = Residuals(design, measure, _model(within, groups), label_count(head.clusters))
-    totals, scores = source.fold(job)
-    adjusted = replace(blocks, records=taken(totals.records[0], slots)) if terms else blocks
-    errors = [Errors(np.full((n, n), np.nan)) for n in np.diff(blocks.bounds)]
-    for g, group in groups.items():
-        states = adjusted.take(group.blocks)
-        own, products = scores.errors(group.slots, states, group.fit, group.line, blocks.classical)
-        if terms:
-            outcomes = blocks.take(group.blocks).two_values()
-            own = own._replace(footing=_footing(terms, group, products, outcomes))
-        errors[g] = padded_errors(own, blocks.group(g).count > 0)
-    return replace(adjusted, errors=errors)
+    groups = _fitted(head, within, regressors)
+    measure = Accumulate(blocked.layout, [y], head.group_count)
+    job = Residuals(regressors, measure, _model(within, groups), label_count(head.clusters))
+    measured, scores = source.fold(job)
+
+    def errors_of(g: int, states: States) -> tuple[Errors, Held | None]:
+        slots, fit, line = groups[g]
+        errors, sums = scores.errors(slots, states, fit, line, blocked.blocks.classical)
+        if not terms:
+            return errors, None
+        placed = fit.own, fit.centre, fit.known, fit.stuck
+        gamma = fit.gamma, *gamma_covariances(sums, fit)
+        return errors, Held(terms, *placed, *gamma, len(fit.used), line.line)
+
+    return adjusted_table(blocked, regressors, measured if terms else None, errors_of)
 
 
 def _take_x_and_y(within: Crossed, states: States) -> None:
@@ -220,20 +194,20 @@ def _target(within: Crossed, slots: Array) -> Floats:
     return np.asarray(weights / (weights.sum() or 1) @ within.origin[slots, TERMS])
 
 
-def _fitted(
-    head: Table, within: Crossed, terms: list[Term], filled: list[Array], slots: Array
-) -> dict[int, Group]:
+def _fitted(head: Table, within: Crossed, regressors: Regressors) -> dict[int, Group]:
     """By code, the groups that have rows."""
     labels = head.groups.vocabulary.labels if head.groups and head.groups.vocabulary else None
-    target = _target(within, slots) if labels else None
+    target = _target(within, regressors.slots) if labels else None
     groups = {}
-    for g, blocks in enumerate(filled):
-        if len(blocks):
-            own = Crossed(*(part[slots[blocks]] for part in within))
-            fit = fit_controls(own, terms, repr(labels[g]) if labels else None, target)
-            groups[g] = Group(blocks, slots[blocks], fit, line := fit_line(own, fit))
-            if not (labels or line.line.xx) and own.covariance[:, X, X].any():
-                raise ValueError(X_IS_COLLINEAR)
+    for g, blocks in regressors.blocks.items():
+        slots = regressors.slots[blocks]
+        own = Crossed(*(part[slots] for part in within))
+        fit = fit_controls(own, regressors.terms, repr(labels[g]) if labels else None, target)
+        groups[g] = Group(slots, fit, line := fit_line(own, fit))
+        if not (labels or line.line.xx) and own.covariance[:, X, X].any():
+            raise ValueError(
+                "controls: x is collinear with them; leave out the one that repeats it"
+            )
     return groups
 
 
@@ -242,43 +216,17 @@ def _model(within: Crossed, groups: dict[int, Group]) -> Model:
     size, terms = term_means.shape
     unit, y_mean, y_slope = np.zeros((3, size))
     term_slopes, centre, gamma = np.zeros((3, size, terms))
-    codes = np.zeros(size, np.int32)
+    codes, places = np.zeros((2, size), np.int32)
     forms = np.zeros((size, 3, 3 + terms))
-    for g, (_, slots, fit, line) in groups.items():
+    for g, (slots, fit, line) in groups.items():
         unit[slots] = 1 / within.weight[slots].sum()
-        codes[slots] = g
+        codes[slots], places[slots] = g, np.arange(len(slots))
         y_mean[slots] = fit.means
         y_slope[slots] = fit.slopes[:, Y] - fit.slopes[:, TERMS] @ fit.gamma
         term_slopes[slots] = fit.slopes[:, TERMS]
         centre[slots] = fit.centre
         gamma[slots] = fit.gamma
         forms[slots] = line.forms
-    return Model(unit, codes, y_mean, y_slope, term_means, term_slopes, centre, gamma, forms)
-
-
-def _footing(terms: list[Term], group: Group, products: Products, outcomes: Any) -> Footing:
-    fit = group.fit
-    controls = [term.control for term in terms]
-    return Footing(
-        controls,
-        [term.name for term in terms],
-        fit.own,
-        fit.centre,
-        fit.known,
-        list(dict.fromkeys(np.compress(fit.stuck, controls).tolist())),
-        fit.gamma,
-        *gamma_covariances(products, fit),
-        len(fit.used),
-        group.line.line,
-        outcomes,
+    return Model(
+        unit, codes, places, y_mean, y_slope, term_means, term_slopes, centre, gamma, forms
     )
-
-
-def padded_errors(errors: Errors, filled: Array) -> Errors:
-    """From errors that cover the filled blocks, with NaN for the empty ones."""
-    return errors if filled.all() else errors.rearranged(np.where(filled, filled.cumsum() - 1, -1))
-
-
-def _require_room(products: int, what: str) -> None:
-    if products > MOST_PRODUCTS:
-        raise ValueError(f"{what} comes to {products:,}, and the limit is {MOST_PRODUCTS:,}")

@@ -34,9 +34,8 @@ class Fitted(NamedTuple):
         """Rounding counts as noise, so that an exact line is not found to bend."""
         normal, coefficients = self.solution.normal, self.spline.coefficients
         rounding = 1e-20 * normal.raw[-1, -1] + 1e-28 * np.abs(coefficients).max() ** 2
-        scatter = self.solution.residual * normal.rows / self.solution.spare()
         covariance = covariance + rounding * np.eye(len(coefficients))
-        return Noise(covariance, support, doubt, scatter * self.unit_covariance)
+        return Noise(covariance, support, doubt, self.solution.scatter() * self.unit_covariance)
 
     def block_means(self, starts: Array) -> Floats:
         """Those of the adjusted y: the curve's mean in each block, plus the residuals'.
@@ -167,7 +166,7 @@ def _from_levers(
     for g, (equations, solution, _, _) in fits.items():
         columns = np.pad(solution.design, [(0, 0), (0, 1)])  # the last is for the mean effect
         levers = solution.as_levers(columns, np.eye(columns.shape[1])[-1])
-        asked[g] = [Asked(solution, *levers, equations.shared_pairs)]
+        asked[g] = [Asked(solution, levers, equations.shared_pairs)]
     noises = {}
     for g, (found,) in sandwiches(source, design, asked, classical).items():
         _, solution, figures, _ = fits[g]

@@ -1,4 +1,4 @@
-"""A chunk's rows as the columns of `stats.least_squares`, group by group and block by block."""
+"""A chunk's rows as the columns of a regression: as they come, or by group and block."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -15,13 +15,19 @@ from blockband.kernels.residuals import deviate
 from blockband.kernels.rows import Rows
 from blockband.passes.indexes import grouped, running_total
 from blockband.passes.moments import Blocked
-from blockband.sources.source import Source
-from blockband.stats.controls import Term
+from blockband.sources.source import CHUNK, Source
+from blockband.stats.controls import TERMS, X, Y
 from blockband.stats.least_squares import Form
+from blockband.stats.terms import Term
 
 MOST_INDICATORS = 100  # labels of a control, beyond which it is absorbed
 MOST_COLUMNS = 4000
 MOST_TOTALS = 200_000_000
+
+
+def require_within(most: int, count: int, what: str, remedy: str = "use fewer blocks") -> None:
+    if count > most:
+        raise ValueError(f"{what} comes to {count:,}, and the limit is {most:,}; {remedy}")
 
 
 def _has_many_labels(control: Column) -> bool:
@@ -47,7 +53,7 @@ def terms_of(table: Table) -> list[Term]:
     return terms
 
 
-def fill_terms(matrix: Floats, table: Table) -> None:
+def _fill_terms(matrix: Floats, table: Table) -> None:
     """Write terms × rows."""
     at = 0
     for control in table.controls:
@@ -58,6 +64,44 @@ def fill_terms(matrix: Floats, table: Table) -> None:
             levels = np.arange(len(control.vocabulary))
             matrix[at : at + len(levels)] = control.values[:] == levels[:, None]
             at += len(levels)
+
+
+class Read(NamedTuple):
+    rows: Rows
+    slots: Array
+    matrix: Floats  # dx, the terms and y × rows
+
+
+class Regressors:
+    """What every regression on some blocks needs to know of them and of the controls."""
+
+    def __init__(self, source: Source, blocked: Blocked, y: int) -> None:
+        table = blocked.blocks
+        self.layout, self.y = blocked.layout, y
+        self.terms = terms_of(source.head())
+        self.slots = np.arange(self.layout.size)[blocked.slots]  # of the table's blocks
+        self.by_slot = blocked.by_slot()
+        self._x_means = self.by_slot.mean_parts("x")
+        self._filled = table.count.nonzero()[0]
+        self._firsts = self._filled.searchsorted(table.bounds)
+        # By code, for the groups that have rows: the places in the table of the blocks that do.
+        self.blocks = {
+            g: self._filled[low:high]
+            for g, (low, high) in enumerate(pairwise(self._firsts))
+            if high > low
+        }
+
+    def chunk_rows(self, copies: int = 1) -> int:
+        return max(CHUNK // (len(self.terms) // 4 + copies), 1024)
+
+    def read(self, chunk: Table) -> Read:
+        rows = chunk.rows(self.y)
+        slots = frozen(self.layout.slots_of(rows), NO_CODES.dtype)
+        matrix = np.empty((len(self.terms) + 2, len(chunk)))
+        deviate(matrix[X], slots, rows.x, *self._x_means)
+        _fill_terms(matrix[TERMS], chunk)
+        matrix[Y] = rows.y
+        return Read(rows, slots, matrix)
 
 
 class Part(NamedTuple):
@@ -101,26 +145,18 @@ class Part(NamedTuple):
         return values
 
 
-class Design:
+class Design(Regressors):
     """It has a polynomial of `powers` terms in each block that holds rows."""
 
     def __init__(
         self, source: Source, blocked: Blocked, y: int, powers: int, clustered: bool = True
     ) -> None:
+        super().__init__(source, blocked, y)
         head, table = source.head(), blocked.blocks
-        self.layout, self.y, self.powers = blocked.layout, y, powers
-        self.terms = terms_of(head)
+        self.powers = powers
         self.level_bounds = running_total(np.array([*map(label_count, effects_of(head))], int))
         self.cluster_counts = [label_count(column) for column in head.cluster_ways if clustered]
         self._weighted = table.weighted
-
-        filled = table.count.nonzero()[0]
-        self._firsts = filled.searchsorted(table.bounds)
-        self.blocks = {
-            g: filled[low:high]
-            for g, (low, high) in enumerate(pairwise(self._firsts))
-            if high > low
-        }
         self.states = {g: table.take(own) for g, own in self.blocks.items()}
         self._require_room()
         self.weights = {g: float(own.weight.sum()) for g, own in self.states.items()}
@@ -128,8 +164,7 @@ class Design:
         self.term_origins = _typical_terms(source, self.terms)
         self.y_origins = {g: own.whole().y_mean for g, own in self.states.items()}
         self._places = np.full(self.layout.size, LEFT_OUT, np.int32)
-        self._places[np.arange(self.layout.size)[blocked.slots][filled]] = np.arange(len(filled))
-        self._x_means = blocked.by_slot().mean_parts("x")
+        self._places[self.slots[self._filled]] = np.arange(len(self._filled))
 
     def width(self, group: int) -> int:
         return len(self.blocks[group]) * self.powers + len(self.terms) + 1
@@ -137,38 +172,22 @@ class Design:
     def _require_room(self) -> None:
         widths = np.array([self.width(g) for g in self.blocks], int)
         labels = int(self.level_bounds[-1]) + sum(self.cluster_counts)
-        for count, most, what in (
-            (widths.max(initial=0), MOST_COLUMNS, f"blocks × {self.powers}, plus the controls,"),
-            (
-                widths @ (widths + labels),
-                MOST_TOTALS,
-                f"blocks × {self.powers} × levels or clusters",
-            ),
-        ):
-            if count > most:
-                raise ValueError(
-                    f"{what} comes to {count:,}, and the limit is {most:,}; use fewer blocks"
-                )
+        polynomials = f"blocks × {self.powers}"
+        require_within(MOST_COLUMNS, widths.max(initial=0), f"{polynomials}, plus the controls,")
+        totals = widths @ (widths + labels)
+        require_within(MOST_TOTALS, totals, f"{polynomials} × levels or clusters")
 
-    def read(self, chunk: Table) -> tuple[Rows, Array]:
-        rows = chunk.rows(self.y)
-        return rows, frozen(self.layout.slots_of(rows), NO_CODES.dtype)
-
-    def parts(self, chunk: Table, rows: Rows, slots: Array) -> Iterator[tuple[int, Part]]:
-        order, bounds = grouped(self._places.take(slots, mode="clip"), int(self._firsts[-1]))
-        dx = np.empty(len(chunk))
-        deviate(dx, slots, rows.x, *self._x_means)
-        terms = np.empty((len(self.terms), len(chunk)))
-        fill_terms(terms, chunk)
+    def parts(self, chunk: Table, read: Read) -> Iterator[tuple[int, Part]]:
+        rows, slots, matrix = read
+        order, bounds = grouped(self._places.take(slots, mode="clip"), len(self._filled))
         effects = effects_of(chunk)
         for g in np.diff(bounds[self._firsts]).nonzero()[0].tolist():
             ends = bounds[self._firsts[g] : self._firsts[g + 1] + 1]
             own = order[ends[0] : ends[-1]].astype(np.intp)
-            u = dx.take(own, mode="clip")  # which is quicker, and these are all in bounds
+            taken = matrix.take(own, axis=1, mode="clip")  # which is quicker, and all are in bounds
+            u, columns = taken[X], taken[1:]
             u *= (1 / self.scales[g]).repeat(np.diff(ends))
-            columns = np.empty((len(terms) + 1, len(own)))
-            np.subtract(terms.take(own, axis=1), self.term_origins[:, None], out=columns[:-1])
-            np.subtract(rows.y.take(own, mode="clip"), self.y_origins[g], out=columns[-1])
+            columns -= np.append(self.term_origins, self.y_origins[g])[:, None]
             shares = rows.weights.take(own) if self._weighted else np.ones(len(own))
             shares /= self.weights[g]
             levels = _codes(effects, own)

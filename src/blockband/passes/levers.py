@@ -10,7 +10,8 @@ from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.ordering import LEFT_OUT
 from blockband.kernels.pieces import add_by_cluster, score_rows
-from blockband.passes.design import MOST_TOTALS, Design, Part
+from blockband.passes.design import MOST_TOTALS, Design, Part, require_within
+from blockband.passes.pairs import paired
 from blockband.passes.products import ByGroup
 from blockband.sources.source import Source
 from blockband.stats.least_squares import Form, Levers, Solution
@@ -23,9 +24,7 @@ class Asked(NamedTuple):
     """Figures of one regression, whose covariance is wanted."""
 
     solution: Solution
-    levers: Form
-    squares: Floats
-    lifted: Floats
+    levers: Levers
     shared_pairs: Array
     leaning: int = 0  # the blocks, if it is asked where in each the clusters lie
 
@@ -45,14 +44,13 @@ class _Plan(NamedTuple):
 def _plan(asked: Asked, classical: bool, clustered: bool) -> _Plan:
     absorbed = asked.solution.normal.absorbed
     alone = absorbed.counts == 1 if absorbed and (absorbed.counts == 1).any() else None
-    units = 1 / np.where(
-        (asked.squares > 0) & (not (classical or clustered)), asked.squares, np.inf
-    )
+    levers, squares, _ = asked.levers
+    units = 1 / np.where((squares > 0) & (not (classical or clustered)), squares, np.inf)
     equal = classical and not clustered
     residuals = asked.solution.residuals()
     return _Plan(
         residuals,
-        asked.levers,
+        levers,
         units,
         asked.shared_pairs,
         None if equal else alone,
@@ -61,18 +59,22 @@ def _plan(asked: Asked, classical: bool, clustered: bool) -> _Plan:
     )
 
 
-class _Sums:
+class _Sums(Scores):
     def __init__(self, plan: _Plan, ways: Sequence[int]) -> None:
         figures = len(plan.units)
         self._plan = plan
         self._seconds = ways[-1] if ways else 0
-        self.rows = 0
-        self.products, self.doubts = np.zeros((figures, figures)), np.zeros(figures)
         lengths = [*ways, len(plan.shared_pairs)] if len(ways) == 2 else ways
-        self.totals = [np.zeros((length, 2, figures)) for length in lengths]
-        self.leans = [np.zeros((length, plan.leaning)) for length in ways if plan.leaning]
-        self.reached = [np.zeros(own.shape, bool) for own in self.leans]
-        self.sizes = [np.zeros(length, np.int64) for length in ways]
+        leans = [np.zeros((length, plan.leaning)) for length in ways if plan.leaning]
+        super().__init__(
+            rows=0,
+            products=np.zeros((figures, figures)),
+            doubts=np.zeros(figures),
+            totals=[np.zeros((length, 2, figures)) for length in lengths],
+            sizes=[np.zeros(length, np.int64) for length in ways],
+            leans=leans,
+            reached=[np.zeros(own.shape, bool) for own in leans],
+        )
 
     def add(self, part: Part) -> None:
         plan, shares = self._plan, part.shares
@@ -92,7 +94,7 @@ class _Sums:
             add_by_cluster(totals, codes, levers, shares, residuals)
             np.add.at(sizes, codes, 1)
         if len(clusters) == 2:
-            pairs = _places(plan.shared_pairs, clusters[0] * self._seconds + clusters[1])
+            pairs = _places(plan.shared_pairs, paired(clusters, self._seconds))
             add_by_cluster(self.totals[2], pairs, levers, shares, residuals)
             residuals = residuals * (pairs == LEFT_OUT)
         if len(clusters) != 1:
@@ -140,24 +142,29 @@ def sandwiches(
     source: Source, design: Design, asked: Mapping[int, Sequence[Asked]], classical: bool
 ) -> dict[int, list[Sandwich]]:
     """For each group, that of each set of figures."""
-    pairs = sum(len(one.shared_pairs) * len(one.squares) for own in asked.values() for one in own)
-    if 2 * pairs > MOST_TOTALS:
-        raise ValueError(
-            f"blocks × pairs of clusters that hold several rows comes to {pairs:,}, and the limit "
-            f"is {MOST_TOTALS // 2:,}; use fewer blocks"
-        )
+    every = [one for own in asked.values() for one in own]
+    pairs = sum(len(one.shared_pairs) * len(one.levers.squares) for one in every)
+    require_within(MOST_TOTALS // 2, pairs, "blocks × pairs of clusters that hold several rows")
     clustered = bool(design.cluster_counts)
     plans = {g: [_plan(one, classical, clustered) for one in own] for g, own in asked.items()}
     found = source.fold(_Score(design, plans)) if plans else {}
+    if len(design.cluster_counts) == 2:
+        _require_two_ways(source.head(), [own[0].sizes for own in found.values()])
     return {
         g: [
-            sandwich_of(
-                Scores(s.rows, s.products, s.doubts, s.totals, s.sizes, s.leans, s.reached),
-                one.solution,
-                Levers(one.levers, one.squares, one.lifted),
-                classical,
-            )
-            for one, s in zip(own, found[g], strict=True)
+            sandwich_of(sums, one.solution, one.levers, classical)
+            for one, sums in zip(own, found[g], strict=True)
         ]
         for g, own in asked.items()
     }
+
+
+def _require_two_ways(head: Table, sizes: Sequence[Sequence[Array]]) -> None:
+    """From each group's sizes of each way's clusters."""
+    for way, own in zip(head.cluster_ways, zip(*sizes, strict=True), strict=False):
+        if max(map(np.count_nonzero, own)) < 2:
+            where = " in each group" * (head.groups is not None)
+            raise ValueError(
+                f"the clusters in {way.name} have one label{where}, which leaves no errors; "
+                "leave that column out"
+            )

@@ -1,122 +1,109 @@
 """Totals for each pair of two numbers that occurs, in memory that grows only with those pairs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
 from blockband.kernels.arrays import Array, Floats
-from blockband.passes.indexes import run_bounds
+from blockband.kernels.pairs import add_at, unpack_distinct
 
 Part = tuple[Array, Floats]  # pairs in order, and a row of totals for each
-_LEAST_BACKLOG = 1 << 21  # rows, before any are added up
+_LEAST_BACKLOG = 1 << 21  # totals, before any parts are added up
+_SCRAMBLE = 0x61C8864680B583EB  # 2⁶⁴ over the square of the golden ratio
+_SAMPLE_BITS = 7
+
+
+def paired(both: Sequence[Array] | Array, seconds: int) -> Array:
+    """Each pair's number."""
+    return np.asarray(both[0] * np.int64(seconds) + both[1])
 
 
 class PairTotals:
-    """A pair's number is first · `seconds` + second. Its first total is above 0 if it occurs."""
+    """Pairs have int64 numbers below `size`. A pair's first total is above 0 if it occurs."""
 
-    def __init__(self, firsts: int, seconds: int, width: int) -> None:
-        self._seconds = seconds
-        self._shape = firsts * seconds, width
+    def __init__(self, size: int, width: int = 1) -> None:
+        self._size, self._width = size, width
         self._table: Floats | None = None  # a row for every pair, if the rows repay that
         self._parts: list[Part] = []
-        self._backlog = 0
-        self._total: Part | None = None
+        self._backlog = 0  # their rows
+        self._patience = _LEAST_BACKLOG // width
 
     @contextmanager
-    def adding(self, first: Array | np.int32, second: Array) -> Iterator[tuple[Floats, Array]]:
+    def adding(self, pairs: Array) -> Iterator[tuple[Floats, Array]]:
         """Totals to add some rows to, and each row's place in them."""
-        pairs = first * np.int64(self._seconds) + np.maximum(second, 0)
-        if self._table is None and self._shape[0] <= 2 * len(pairs):
-            self._table = np.zeros(self._shape)
+        self._settle(len(pairs))
         if self._table is not None:
             yield self._table, pairs
             return
-        pairs, places = np.unique(pairs, return_inverse=True)
-        totals = np.zeros((len(pairs), self._shape[1]))
+        pairs, places = _distinct(pairs.copy(), self._size)
+        totals = np.zeros((len(pairs), self._width))
         yield totals, places
-        self._extend([(pairs, totals)])
+        self._parts.append((pairs, totals))
+        self._backlog += len(pairs)
+
+    def add(self, pairs: Array, values: Floats) -> None:
+        """Where each has one total."""
+        with self.adding(pairs) as (totals, places):
+            add_at(totals, places, values.reshape(-1, 1))
 
     def merge(self, later: "PairTotals") -> None:
         if self._table is None:
             self._table = later._table
         elif later._table is not None:
             self._table += later._table
-        self._extend(later._parts)
+        self._parts += later._parts
+        self._backlog += later._backlog
+        self._settle(0)
 
-    def _extend(self, parts: list[Part]) -> None:
-        self._parts += parts
-        self._backlog += sum(len(pairs) for pairs, _ in parts)
-        if self._table is None and self._shape[0] <= 2 * self._backlog:
-            self._table = np.zeros(self._shape)
+    def occurring(self) -> Part:
+        """Those that occur, in order, and their totals. This leaves it empty."""
+        self._settle(0)
+        if self._table is not None:
+            pairs = np.flatnonzero(self._table[:, 0] > 0)
+            self._parts, self._table = [(pairs, self._table.take(pairs, axis=0))], None
+        elif len(self._parts) != 1:
+            self._add_up()
+        pairs, totals = self._parts.pop()
+        self._backlog = 0
+        occurs = totals[:, 0] > 0
+        return (pairs, totals) if occurs.all() else (pairs[occurs], totals.compress(occurs, axis=0))
+
+    def _settle(self, coming: int) -> None:
+        if self._table is None and self._size <= 2 * (self._backlog + coming):
+            self._table = np.zeros((self._size, self._width))
         if self._table is not None:
             while self._parts:
-                pairs, totals = self._parts.pop()
-                self._table[pairs] += totals
-        # Adding up only when the backlog has doubled keeps the time linear.
-        elif self._parts and self._backlog > 2 * len(self._parts[0][0]):
-            self._parts = [_added_up(self._parts)]
-            self._backlog = len(self._parts[0][0])
+                add_at(self._table, *self._parts.pop())
+        elif self._backlog > self._patience:
+            if 2 * _about_distinct(self._parts) < self._backlog:
+                self._add_up()
+            self._patience = max(self._patience, 2 * self._backlog)  # which keeps the time linear
 
-    def of(self, firsts: Array) -> tuple[Array, Array, Floats]:
-        """Once all the rows are in: where these firsts' pairs begin, their seconds and totals.
-
-        The firsts are in order, and any between them have no pair.
-        """
-        pairs, totals = self._total = self._total or self._occurring()
-        bounds = pairs.searchsorted(np.append(firsts, firsts[-1] + 1) * np.int64(self._seconds))
-        own = slice(bounds[0], bounds[-1])
-        return bounds - bounds[0], pairs[own] % self._seconds, totals[:, own]
-
-    def _occurring(self) -> Part:
-        table, self._table = self._table, None
-        pairs, totals = _added_up(self._parts) if table is None else (None, table)
-        self._parts = []
-        occurs = totals[:, 0].nonzero()[0]
-        return occurs if pairs is None else pairs[occurs], totals.T.take(occurs, axis=1)
+    def _add_up(self) -> None:
+        given = np.concatenate([np.zeros(0, np.int64), *(pairs for pairs, _ in self._parts)])
+        pairs, places = _distinct(given, self._size)
+        totals = np.zeros((len(pairs), self._width))
+        for _, more in self._parts:
+            add_at(totals, places[: len(more)], more)
+            places = places[len(more) :]
+        self._parts, self._backlog = [(pairs, totals)], len(pairs)
 
 
-def _added_up(parts: list[Part]) -> Part:
-    """The distinct pairs in order, and the sum of each one's rows."""
-    if len(parts) == 1:
-        return parts[0]
-    pairs = np.concatenate([pairs for pairs, _ in parts])
-    pairs.sort(kind="stable")  # which is quick on runs that are sorted already
-    pairs = pairs[run_bounds(pairs)[:-1]]
-    totals = np.zeros((len(pairs), parts[0][1].shape[1]))
-    for own, more in parts:
-        totals[pairs.searchsorted(own)] += more
-    return pairs, totals
+def _about_distinct(parts: list[Part]) -> int:
+    """How many pairs they have, from a sample that takes a pair wherever it occurs or nowhere."""
+    sample = [pairs[(pairs * _SCRAMBLE) >> (64 - _SAMPLE_BITS) == 0] for pairs, _ in parts]
+    return len(np.unique(np.concatenate(sample))) << _SAMPLE_BITS
 
 
-class SparseTotals:
-    """One total for each pair that occurs, as a sparse matrix."""
-
-    def __init__(self, firsts: int, seconds: int) -> None:
-        from scipy.sparse import csr_array
-
-        self._matrix = csr_array((firsts, seconds))
-        self._waiting: list[tuple[Floats, Array, Array]] = []
-
-    def add(self, first: Array, second: Array, values: Floats) -> None:
-        self._waiting.append((values, first, second))
-        self._catch_up()
-
-    def merge(self, later: "SparseTotals") -> None:
-        self._waiting += later._waiting
-        if later._matrix.nnz:
-            self._matrix = self._matrix + later._matrix
-        self._catch_up()
-
-    def _catch_up(self) -> None:
-        if sum(len(part[0]) for part in self._waiting) > max(self._matrix.nnz, _LEAST_BACKLOG):
-            self.matrix()
-
-    def matrix(self) -> Any:
-        if self._waiting:
-            values, *places = map(np.concatenate, zip(*self._waiting, strict=True))
-            self._waiting = []
-            more = type(self._matrix)((values, places), self._matrix.shape)
-            self._matrix = self._matrix + more if self._matrix.nnz else more
-        return self._matrix
+def _distinct(pairs: Array, size: int) -> tuple[Array, Array]:
+    """As np.unique with its inverse, but by a plain sort, which is far quicker. It overwrites."""
+    shift = len(pairs).bit_length()
+    if size.bit_length() + shift > 63:
+        return np.unique(pairs, return_inverse=True)
+    places = np.arange(len(pairs))
+    pairs <<= shift
+    pairs += places
+    pairs.sort()
+    count = unpack_distinct(pairs, places, shift)
+    return pairs[:count].copy() if 2 * count < len(pairs) else pairs[:count], places

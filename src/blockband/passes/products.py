@@ -11,10 +11,11 @@ from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.pieces import add_by_level
 from blockband.passes.design import Design, Part
-from blockband.passes.pairs import SparseTotals
-from blockband.sources.source import CHUNK, Job, Source
+from blockband.passes.indexes import running_total
+from blockband.passes.pairs import PairTotals, paired
+from blockband.sources.source import Job, Source
 from blockband.stats.effects import Effects
-from blockband.stats.least_squares import Absorbed, Normal
+from blockband.stats.least_squares import Absorbed, Normal, require_finite
 
 
 class Sums(Protocol):
@@ -42,13 +43,13 @@ class ByGroup(Job[dict[int, T]]):
     def empty(self, group: int) -> T: ...
 
     def chunk_rows(self, table: Table) -> int:
-        return max(CHUNK // (len(self.design.terms) // 4 + 2), 1024)
+        return self.design.chunk_rows(copies=2)
 
     def start(self) -> dict[int, T]:
         return {}
 
     def add(self, state: dict[int, T], chunk: Table) -> None:
-        for g, part in self.design.parts(chunk, *self.design.read(chunk)):
+        for g, part in self.design.parts(chunk, self.design.read(chunk)):
             if g not in state:
                 state[g] = self.empty(g)
             state[g].add(part)
@@ -102,9 +103,10 @@ class _Totals:
         self.products = Products(len(design.blocks[group]), design.powers, len(design.terms) + 1)
         levels = int(design.level_bounds[-1])
         self.by_level = np.zeros((levels, design.width(group) + 1))
-        self.links = SparseTotals(levels, levels) if levels else None
+        self.links = PairTotals(levels**2) if levels else None
         ways = design.cluster_counts
-        self.cluster_pairs = SparseTotals(*ways) if len(ways) == 2 else None
+        self.cluster_pairs = PairTotals(ways[0] * ways[1]) if len(ways) == 2 else None
+        self._ways = ways
         # Each level's least and greatest cluster, which are equal if it lies within one.
         self.least = np.full((len(ways), levels), np.iinfo(np.int32).max, np.int32)
         self.greatest = np.full((len(ways), levels), -1, np.int32)
@@ -112,12 +114,12 @@ class _Totals:
     def add(self, part: Part) -> None:
         self.products.add(part, part.shares)
         if self.cluster_pairs:
-            self.cluster_pairs.add(part.clusters[0], part.clusters[1], np.ones(len(part.u)))
+            self.cluster_pairs.add(paired(part.clusters, self._ways[1]), np.ones(len(part.u)))
         if not self.links:
             return
         add_by_level(self.by_level, part.bounds, part.u, part.shares, part.columns, part.levels)
-        for first, second in combinations(part.levels, 2):
-            self.links.add(first, second, part.shares)
+        for both in combinations(part.levels, 2):
+            self.links.add(paired(both, len(self.by_level)), part.shares)
         for least, greatest, clusters in zip(self.least, self.greatest, part.clusters, strict=True):
             for codes in part.levels:
                 np.minimum.at(least, codes, clusters)
@@ -140,9 +142,7 @@ class _Gather(ByGroup[_Totals]):
 
 class Equations(NamedTuple):
     normal: Normal
-    shared_pairs: (
-        Array  # in order: the pairs of clusters with several rows, as first · seconds + second
-    )
+    shared_pairs: Array  # in order: the pairs of clusters that have several rows, as `paired`
 
 
 def equations_of(source: Source, design: Design) -> dict[int, Equations]:
@@ -157,13 +157,13 @@ def equations_of(source: Source, design: Design) -> dict[int, Equations]:
     for (g, normal), own in zip(normals.items(), weights, strict=True):
         normal.target = target
         if links := found[g].links:
-            _absorb(normal, found[g], Effects(design.level_bounds, own, links.matrix()), mixture)
+            effects = Effects(design.level_bounds, own, _as_matrix(links, len(own)))
+            _absorb(normal, found[g], effects, mixture)
     return {g: Equations(normal, _shared(found[g].cluster_pairs)) for g, normal in normals.items()}
 
 
 def _normal(design: Design, group: int, raw: Floats) -> Normal:
-    if not np.isfinite(raw).all():
-        raise ValueError("the square of a control's spread does not fit float64; rescale it")
+    require_finite(raw)
     whole = design.states[group].pooled()
     shape = len(design.blocks[group]), design.powers, design.terms
     return Normal(*shape, raw, raw, np.zeros(0), None, int(whole.count[0]), whole.whole_size())
@@ -180,9 +180,17 @@ def _absorb(normal: Normal, totals: _Totals, effects: Effects, mixture: Floats) 
     normal.absorbed = Absorbed(effects, fits, totals.by_level[:, -1].astype(int), nested, reached)
 
 
-def _shared(pairs: SparseTotals | None) -> Array:
-    if pairs is None:
+def _as_matrix(links: PairTotals, levels: int) -> Any:
+    from scipy.sparse import csr_array
+
+    pairs, totals = links.occurring()
+    firsts = pairs // levels
+    bounds = running_total(np.bincount(firsts, minlength=levels))
+    return csr_array((totals[:, 0], pairs - firsts * levels, bounds), (levels, levels))
+
+
+def _shared(cluster_pairs: PairTotals | None) -> Array:
+    if cluster_pairs is None:
         return np.zeros(0, np.int64)
-    counts: Any = pairs.matrix().tocoo()
-    several = counts.data > 1
-    return np.sort(counts.row[several] * np.int64(counts.shape[1]) + counts.col[several])
+    pairs, counts = cluster_pairs.occurring()
+    return pairs[counts[:, 0] > 1]

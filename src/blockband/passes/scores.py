@@ -3,30 +3,38 @@
 A row's score is its share of its group's weight times its residual.
 """
 
-from uuid import uuid4
+from contextlib import AbstractContextManager
 
 import numpy as np
 
+from blockband.core.lazy import cached_property
 from blockband.core.states import States
 from blockband.core.uncertainty import Errors
 from blockband.inputs.column import frozen
-from blockband.kernels.arrays import Array
+from blockband.inputs.table import NO_CODES
+from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.covariance import add_crossed, empty_crossed, merge_crossed
 from blockband.kernels.ordering import LEFT_OUT
+from blockband.kernels.pairs import number_pairs
 from blockband.kernels.residuals import (
     BLOCK_TOTALS,
     LINE_TOTALS,
+    PLAIN_TOTALS,
     ROW_TOTALS,
     Batch,
     Model,
     add_cluster_scores,
+    add_plain_lines,
+    add_plain_scores,
     add_row_scores,
 )
-from blockband.passes.indexes import grouped
+from blockband.passes.indexes import grouped, run_bounds, running_total
 from blockband.passes.pairs import PairTotals
-from blockband.stats.clusters import Pairs, cluster_errors
-from blockband.stats.controls import Fit, LineFit, Products, sandwich
+from blockband.stats.clusters import Clustered, cluster_errors
+from blockband.stats.controls import Fit, LineFit, Products, for_controls, sandwich
+from blockband.stats.jackknife import SomePairs
 from blockband.stats.line import RowSums, classical_line, robust_line
+from blockband.stats.pools import owners
 
 
 class RowScores:
@@ -52,14 +60,13 @@ class RowScores:
     ) -> tuple[Errors, Products]:
         rank = len(fit.used)
         df = blocks.df - fit.sloped
-        spare = np.nansum(blocks.count - 1 - fit.sloped)
-        for_controls = spare / (spare - rank) if spare > rank else np.nan
+        raised = for_controls(np.nansum(blocks.count - 1 - fit.sloped), rank)
         squares = self._crossed.weight[slots] * blocks.size / np.where(df > 0, df, np.inf)
-        squares *= for_controls
+        squares *= raised
         means = self._crossed.origin[slots]
         mixed = squares[:, None] * means
         terms = np.tensordot(squares, self._crossed.covariance[slots], 1) + mixed.T @ means
-        own = np.nan_to_num(blocks.mean_variance) * fit.share**2 * for_controls
+        own = np.nan_to_num(blocks.mean_variance) * fit.share**2 * raised
         products = Products(np.diag(own), mixed, terms)
         whole = blocks.pooled()
         if classical:
@@ -70,36 +77,78 @@ class RowScores:
         return Errors(sandwich(products, fit, np.isfinite(blocks.df)), found), products
 
 
+class _ByCluster:
+    """Totals for each cluster in each column. The pairs go by group, then cluster, then column."""
+
+    def __init__(self, model: Model, clusters: int, columns: Array, width: int) -> None:
+        """`columns` numbers each slot's within its group."""
+        live = model.unit > 0
+        self._counts = np.zeros(int(model.group.max()) + 1, np.int64)
+        np.maximum.at(self._counts, model.group[live], columns[live] + 1)
+        self._firsts = running_total(self._counts) * clusters
+        self._starts = (self._firsts[model.group] + columns) * live
+        self._steps = self._counts[model.group] * live
+        self.totals = PairTotals(max(int(self._firsts[-1]), 1), width)
+
+    def adding(self, slots: Array, clusters: Array) -> AbstractContextManager[tuple[Floats, Array]]:
+        pairs = np.empty(len(slots), np.int64)
+        number_pairs(pairs, slots, frozen(clusters, NO_CODES.dtype), self._starts, self._steps)
+        return self.totals.adding(pairs)
+
+    @cached_property
+    def _occurring(self) -> tuple[Array, Floats, Array]:
+        pairs, totals = self.totals.occurring()
+        return pairs, totals, pairs.searchsorted(self._firsts)
+
+    def taken(self, group: int) -> tuple[Array, Array, Floats]:
+        """The clusters, columns and totals of its pairs. This spends them, so comes last."""
+        pairs, totals, bounds = self._occurring
+        own = slice(*bounds[group : group + 2])
+        columns = pairs[own]
+        columns -= self._firsts[group]
+        clusters = columns // self._counts[group]
+        columns -= clusters * self._counts[group]
+        return clusters, columns, totals[own]
+
+
 class ClusterScores:
-    """The totals of `add_cluster_scores` for each cluster, in each slot and in each group."""
+    """Each cluster's totals in each block and, if those do not give them, in each group."""
 
     def __init__(self, model: Model, clusters: int) -> None:
         self._model = model
-        self._call = uuid4().int
-        self._by_block = PairTotals(len(model.unit), clusters, BLOCK_TOTALS)
-        width = LINE_TOTALS + model.gamma.shape[1]
-        self._by_group = PairTotals(int(model.group.max()) + 1, clusters, width)
+        terms = model.gamma.shape[1]
+        width = BLOCK_TOTALS if terms else PLAIN_TOTALS
+        self._by_block = _ByCluster(model, clusters, model.place, width)
+        self._by_group = None
+        if terms:
+            self._by_group = _ByCluster(model, clusters, 0 * model.place, LINE_TOTALS + terms)
 
     def add(self, rows: Batch, clusters: Array) -> None:
-        codes = self._model.group
-        groups = codes.take(rows.slots) if codes.any() else np.int32(0)
-        with (
-            self._by_block.adding(rows.slots, clusters) as by_block,
-            self._by_group.adding(groups, clusters) as by_group,
-        ):
-            add_cluster_scores(*by_block, *by_group, rows, self._model)
+        with self._by_block.adding(rows.slots, clusters) as by_block:
+            if self._by_group is None:
+                return add_plain_scores(*by_block, rows, self._model)
+            with self._by_group.adding(rows.slots, clusters) as by_group:
+                return add_cluster_scores(*by_block, *by_group, rows, self._model)
 
     def merge(self, later: "ClusterScores") -> None:
-        self._by_block.merge(later._by_block)
-        self._by_group.merge(later._by_group)
+        self._by_block.totals.merge(later._by_block.totals)
+        if self._by_group and later._by_group:
+            self._by_group.totals.merge(later._by_group.totals)
 
     def errors(
         self, slots: Array, blocks: States, fit: Fit, line: LineFit, classical: bool
     ) -> tuple[Errors, Products]:
-        bounds, clusters, totals = self._by_block.of(slots)
-        _, members, by_cluster = self._by_group.of(self._model.group[slots[:1]])
+        group = self._model.group[slots[0]]
+        clusters, places, by_pair = self._by_block.taken(group)
+        bounds = run_bounds(clusters)
+        members = clusters[bounds[:-1]]
         if len(members) <= members[-1]:
-            clusters = members.searchsorted(clusters)
-        pairs = Pairs(bounds, clusters, totals, by_cluster)
-        errors, products = cluster_errors(pairs, blocks, fit, line, classical)
-        return errors._replace(members=members, call=self._call), products
+            clusters = owners(bounds)
+        if self._by_group:
+            _, _, by_cluster = self._by_group.taken(group)
+        else:
+            by_cluster = np.zeros((len(members), LINE_TOTALS))
+            add_plain_lines(by_cluster, clusters, places, by_pair, line.forms)
+        totals = Clustered(SomePairs(clusters, places, len(slots)), by_pair, by_cluster)
+        errors, products = cluster_errors(totals, blocks, fit, line, classical)
+        return errors._replace(members=members), products

@@ -8,21 +8,14 @@ import numpy as np
 from blockband.core.uncertainty import PartialLine
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.covariance import Crossed
+from blockband.stats.least_squares import COLLINEAR, inverted, require_finite
+from blockband.stats.terms import Term, bases_of, stuck
 
-_COLLINEAR = 1e-11  # of a term's variance, the least that the others must leave unexplained
 _SMALL_GROUP = 20  # spare rows for each term, with which collinearity can be mere chance
-LEAST_FOR_A_LINE = 4  # rows in a block
-X_IS_COLLINEAR = "controls: x is collinear with them; leave out the one that repeats it"
+_LEAST_FOR_A_LINE = 4  # rows in a block
 
 # The columns of the moments within blocks.
 X, TERMS, Y = 0, slice(1, -1), -1
-
-
-class Term(NamedTuple):
-    name: str
-    control: str
-    source: int  # which control that is
-    indicator: bool
 
 
 class Fit(NamedTuple):
@@ -55,21 +48,21 @@ def fit_controls(
     apart = _centred_means(within, share)[:, TERMS]
     total = np.diag(np.tensordot(share, within.covariance, 1))[TERMS] + share @ apart**2
     own = share @ within.origin[:, TERMS]
-    present = np.array([not term.indicator for term in terms], bool) | (own > 0)
-    used = _without_bases(terms, present)
+    bases = bases_of(terms, own)
+    used = np.flatnonzero([not t.indicator or bases.get(j, j) != j for j, t in enumerate(terms)])
     used = used[total[used] > 0] if group else used  # a group may not vary in all
     sloped = _sloped_blocks(within, share, 1 + used, total[used])
     slopes, pooled = _off_lines(within, share, sloped)
     spare = within.count.sum() - len(share) - sloped.sum() - len(used)
     inverse = np.zeros((len(terms), len(terms)))
-    known = np.array([term.indicator for term in terms], bool) & present
-    known[used] = True
+    known = np.zeros(len(terms), bool)
+    known[[*bases, *used]] = True
     try:
         if len(used) and spare <= 0:
             raise ValueError(f"too few rows for {len(share)} blocks and {len(used)} control terms")
         products = pooled[TERMS, TERMS][np.ix_(used, used)]
-        names = [terms[j].name for j in used]
-        inverse[np.ix_(used, used)] = _inverted(products, total[used], names, group)
+        names = [terms[j].name for j in used.tolist()]
+        inverse[np.ix_(used, used)] = _inverse(products, total[used], names, group)
         gamma = inverse @ pooled[TERMS, Y]
     except ValueError:
         if group is None or spare > _SMALL_GROUP * len(used):
@@ -94,24 +87,18 @@ def _off_lines(within: Crossed, share: Floats, sloped: Array) -> tuple[Floats, F
     return slopes, np.tensordot(share, within.covariance, 1) - (slopes.T * share) @ with_x
 
 
+def can_slope(counts: Array, xx: Floats) -> Array:
+    """Which blocks have rows enough for a line of their own."""
+    return np.asarray((counts >= _LEAST_FOR_A_LINE) & (xx > 0))
+
+
 def _sloped_blocks(within: Crossed, share: Floats, columns: Array, totals: Floats) -> Array:
-    """Those with rows enough for a line, unless it would take all that shows some term's effect."""
-    sloped = (within.count >= LEAST_FOR_A_LINE) & (within.covariance[:, X, X] > 0)
-    roots = np.sqrt(np.where(totals > 0, totals, 1))
+    """All that can, unless the line would take all that shows some term's effect."""
+    sloped = can_slope(within.count, within.covariance[:, X, X])
     products = _off_lines(within, share, sloped)[1][np.ix_(columns, columns)]
-    values, vectors = np.linalg.eigh(
-        np.nan_to_num(products / np.outer(roots, roots), posinf=0, neginf=0)
-    )
-    lost = vectors[:, values < _COLLINEAR] / roots[:, None]
+    lost = inverted(np.where(np.isfinite(products), products, 0), totals).loose
     in_blocks = ((within.covariance[:, columns][:, :, columns] @ lost) * lost).sum(axis=(1, 2))
-    return np.asarray(sloped & ~(in_blocks * share > _COLLINEAR))
-
-
-def stuck(controls: Sequence[object], start: Floats, target: Floats, known: Array) -> Array:
-    """The terms of every control that would have to move along a term that is not known."""
-    blocked = ~known & ~np.isclose(start, target, rtol=1e-12, atol=0)
-    named = {control for control, own in zip(controls, blocked, strict=True) if own}
-    return np.array([control in named for control in controls], bool)
+    return np.asarray(sloped & ~(in_blocks * share > COLLINEAR))
 
 
 def _centred_means(within: Crossed, share: Floats) -> Floats:
@@ -119,30 +106,16 @@ def _centred_means(within: Crossed, share: Floats) -> Floats:
     return np.asarray(apart - share @ apart)
 
 
-def _without_bases(terms: Sequence[Term], present: Array) -> Array:
-    """The terms that are present, but for the first of each control's labels."""
-    used = []
-    based = set()
-    for j in present.nonzero()[0].tolist():
-        if not terms[j].indicator or terms[j].source in based:
-            used.append(j)
-        based.add(terms[j].source)
-    return np.array(used, np.intp)
-
-
-def _inverted(products: Floats, totals: Floats, names: list[str], group: str | None) -> Floats:
-    if not np.isfinite(products).all():
-        raise ValueError("the square of a control's spread does not fit float64; rescale it")
-    roots = np.sqrt(np.where(totals > 0, totals, 1))
-    scales = np.outer(roots, roots)
-    values, vectors = np.linalg.eigh(products / scales)
-    if (values < _COLLINEAR).any():
-        involved = np.abs(vectors[:, values < _COLLINEAR]).max(axis=1) > 1e-4
+def _inverse(products: Floats, totals: Floats, names: list[str], group: str | None) -> Floats:
+    require_finite(products)
+    inverse, loose, scales = inverted(products, totals)
+    if loose.size:
+        involved = np.abs(loose).max(axis=1) * scales > 1e-4
         listed = ", ".join(name for name, bad in zip(names, involved, strict=True) if bad)
         fault = "are collinear" if involved.sum() > 1 else "is constant, so collinear with them,"
         where = f" of group {group}" if group else ""
         raise ValueError(f"controls: {listed} {fault} within the blocks{where}; leave one out")
-    return np.asarray(np.linalg.inv(products / scales) / scales)
+    return inverse
 
 
 class LineFit(NamedTuple):
@@ -158,14 +131,12 @@ def fit_line(within: Crossed, fit: Fit) -> LineFit:
     total = np.tensordot(fit.share, within.covariance, 1) + (apart.T * fit.share) @ apart
     # Rows of coefficients on the centred columns: first for x less its fit on the controls.
     used = 1 + fit.used
-    roots = np.sqrt(np.diag(total)[used])
-    scales = np.outer(roots, roots)
-    inverse = np.linalg.inv(total[np.ix_(used, used)] / scales) / scales
+    inverse = inverted(total[np.ix_(used, used)], np.diag(total)[used]).inverse
     h, t, r = levers = np.zeros((3, len(total)))
     t[X] = r[Y] = 1
     t[used], r[used] = -(inverse @ total[used][:, [X, Y]]).T
     xx = float(t @ total[X])
-    xx = xx if xx > _COLLINEAR * total[X, X] else 0.0
+    xx = xx if xx > COLLINEAR * total[X, X] else 0.0
     slope = float(t @ total[Y]) / xx if xx else 0.0
     r -= slope * t
     moved = (fit.centre - fit.own)[fit.used]
@@ -188,6 +159,11 @@ def _by_block(levers: Floats, apart: Floats, fit: Fit) -> Floats:
     forms[..., 2] = levers[:, Y]
     forms[..., 3:] = on_terms
     return forms
+
+
+def for_controls(spare: float, rank: int) -> float:
+    """The factor by which fitting that many terms leaves squared residuals too small."""
+    return spare / (spare - rank) if spare > rank else np.nan
 
 
 class Products(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from blockband.core.blocks import Blocks
 from blockband.core.uncertainty import Footing
 from blockband.kernels.arrays import Array, Floats
-from blockband.stats.controls import stuck
+from blockband.stats.terms import named_once, stuck
 
 Pair = tuple[Blocks, Blocks]
 
@@ -45,14 +45,14 @@ def common_footing(first: Blocks, second: Blocks) -> tuple[tuple[float, float], 
     controls = [control_of[term] for term in terms]
     for centre, known in zip(centres, over_all_terms([a.known, b.known]), strict=True):
         if (unmoved := stuck(controls, centre, target, known)).any():
-            return (np.nan, np.nan), tables, _unmovable(np.compress(unmoved, controls).tolist())
+            return (np.nan, np.nan), tables, _unmovable(named_once(controls, unmoved))
     steps = target[places[0]] - a.centre, target[places[1]] - b.centre
     lifts = float(steps[0] @ a.gamma), float(steps[1] @ b.gamma)
     return lifts, (_moved(first, a, steps[0]), _moved(second, b, steps[1])), ""
 
 
 def _unmovable(controls: list[str]) -> str:
-    names = ", ".join(dict.fromkeys(controls))
+    names = ", ".join(controls)
     return f"one of the two lacks a level of {names}, or cannot estimate its effect"
 
 

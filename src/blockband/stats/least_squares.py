@@ -12,11 +12,32 @@ import numpy as np
 
 from blockband.core.lazy import cached_property
 from blockband.kernels.arrays import Array, Floats
-from blockband.stats.controls import Term
 from blockband.stats.effects import Effects
+from blockband.stats.terms import Term, bases_of
 
-_COLLINEAR = 1e-11  # of a column's mean square, the least that the others must leave
+COLLINEAR = 1e-11  # of a column's mean square, the least that the others must leave
 _UNKNOWN = 1e-5  # how far a figure may move along a direction that the rows do not fix
+
+
+class Inverted(NamedTuple):
+    inverse: Floats  # within the directions that the rows fix
+    loose: Floats  # as columns, the others
+    scales: Floats
+
+
+def inverted(products: Floats, squares: Floats) -> Inverted:
+    """Those of some columns, whose rounding goes by these mean squares."""
+    scales = np.sqrt(np.where(squares > 0, squares, 1))
+    values, vectors = np.linalg.eigh(products / np.outer(scales, scales))
+    vectors /= scales[:, None]
+    kept = values > COLLINEAR
+    inverse = (vectors[:, kept] / values[kept]) @ vectors[:, kept].T
+    return Inverted(inverse, vectors[:, ~kept], scales)
+
+
+def require_finite(products: Floats) -> None:
+    if not np.isfinite(products).all():
+        raise ValueError("the square of a control's spread does not fit float64; rescale it")
 
 
 class Form(NamedTuple):
@@ -109,17 +130,11 @@ class Solution:
         design[normal.term_columns, self.size :] = np.eye(terms)
         # Rounding goes by the size of what was added up, and not by what is left of it.
         squares = (np.abs(design) * (np.abs(normal.raw) @ np.abs(design))).sum(axis=0)
-        self.scales = scales = np.sqrt(np.where(squares > 0, squares, 1))
-        products = design.T @ normal.within @ design
-        values, vectors = np.linalg.eigh(products / np.outer(scales, scales))
-        vectors /= scales[:, None]
-        kept = values > _COLLINEAR
-        self.inverse: Floats = (vectors[:, kept] / values[kept]) @ vectors[:, kept].T
-        self.loose: Floats = vectors[:, ~kept]  # the directions that the rows do not fix
+        self.inverse, self.loose, self.scales = inverted(design.T @ normal.within @ design, squares)
         with_y = design.T @ normal.within[:, -1]
         self.coefficients: Floats = self.inverse @ with_y
         self.residual = max(float(normal.within[-1, -1] - with_y @ self.coefficients), 0.0)
-        self.rank = int(kept.sum()) + (normal.absorbed is not None)  # with the constant
+        self.rank: int = len(squares) - self.loose.shape[1] + (normal.absorbed is not None)
 
     def spare(self) -> int:
         """The rows beyond the coefficients, of which errors need some."""
@@ -127,6 +142,10 @@ class Solution:
         if rows <= rank:
             raise ValueError(f"too few rows: {rows:,} for {rank:,} coefficients")
         return rows - rank
+
+    def scatter(self) -> float:
+        """The variance of the rows' errors."""
+        return self.residual * self.normal.rows / self.spare()
 
     def knows(self, figures: Floats) -> Array:
         """Which of these combinations of coefficients the rows fix. They have no units."""
@@ -151,14 +170,10 @@ class Solution:
 
     def contrasts(self) -> tuple[Floats, Array]:
         """Each term's coefficient, a label's being against the first; and which are known."""
-        terms, normal = self.normal.terms, self.normal
+        normal = self.normal
         figures = np.eye(len(self.scales))[self.size :]
-        bases: dict[int, int] = {}
-        for j, (term, mean) in enumerate(
-            zip(terms, normal.means[normal.term_columns], strict=True)
-        ):
-            if term.indicator and mean > 0:
-                figures[j, self.size + bases.setdefault(term.source, j)] -= 1
+        for j, base in bases_of(normal.terms, normal.means[normal.term_columns]).items():
+            figures[j, self.size + base] -= 1
         return figures, self.knows(figures * self.scales[self.size :, None])
 
     @cached_property

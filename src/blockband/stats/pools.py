@@ -42,7 +42,11 @@ class Pooling(NamedTuple):
             yield groups, pooled.take(self.bounds[groups, None] + np.arange(size))
 
 
+def owners(bounds: Array) -> Array:
+    """For each item, the i whose items are bounds[i] … bounds[i + 1] − 1."""
+    return np.arange(len(bounds) - 1).repeat(np.diff(bounds))
+
+
 def group_sums(values: Array, bounds: Array) -> Array:
     """Each group's, with no rounding from the others."""
-    groups = np.arange(len(bounds) - 1).repeat(np.diff(bounds))
-    return np.bincount(groups, values, len(bounds) - 1)
+    return np.bincount(owners(bounds), values, len(bounds) - 1)

@@ -31,8 +31,7 @@ class _Side(NamedTuple):
     with_y: Floats
 
     @classmethod
-    def of(cls, own: States, both: States) -> "_Side":
-        unit = np.sqrt(np.where(both.xx > 0, both.xx, np.inf))
+    def of(cls, own: States, both: States, unit: Floats) -> "_Side":
         centre = np.nan_to_num(own.gap_from(both, "x") / unit)
         scale = np.sqrt(own.xx) / unit
         # z and z² as multiples of u and u².
@@ -48,14 +47,14 @@ class _Side(NamedTuple):
 
 def moves_to_same_x(first: States, second: States) -> tuple[Move, Move]:
     both = first.merged(second)
-    a, b = _Side.of(first, both), _Side.of(second, both)
+    unit = np.sqrt(np.where(both.xx > 0, both.xx, np.inf))
+    a, b = _Side.of(first, both, unit), _Side.of(second, both, unit)
     inverse = _inverse(a.products + b.products, both.count)
     parabola = _applied(inverse, a.with_y + b.with_y)
     gap = a.means - b.means
     # Two sets that each lie at one x, but not the same one, show nothing of the way between.
     step = np.where((inverse[:, 0, 0] == 0) & (both.xx > 0), np.nan, (parabola * gap).sum(axis=1))
     lever = _applied(inverse, gap)
-    unit = np.sqrt(np.where(both.xx > 0, both.xx, np.inf))
 
     def move(own: States, side: _Side, step: Floats) -> Move:
         df = own.error_df - (inverse * side.products).sum(axis=(1, 2))

@@ -1,22 +1,22 @@
 """The covariance of any figures of a regression, from the scores of its rows or clusters.
 
 A figure's score is a row's share times its lever times its residual, and its leverage is its part
-of the sum of share·lever². Where few rows or clusters hold the leverage, residuals fall short of
-errors, and so scores are raised as the jackknife would raise them.
+of the sum of share·lever². Scores are raised for it, as in `stats.jackknife`.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from blockband.kernels.arrays import Array, Floats
-from blockband.kernels.pieces import MOST_LEVERAGE
-from blockband.stats.clusters import MANY_CLUSTERS, usual_factor
+from blockband.stats.jackknife import MANY_CLUSTERS, AllPairs, are_few, usual_factor
 from blockband.stats.least_squares import Levers, Solution
 
 
-class Scores(NamedTuple):
+@dataclass
+class Scores:
     """One group's sums. Singletons, which their effects fit exactly, are in none of them."""
 
     rows: int
@@ -48,7 +48,7 @@ class Sandwich(NamedTuple):
 
 def sandwich_of(scores: Scores, solution: Solution, levers: Levers, classical: bool) -> Sandwich:
     normal, spare = solution.normal, solution.spare()
-    variance = solution.residual * normal.rows / (spare * normal.size)  # of a plain mean
+    variance = solution.scatter() / normal.size  # of a plain mean
     if scores.sizes:
         found = _clustered(scores, solution, levers.squares, classical)
         if normal.absorbed is None or not normal.absorbed.nested.any():
@@ -68,28 +68,29 @@ def _clustered(scores: Scores, solution: Solution, squares: Floats, classical: b
     counts = tuple(int(np.count_nonzero(sizes)) for sizes in scores.sizes)
     fewest = min(counts)
     units = 1 / np.where(squares > 0, squares, np.inf)
+    pairs = AllPairs()
     leverages = [totals[:, 1] * units for totals in scores.totals]
-    doubts = np.array([(own * own).sum(axis=0) for own in leverages[: len(counts)]])
+    doubts = np.array([pairs.total(own * own) for own in leverages[: len(counts)]])
     spans = 1 / np.maximum(doubts.max(axis=0), 1 / max(fewest, 1))
-    few = (spans < MANY_CLUSTERS) & (not classical)
-    parts = []
-    for way, (totals, leverage) in enumerate(zip(scores.totals, leverages, strict=True)):
-        score = totals[:, 0]
-        if few.any():  # the jackknife has (G − 1)/G in place of the usual G/(G − 1)
-            fewer = 1 - 1 / max(counts[way], 1) if way < len(counts) else 1
-            score = score * np.where(few, fewer / (1 - leverage.clip(0, MOST_LEVERAGE)), 1)
-        parts.append(score.T @ score)
+    few = are_few(spans, classical)
+    # The jackknife has (G − 1)/G in place of the usual G/(G − 1).
+    factors = [1 - 1 / max(count, 1) for count in counts] + [1]
+    parts = [
+        pairs.products(pairs.jackknifed(totals[:, 0], leverage.view, few, factor))
+        for totals, leverage, factor in zip(scores.totals, leverages, factors, strict=False)
+    ]
     products = parts[0]
     if len(counts) == 2:
         products = _two_way(parts[0], parts[1], parts[2] + scores.products, few)
     rank = solution.rank + normal.effect_rank(clustered=True)
     first, *second = (sizes.nonzero()[0] for sizes in scores.sizes)
+    skewed = scores.totals[counts.index(fewest)][:, 0]
     return Sandwich(
         products * usual_factor(fewest, scores.rows, rank - _idle(scores, solution)),
         np.full(len(spans), float(fewest)) if classical else spans,
         counts,
         np.concatenate([first, *(-1 - codes for codes in second)]),
-        _skew(scores.totals[counts.index(fewest)][:, 0]),
+        pairs.skew(skewed, pairs.total(skewed * skewed)),
         min(scores.rows**2 / max(float(sizes @ sizes), 1) for sizes in scores.sizes),
         np.max([(own * own).sum(axis=0) for own in scores.leans], axis=0) if scores.leans else None,
         np.all([own.sum(axis=0) > 1 for own in scores.reached], axis=0),
@@ -120,9 +121,3 @@ def _two_way(first: Floats, second: Floats, both: Floats, few: Array) -> Floats:
     )
     stretch = np.sqrt(wanted / np.where(np.diag(mended) > 0, np.diag(mended), np.inf))
     return np.asarray(mended * np.outer(stretch, stretch))
-
-
-def _skew(scores: Floats) -> Floats:
-    squares = (scores * scores).sum(axis=0)
-    standard = scores / np.sqrt(np.where(squares > 0, squares, np.inf))
-    return np.asarray((standard * standard * standard).sum(axis=0))

@@ -15,6 +15,7 @@ from blockband.core.states import States
 from blockband.kernels.arrays import Array, Floats
 from blockband.stats.autoregression import Process, fitted_process
 from blockband.stats.curvature import bend_of
+from blockband.stats.pools import owners
 
 TOO_FEW_PERIODS = (
     "too few periods in the blocks to judge serial dependence; "
@@ -56,19 +57,19 @@ class Dependence(NamedTuple):
 
 def dependence_in(blocks: Blocks) -> Dependence:
     """For a table of any number of groups."""
-    groups = np.arange(blocks.group_count).repeat(np.diff(blocks.bounds))
+    groups = owners(np.asarray(blocks.bounds))
     filled = blocks.count.nonzero()[0]
     starts = _stretch_starts(blocks.take(filled), groups[filled])
     stretches = blocks.take(filled).pooled(starts)
-    owners = groups[filled][starts]
+    theirs = groups[filled][starts]
     with np.errstate(all="ignore"):
-        three = _neighbourhoods(owners)
+        three = _neighbourhoods(theirs)
         around = _smoothed(_smoothed(_scatter(stretches), three), three)
         ratio, df, rows, roughness = _bend_ratios(
-            stretches, owners, three, around, blocks.group_count
+            stretches, theirs, three, around, blocks.group_count
         )
         models = np.tile(Process(), (len(df), 1)) * np.where(df > 0, 1, np.nan)[:, None]
-        bounds = owners.searchsorted(np.arange(len(df) + 1))
+        bounds = theirs.searchsorted(np.arange(len(df) + 1))
         for g in df.nonzero()[0]:
             typical = _typical(roughness[bounds[g] : bounds[g + 1]])
             models[g] = fitted_process(ratio[g], typical, df[g], rows[g])

@@ -17,7 +17,7 @@ from blockband.kernels.pools import FEWEST_POOLS
 from blockband.stats.estimates import Means, for_few_clusters, for_pooling
 from blockband.stats.joint import joint_test
 from blockband.stats.long_run import serial_line
-from blockband.stats.pools import Pooling, group_sums
+from blockband.stats.pools import Pooling, group_sums, owners
 from blockband.stats.serial import TOO_FEW_PERIODS, Dependence, dependence_in
 from blockband.stats.significance import FRatio, pvalues, ratio
 from blockband.stats.steadying import least_variance, squared_skews, steadied
@@ -200,6 +200,6 @@ def spread_ratios(blocks: Blocks) -> Floats:
 
 def _pooling(weights: Floats, starts: Array) -> Floats:
     """Pools × blocks: each block's share of its pool."""
-    member = np.searchsorted(starts, np.arange(len(weights)), "right") - 1
+    member = owners(np.append(starts, len(weights)))
     shares = (member == np.arange(len(starts))[:, None]) * weights
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
