@@ -186,3 +186,9 @@ def test_skipped_lines_are_reported():
 def test_no_rows_make_no_groups():
     with pytest.raises(ValueError, match="no rows"):
         read("g,x,y\n", by="g")
+
+
+@pytest.mark.parametrize("missing", ["NA", "None"])
+def test_a_first_row_with_a_missing_value_is_no_title(missing):
+    result, left_out = read_noting(f"1,{missing}\n2,3\n3,4\n4,4\n", x=0, y=1)
+    assert (result.dropped, left_out) == (1, {})

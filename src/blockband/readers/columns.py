@@ -21,6 +21,7 @@ from blockband.readers.entries import (
     IF_MISSING,
     MISSING,
     NOT_A_NUMBER,
+    ONE_WAY,
     Ambiguous,
     BadEntry,
     Conventions,
@@ -29,8 +30,9 @@ from blockband.readers.entries import (
     as_numbers,
     first,
     matching,
+    present,
+    share_of,
     share_of_numbers,
-    tidied,
     without_numbers,
 )
 from blockband.readers.parts import Reading
@@ -71,7 +73,6 @@ class Columns:
         self._options = options = reading.text
         self._refuses_missing = reading.refuses_missing
         self._point_is_usual = point_is_usual
-        self._absent = [*MISSING, *options.na_values, "None"]
         may_be_labels = self.selection.takes_labels and options.date_format is None
         may_be_labels &= self.selection.x[1] < len(names)
         self._x_is_label = may_be_labels and self._are_labels(first_entries(self.selection.x[1]))
@@ -85,17 +86,12 @@ class Columns:
         self.numeric = sorted({place for role, place in stored if role in ("x", "number")})
         self._keys = {place for _, place in self._types if place >= len(names)}
 
-    def with_keys(self, entries: dict[int, Any], keys: Mapping[str, str | None]) -> dict[int, Any]:
-        rows = len(entries[self.places[0]])
-        texts = {place: pa.scalar(keys[self.names[place]], pa.string()) for place in self._keys}
-        return entries | {place: pa.repeat(text, rows) for place, text in texts.items()}
-
     def _wanted(self, role: Role, place: int) -> Wanted:
         return "label" if role == "x" and self._x_is_label else role, place
 
     def _are_labels(self, entries: Any) -> bool:
         """Entries that begin as numbers and seldom repeat are rather amounts or dates, misspelt."""
-        some = tidied(entries, self._absent, any_case=True).drop_null()
+        some = present(entries, self._options.na_values).drop_null()
         if share_of_numbers(some) >= 0.5 or looks_like_times(some):
             return False
         amounts = some.filter(matching(some, _AMOUNT))
@@ -125,17 +121,21 @@ class Columns:
 
         x may hold numbers or times; `strictly`, only the kind that most of it does.
         """
-        present = tidied(entries, self._absent, any_case=True)
-        values = are_numbers(present)
+        entries = present(entries, self._options.na_values)
+        values = are_numbers(entries)
         if ("x", place) in self._types:
-            times = are_times(present, self._options.date_format)
+            times = are_times(entries, self._options.date_format)
             if not strictly:
                 values = pc.or_(values, times)
-            elif self._holds_times(self._types["x", place], present):
+            elif self._holds_times(self._types["x", place], entries):
                 values = times
         return marked(values), marked(pc.invert(values))
 
-    def table(self, entries: dict[int, Any]) -> Table:
+    def table(self, entries: dict[int, Any], keys: Mapping[str, str | None]) -> Table:
+        """`keys` are the texts that the file's folders give, which join the entries."""
+        rows = len(entries[self.places[0]])
+        for place in self._keys:
+            entries[place] = pa.repeat(pa.scalar(keys[self.names[place]], pa.string()), rows)
         columns = {}
         for wanted in self._types:
             with suppress(Ambiguous):  # until the other columns have had their say
@@ -144,7 +144,7 @@ class Columns:
             columns[wanted] = self._column(wanted, entries[wanted[1]])
         return self.selection.mapped(lambda *given: columns[self._wanted(*given)]).table()
 
-    def refuse_wrong_values(self, table: Table, entries: dict[int, Any]) -> None:
+    def checked(self, table: Table, entries: dict[int, Any]) -> Table:
         """The passes would refuse these too, but could not name the line."""
         for column in table.columns():
             if self._refuses_missing and (missing := column.missing()).any():
@@ -153,6 +153,7 @@ class Columns:
                 self._refuse(column.floats() < 0, column, entries, "is a negative weight")
             if column.values.dtype.kind == "f":
                 self._refuse(np.isinf(column.values[:]), column, entries, "is infinite")
+        return table
 
     def _refuse(self, wrong: Array, column: Column, entries: dict[int, Any], fault: str) -> None:
         if wrong.any():
@@ -185,7 +186,7 @@ class Columns:
         known = self._types[wanted]
         if role == "label" or known == pa.string():
             return self._labels(texts)
-        values = tidied(texts, self._absent, any_case=True)
+        values = present(texts, self._options.na_values)
         if values.null_count == len(values):
             return values.cast(pa.float64())
         if known is None and role == "control" and share_of_numbers(values) < 0.5:
@@ -214,9 +215,8 @@ class Columns:
         numbers = as_numbers(bare, self._conventions, self._point_is_usual)
         if has_signs or self._in_percent.setdefault(place, False):
             signed = pc.if_else(pc.or_(signed, pc.not_equal(numbers, 0)), signed, None)
-            share = pc.mean(signed.cast(pa.int8())).as_py() or 0
-            usual = self._in_percent.setdefault(place, share > 0.5)
+            usual = self._in_percent.setdefault(place, share_of(signed) > 0.5)
             if (index := first(signed, not usual)) >= 0:
                 fault = f"has {'no' if usual else 'a'} percent sign, unlike other cells there"
-                raise BadEntry(index, fault, Advice.plain("write them all one way"))
+                raise BadEntry(index, fault, ONE_WAY)
         return numbers

@@ -9,7 +9,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from blockband.core.errors import Advice
-from blockband.readers.entries import IF_MISSING, Ambiguous, BadEntry, Conventions, first, matching
+from blockband.readers.entries import (
+    IF_MISSING,
+    ONE_WAY,
+    Ambiguous,
+    BadEntry,
+    Conventions,
+    first,
+    matching,
+    share_of,
+)
 
 _MONTHS = (
     *("jan(?:uary)?", "feb(?:ruary)?", "mar(?:ch)?", "apr(?:il)?", "may", "june?", "july?"),
@@ -46,8 +55,7 @@ def are_times(entries: Any, date_format: str | None) -> Any:
 
 
 def looks_like_times(entries: Any) -> bool:
-    some = entries.drop_null()[:100]
-    return bool(len(some)) and pc.mean(are_times(some, None).cast(pa.int8())).as_py() >= 0.5
+    return share_of(are_times(entries.drop_null()[:100], None)) >= 0.5
 
 
 def as_times(entries: Any, conventions: Conventions, date_format: str | None) -> Any:
@@ -108,7 +116,7 @@ def _checked(iso: Any) -> Any:
         raise BadEntry(good, "is not a valid date or time", IF_MISSING)
     if len(set(pc.match_substring_regex(iso[:bad].drop_null(), _ZONED).to_pylist())) > 1:
         fault = "mixes times that have a zone with times that have none"
-        raise BadEntry(good, fault, Advice.plain("write them all one way"))
+        raise BadEntry(good, fault, ONE_WAY)
     raise BadEntry(good, "is in a column that needs nanoseconds and far years at once", IF_MISSING)
 
 

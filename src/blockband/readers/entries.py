@@ -29,6 +29,8 @@ MISSING = (
 )
 NOT_A_NUMBER = "is not a number"
 IF_MISSING = Advice.naming("if it means missing, add it to {}", "na_values", "--na")
+ONE_WAY = Advice.plain("write them all one way")
+_THOUSANDS = {".": "[ '’,]", ",": "[ '’.]"}  # by decimal mark
 _DIGITS = r"[-+−]?[\d.,' ]*\d[.,]?"
 # Spellings that are refused, since each reads more than one way: what it is, and a plain one.
 _FORMS = {
@@ -72,12 +74,17 @@ class Conventions:
         return self.known.setdefault(question, answer)
 
 
-def tidied(entries: Any, missing: Sequence[str], any_case: bool = False) -> Any:
+def _tidied(entries: Any, missing: Sequence[str], any_case: bool = False) -> Any:
     """Without surrounding space, and null where an entry spells a missing value."""
     entries = pc.utf8_trim_whitespace(entries)
     spellings = pa.array([spelling.strip() for spelling in missing], pa.string())
     fold = pc.utf8_lower if any_case else lambda texts: texts
     return pc.if_else(pc.is_in(fold(entries), fold(spellings)), None, entries)
+
+
+def present(entries: Any, na_values: Sequence[str]) -> Any:
+    """Those of a column of numbers or times, tidied."""
+    return _tidied(entries, [*MISSING, "None", *na_values], any_case=True)
 
 
 def as_label_texts(entries: Any, if_padded: Sequence[str], missing: Sequence[str]) -> Any:
@@ -89,11 +96,11 @@ def as_label_texts(entries: Any, if_padded: Sequence[str], missing: Sequence[str
         encoded = entries.dictionary_encode()
         seen = (label.translate(_UNSEEN) for label in encoded.dictionary.to_pylist())
         entries = pa.array([unicodedata.normalize("NFC", s) for s in seen]).take(encoded.indices)
-    bare = tidied(pc.ascii_rtrim(entries, "\0"), missing)  # as fixed-width exports pad them
+    bare = _tidied(pc.ascii_rtrim(entries, "\0"), missing)  # as fixed-width exports pad them
     if first(padded := pc.not_equal(bare, entries)) >= 0:
-        bare = pc.if_else(padded, tidied(bare, if_padded), bare)
+        bare = pc.if_else(padded, _tidied(bare, if_padded), bare)
     if first(pc.ends_with(bare, ".0")) >= 0:
-        bare = tidied(pc.replace_substring_regex(bare, r"^(-?\d+)\.0$", r"\1"), missing)
+        bare = _tidied(pc.replace_substring_regex(bare, r"^(-?\d+)\.0$", r"\1"), missing)
     return bare
 
 
@@ -124,8 +131,14 @@ def first(found: Any, value: bool = True) -> int:
     return int(pc.index(found, value).as_py())
 
 
+def share_of(found: Any, if_none: float = 0) -> float:
+    """Among the answers that are not null."""
+    share = pc.mean(found.cast(pa.int8())).as_py()
+    return if_none if share is None else float(share)
+
+
 def _number_pattern(decimal: str) -> str:
-    marks = "[ '’" + ("," if decimal == "." else ".") + "]"
+    marks = _THOUSANDS[decimal]
     whole = rf"\d+|[1-9]\d{{0,2}}(?:{marks}\d{{3}})+|[1-9]\d?(?:{marks}\d\d)+{marks}\d{{3}}"
     point = f"[{decimal}]"
     return rf"[-+]?(?:(?:(?:{whole})(?:{point}\d*)?|{point}\d+)(?:e[-+]?\d+)?|inf|infinity)"
@@ -148,8 +161,7 @@ def are_numbers(entries: Any) -> Any:
 
 
 def share_of_numbers(entries: Any) -> float:
-    share = pc.mean(are_numbers(entries).cast(pa.int8())).as_py()
-    return 1.0 if share is None else float(share)
+    return share_of(are_numbers(entries), if_none=1)
 
 
 def as_numbers(entries: Any, conventions: Conventions, point_is_usual: bool) -> Any:
@@ -166,9 +178,8 @@ def as_numbers(entries: Any, conventions: Conventions, point_is_usual: bool) -> 
         conventions.learn("decimal", "," if misfits[min(misfits)] == "." else ".")
     decimal = conventions.known.get("decimal")
     if decimal is None:
-        if (
-            index := first(pc.match_substring_regex(entries, "," if point_is_usual else "[.,]"))
-        ) >= 0:
+        marked = pc.match_substring_regex(entries, "," if point_is_usual else "[.,]")
+        if (index := first(marked)) >= 0:
             advice = Advice.naming("say which with {}", "decimal")
             raise Ambiguous(index, "may have a decimal mark or a thousands mark", advice)
         dotted = first(pc.match_substring(entries, ".")) >= 0
@@ -176,9 +187,7 @@ def as_numbers(entries: Any, conventions: Conventions, point_is_usual: bool) -> 
     if (index := first(fits[decimal], False)) >= 0:
         fault = f"is not a number where the decimal mark is {decimal!r}"
         raise BadEntry(index, fault, Advice.plain("write all the numbers with one mark"))
-    entries = pc.replace_substring_regex(
-        entries, "^[+]|[ '’" + ("," if decimal == "." else ".") + "]", ""
-    )
+    entries = pc.replace_substring_regex(entries, f"^[+]|{_THOUSANDS[decimal]}", "")
     entries = pc.replace_substring(entries, ",", ".")
     try:
         return entries.cast(pa.int64())

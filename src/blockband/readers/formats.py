@@ -32,6 +32,7 @@ _ENDINGS: dict[Format, tuple[str, ...]] = {
     "npy": ("npy",),
     "text": ("csv", "tsv", "tab", "dat", "txt", "jsonl", "ndjson"),
 }
+_JSON = "JSON, but not JSON Lines"
 # How each begins, what it is, and what loads it.
 _FOREIGN = (
     (rb"(?s)PK\x03\x04.*opendocument", "an OpenDocument sheet", "pandas.read_excel"),
@@ -55,10 +56,9 @@ _FOREIGN = (
     (rb"(RD[XA]\d\n)?X\n\0\0\0", "an R data file", "pyreadr.read_r"),
     (rb"\x80[\x02-\x05]", "a pickle", "pandas.read_pickle"),
     (rb"\xfd7zXZ\0", "compressed by xz", "pandas.read_csv"),
-    (rb'\{"columns":\[.*\],"(?:index|data)":\[', "JSON, but not JSON Lines",
-     "pandas.read_json(orient='split')"),
-    (rb'\{"schema":\{"fields":', "JSON, but not JSON Lines", "pandas.read_json(orient='table')"),
-    (rb'\s*\[\s*\{\s*"|\s*\{[ \t]*[\r\n]\s*"', "JSON, but not JSON Lines", "pandas.read_json"),
+    (rb'\{"columns":\[.*\],"(?:index|data)":\[', _JSON, "pandas.read_json(orient='split')"),
+    (rb'\{"schema":\{"fields":', _JSON, "pandas.read_json(orient='table')"),
+    (rb'\s*\[\s*\{\s*"|\s*\{[ \t]*[\r\n]\s*"', _JSON, "pandas.read_json"),
 )  # fmt: skip
 
 
@@ -95,7 +95,7 @@ def refuse_json_of_columns(head: bytes | bytearray) -> None:
     is_cut = not line.endswith(b"}")
     begins = re.match(rb'\{\s*"[^"]*"\s*:\s*[{[]', line)
     if begins and b"\n" not in line and (is_cut or line.endswith((b"}}", b"]}"))):
-        raise _foreign("JSON, but not JSON Lines", "pandas.read_json")
+        raise _foreign(_JSON, "pandas.read_json")
 
 
 def is_json_lines(head: bytes | bytearray) -> bool:

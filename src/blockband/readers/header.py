@@ -14,7 +14,7 @@ from blockband.core.errors import Advice, AdvisedError
 from blockband.inputs.names import matches, plain_name, unknown_name
 from blockband.inputs.selection import Selection
 from blockband.readers.dates import are_times
-from blockband.readers.entries import MISSING, are_numbers, tidied
+from blockband.readers.entries import are_numbers, present
 from blockband.readers.options import TextOptions
 from blockband.readers.records import Dialect, entries_of, needs_tidying
 
@@ -52,6 +52,11 @@ class Header:
     size: int  # of those lines, in bytes
     titles: tuple[int, ...]  # the lines above that are not blank
     is_written: bool = True
+
+    @property
+    def named(self) -> int:
+        """How many columns there are up to the last that has a name."""
+        return max(place for place, name in enumerate(self.names) if name) + 1
 
 
 class _Line(NamedTuple):
@@ -161,8 +166,8 @@ class _Search:
         return self._are_values([entries[int(place)] for place in self._numeric[1:]])
 
     def _are_values(self, entries: Sequence[str]) -> bool:
-        present = tidied(pa.array(entries), [*MISSING, *self._options.na_values], any_case=True)
-        found = pc.or_(are_numbers(present), are_times(present, self._options.date_format))
+        texts = present(pa.array(entries), self._options.na_values)
+        found = pc.or_(are_numbers(texts), are_times(texts, self._options.date_format))
         return pc.all(found).as_py() is not False
 
     def named(self) -> Header | None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from blockband.readers.parts import Part, Reading, Stamp
+from blockband.readers.parts import Part, Reading, Stamp, unreadable_if
 from blockband.readers.paths import File
 from blockband.readers.typed import TypedColumns
 
@@ -48,13 +48,14 @@ class _File:
     @contextmanager
     def _opened(self, places: list[int] | None) -> Iterator[Any]:
         options = pa.ipc.IpcReadOptions(use_threads=False, included_fields=places)
-        try:
-            with self._stamp.unchanged(), pa.OSFile(str(self.path)) as file:
-                opener = pa.ipc.open_file if file.read_at(6, 0) == b"ARROW1" else pa.ipc.open_stream
-                file.seek(0)
-                yield opener(file, options=options)
-        except (pa.ArrowException, OSError) as error:
-            raise ValueError(f"cannot read {self.path}: {error}") from None
+        with (
+            unreadable_if(self.path, pa.ArrowException, OSError),
+            self._stamp.unchanged(),
+            pa.OSFile(str(self.path)) as file,
+        ):
+            opener = pa.ipc.open_file if file.read_at(6, 0) == b"ARROW1" else pa.ipc.open_stream
+            file.seek(0)
+            yield opener(file, options=options)
 
     def batches(self, names: list[str]) -> Iterator[Any]:
         with self._opened(sorted(map(self.schema.names.index, names))) as reader:

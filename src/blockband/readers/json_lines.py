@@ -45,9 +45,8 @@ class JsonParser:
 
     def parse(self, piece: Piece, before: Sequence[Tally], totals: Totals) -> Parsed:
         try:
-            entries = self.columns.with_keys(self._entries(piece.text), piece.keys)
-            table = self.columns.table(entries)
-            self.columns.refuse_wrong_values(table, entries)
+            entries = self._entries(piece.text)
+            table = self.columns.checked(self.columns.table(entries, piece.keys), entries)
         except BadEntry as bad:
             numbered = enumerate(bytes(piece.text).splitlines(), piece.line)
             lines = [number for number, line in numbered if line.strip()]

@@ -29,7 +29,7 @@ def in_typed_order(table: Table) -> Table:
 
 
 def with_typed_labels(table: Table) -> Table:
-    return table.mapped(partial(_relabelled, _typed))
+    return table.mapped(partial(_relabelled, partial(_if_numbers, _typed)))
 
 
 def with_written_labels(table: Table) -> Table:
@@ -49,22 +49,21 @@ def note_alike_labels(groups: Column | None, notify: Notify) -> None:
                 break
 
 
-def _typed(labels: Sequence[Any]) -> list[Any]:
-    """Labels as numbers, if they all are and each prints as it was written, as 3.10 would not."""
+def _if_numbers(change: Callable[[Sequence[str]], list[Any]], labels: Sequence[Any]) -> list[Any]:
+    """Changed if they all are plain numbers; tuples part by part."""
     if labels and isinstance(labels[0], tuple):
-        return list(zip(*map(_typed, zip(*labels, strict=True)), strict=True))
-    if not all(map(_PLAIN_NUMBER.fullmatch, labels)):
-        return list(labels)
+        parts = (_if_numbers(change, part) for part in zip(*labels, strict=True))
+        return list(zip(*parts, strict=True))
+    return change(labels) if all(map(_PLAIN_NUMBER.fullmatch, labels)) else list(labels)
+
+
+def _typed(labels: Sequence[str]) -> list[Any]:
+    """As numbers, if each prints as it was written, as 3.10 would not."""
     numbers = list(map(float if any("." in label for label in labels) else int, labels))
     return numbers if list(map(as_written, numbers)) == list(labels) else list(labels)
 
 
-def _ranks(labels: Sequence[Any]) -> list[Any]:
-    """What puts labels in order: their values, if they all are numbers."""
-    if labels and isinstance(labels[0], tuple):
-        return list(zip(*map(_ranks, zip(*labels, strict=True)), strict=True))
-    if not all(map(_PLAIN_NUMBER.fullmatch, labels)):
-        return list(labels)
+def _ranks(labels: Sequence[str]) -> list[Any]:
     return [(Decimal(label), label) for label in labels]
 
 
@@ -72,7 +71,8 @@ def _reordered(column: Column) -> Column:
     if column.vocabulary is None:
         return column
     labels = column.vocabulary.labels
-    ordered = Vocabulary([label for _, label in sorted(zip(_ranks(labels), labels, strict=True))])
+    ranks = _if_numbers(_ranks, labels)
+    ordered = Vocabulary([label for _, label in sorted(zip(ranks, labels, strict=True))])
     return column.like(Column(column.name, np.empty(0), vocabulary=ordered))
 
 

@@ -10,7 +10,7 @@ from blockband.inputs.names import match_name
 from blockband.inputs.selection import Selection
 from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array
-from blockband.readers.parts import Part, Reading, Stamp
+from blockband.readers.parts import Part, Reading, Stamp, unreadable_if, wanted
 from blockband.readers.paths import File
 
 _PART = 1 << 21  # bytes
@@ -29,11 +29,9 @@ class _File:
     def __init__(self, path: Path, selection: Selection) -> None:
         self._path = path
         self._stamp = Stamp(path)
-        try:
+        with unreadable_if(path, ValueError):
             # Only the header is read: NumPy has no other public way that takes every version.
             array = np.lib.format.open_memmap(path, "r")
-        except ValueError as error:
-            raise ValueError(f"cannot read {path}: {error}") from None
         self._dtype, self._shape, self._offset = array.dtype, array.shape, array.offset
         self._by_column = not array.flags.c_contiguous
         if array.ndim != (1 if array.dtype.names else 2):
@@ -55,8 +53,7 @@ class _File:
         return [Part(count, partial(self.read, start, count)) for start, count in spans]
 
     def read(self, start: int, count: int, x_only: bool) -> Iterator[Table]:
-        selection = self._selection
-        selection = Selection(selection.x, by=selection.by) if x_only else selection
+        selection = wanted(self._selection, x_only)
         with self._stamp.unchanged():
             columns = self._columns(selection.names(), start, count)
         yield selection.table(columns)

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from blockband.inputs.names import matches
 from blockband.inputs.table import Table
 from blockband.readers.footer import metadata_without_wide_integers
-from blockband.readers.parts import Part, Reading, Stamp
+from blockband.readers.parts import Part, Reading, Stamp, unreadable_if
 from blockband.readers.paths import File
 from blockband.readers.typed import TypedColumns
 
@@ -33,25 +33,22 @@ class _File:
     def __init__(self, path: Path, wanted: list[Any]) -> None:
         self.path = path
         self._stamp = Stamp(path)
-        try:
+        with unreadable_if(path, pa.ArrowException, OSError):
             self._metadata = _metadata(path)
-        except (pa.ArrowException, OSError) as error:
-            raise ValueError(f"cannot read {path}: {error}") from None
         self.schema = self._metadata.schema.to_arrow_schema()
         self.rows: int = self._metadata.num_rows
-        self._old_time_unit = "ns"
-        if self._has_far_old_times(wanted):
-            self._old_time_unit = "us"
-            with self._opened() as file:
+        self._time_unit = "us" if self._has_far_old_times(wanted) else "ns"
+        if self._time_unit == "us":
+            with self._opened("us") as file:
                 self.schema = file.schema_arrow
 
-    def _opened(self) -> Any:
+    def _opened(self, time_unit: str) -> Any:
         return pq.ParquetFile(
             self.path,
             metadata=self._metadata,
             buffer_size=_BUFFER,
             pre_buffer=False,
-            coerce_int96_timestamp_unit=self._old_time_unit,
+            coerce_int96_timestamp_unit=time_unit,
         )
 
     def _has_far_old_times(self, wanted: list[Any]) -> bool:
@@ -60,8 +57,7 @@ class _File:
         names = [old[place] for name in wanted for place in matches(name, old)]
         if not names:
             return False
-        options = {"metadata": self._metadata, "coerce_int96_timestamp_unit": "us"}
-        with pq.ParquetFile(self.path, **options) as file:
+        with self._opened("us") as file:
             batches = file.iter_batches(_BATCH, columns=names, use_threads=False)
             ticks = (own.cast(pa.int64()).drop_null() for batch in batches for own in batch.columns)
             return any((abs(own.to_numpy()) >= _NANOSECONDS_REACH).any() for own in ticks)
@@ -89,7 +85,7 @@ class _File:
         self, columns: TypedColumns, number: int, group: int, first_row: int, x_only: bool
     ) -> Iterator[Table]:
         names = columns.stored(number, x_only)
-        with self._stamp.unchanged(), self._opened() as file:
+        with self._stamp.unchanged(), self._opened(self._time_unit) as file:
             for batch in file.iter_batches(_BATCH, [group], names, use_threads=False):
                 yield columns.table(number, batch, first_row, x_only)
                 first_row += len(batch)

@@ -96,9 +96,8 @@ class PieceParser:
         self, piece: Piece, numbers: dict[int, Any], before: Sequence[Tally]
     ) -> Parsed | None:
         """Nothing, if some line may be no row."""
-        entries = self.columns.with_keys(self._split(piece.text, numbers), piece.keys)
-        table = self.columns.table(entries)
-        self.columns.refuse_wrong_values(table, entries)
+        entries = self._split(piece.text, numbers)
+        table = self.columns.checked(self.columns.table(entries, piece.keys), entries)
         if self._may_hold_other_lines(piece, table, before):
             return None
         outer = self._outer_rows(piece, table)
@@ -138,8 +137,7 @@ class PieceParser:
         names, width = self._header.names, self._width
         types = {place: numbers.get(place, pa.string()) for place in self.columns.places}
         if width > len(names):
-            named = max(place for place, name in enumerate(names) if name) + 1
-            types |= dict.fromkeys(range(named, width), pa.null())
+            types |= dict.fromkeys(range(self._header.named, width), pa.null())
         return split(text, self._header.dialect, width, types, self.columns.spelling())
 
     def _may_hold_other_lines(self, piece: Piece, table: Table, before: Sequence[Tally]) -> bool:
@@ -161,17 +159,14 @@ class PieceParser:
         return bool(is_marked or closing_totals(table, before))
 
     def _table_of(self, rows: Rows, piece: Piece, before: Sequence[Tally]) -> Table:
-        entries = self.columns.with_keys(rows.entries(), piece.keys)
-        table = self.columns.table(entries)
+        table = self.columns.table(entries := rows.entries(), piece.keys)
         labelled = piece.is_last and any(rows.labelled_at_end(words.IS_SUM_OR_MEAN, 1))
         if piece.is_last and ends_in_total(table, before, labelled):
             rows.set_aside_total()
-            entries = self.columns.with_keys(rows.entries(), piece.keys)
-            table = self.columns.table(entries)
-        self.columns.refuse_wrong_values(table, entries)
+            table = self.columns.table(entries := rows.entries(), piece.keys)
         if len(rows.widths):
             self._width = max(int(np.median(rows.widths)), len(self._header.names))
-        return table
+        return self.columns.checked(table, entries)
 
 
 def _first_line(piece: Piece) -> list[bytes]:

@@ -51,6 +51,21 @@ def spooled(table: Table, spool: Spool) -> Part:
     return Part(len(table), read)
 
 
+def wanted(selection: Selection, x_only: bool) -> Selection:
+    """The columns that `Part.read` is asked for."""
+    if not x_only:
+        return selection
+    return Selection(selection.x, by=selection.by, takes_labels=selection.takes_labels)
+
+
+@contextmanager
+def unreadable_if(path: Path, *faults: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except faults as error:
+        raise ValueError(f"cannot read {path}: {error}") from None
+
+
 class Stamp:
     """Shows whether a file has been written to since it was first opened."""
 

@@ -14,7 +14,7 @@ _FIRST_PIECE, _PIECE = 1 << 16, 1 << 22  # pieces grow, so that threads can shar
 _TAIL = 1 << 15  # bytes that the last piece has at least, so that it holds any footer whole
 _READ = 1 << 18
 LONGEST_RECORD = 1 << 26
-IF_STRAY = Advice(
+_IF_STRAY = Advice(
     "close it, or give quotes=False if quotes are only text",
     "close it, or give --no-quotes if quotes are only text",
 )
@@ -22,7 +22,10 @@ _IF_DITTO = Advice(
     "write out what it stands for, or give quotes=False to read it as text",
     "write out what it stands for, or give --no-quotes to read it as text",
 )
-STRAY_QUOTE = "has a quote that is never closed properly"
+
+
+def stray_quote(line: int) -> AdvisedError:
+    return AdvisedError(f"line {line} has a quote that is never closed properly", _IF_STRAY)
 
 
 class Piece(NamedTuple):
@@ -62,7 +65,7 @@ def pieces_of(stream: Any, unread: bytearray, header: Header) -> Iterator[Piece]
     if dialect.quotes_in(unread):
         end, lines = _whole_records(unread, line, dialect)
         if end < len(unread):
-            raise AdvisedError(f"line {line + lines} {STRAY_QUOTE}", IF_STRAY)
+            raise stray_quote(line + lines)
     yield Piece(unread, line, not total, True)
 
 
@@ -77,7 +80,7 @@ def _whole_records(text: Text, line: int, dialect: Dialect) -> tuple[int, int]:
         fault = f"line {line + np.count_nonzero(breaks[:ditto])} has a lone quote, as a ditto mark"
         raise AdvisedError(f"{fault}, which would join it to the next", _IF_DITTO)
     if stray >= 0 or (len(text) - end > LONGEST_RECORD and dialect.quotes_in(text)):
-        raise AdvisedError(f"line {line + lines} {STRAY_QUOTE}", IF_STRAY)
+        raise stray_quote(line + lines)
     if len(text) - end > LONGEST_RECORD:
         raise ValueError(f"line {line + lines} exceeds {LONGEST_RECORD >> 20} MB, the limit")
     return end, lines

@@ -169,6 +169,9 @@ class Records:
         lines, after_blank, padded = self.lines[kept], self.after_blank[kept], self.padded[kept]
         return Records(self.texts.filter(kept), lines, after_blank, padded, self.dialect)
 
+    def cells(self, row: int) -> tuple[str, ...]:
+        return entries_of(self.texts[row].as_py(), self.dialect)
+
     def holding(self, pattern: str) -> Array:
         return marked(pc.match_substring_regex(self.texts, pattern))
 

@@ -16,8 +16,8 @@ from blockband.readers import words
 from blockband.readers.columns import Columns
 from blockband.readers.header import Header
 from blockband.readers.options import TextOptions
-from blockband.readers.pieces import IF_STRAY, STRAY_QUOTE, Piece
-from blockband.readers.records import Records, Spelling, entries_of, marked
+from blockband.readers.pieces import Piece, stray_quote
+from blockband.readers.records import Records, Spelling, marked
 from blockband.readers.sections import Totals
 from blockband.readers.totals import CLOSING_ROWS
 
@@ -127,8 +127,7 @@ class Rows:
         short = (widths <= self._columns.places[-1]) | (self._padded & (widths < len(names)))
         long = widths > len(names)
         if long.any():
-            named = max(place for place, name in enumerate(names) if name) + 1
-            long &= widths - self._records.empty_ends() > named
+            long &= widths - self._records.empty_ends() > self._header.named
         return np.asarray(short | long)
 
     def _comments(self) -> Array:
@@ -153,7 +152,7 @@ class Rows:
         if not (len(rows) and self._judged(rows)[0].any()):
             return rows
         # Names that are numbers may be a row's values too.
-        return rows[[self._cells(row) == self._header.names for row in rows.tolist()]]
+        return rows[[self._records.cells(row) == self._header.names for row in rows.tolist()]]
 
     def _units(self) -> Array:
         """Lines of text alone between the header and the first values."""
@@ -203,18 +202,15 @@ class Rows:
             return "total", True
         if unreadable and not has_value:
             return "footer", True
-        first, *others = [cell for cell in self._cells(row) if cell] or [""]
+        first, *others = [cell for cell in self._records.cells(row) if cell] or [""]
         prose = " ".join([first, *others]) if self._misfits[row] else first
         if re.search(r"[^\W\d]{3}", prose) and (unreadable or not (others or has_value)):
             return "footer", apart or ": " in f"{first} "
         return None
 
-    def _cells(self, row: int) -> tuple[str, ...]:
-        return entries_of(self._records.texts[row].as_py(), self._header.dialect)
-
     def _is_labelled(self, row: int, pattern: re.Pattern[str]) -> bool:
         """A label that other rows have too is a category, whatever it says."""
-        cells = self._cells(row)
+        cells = self._records.cells(row)
         places = (j for j, cell in enumerate(cells) if len(cell) < 99 and pattern.fullmatch(cell))
         return any(not self._recurs(cells[place], place, row) for place in islice(places, 3))
 
@@ -249,10 +245,12 @@ class Rows:
 
     def _is_further_figure(self, row: int, total: int) -> bool:
         """By what it has in the place of the total's label, which both may leave out."""
-        above = self._cells(max(total - 1, 0))
+        above = self._records.cells(max(total - 1, 0))
         return any(
             words.MAY_FOLLOW.fullmatch(own[:99]) if label else usual and not own
-            for own, label, usual in zip(self._cells(row), self._cells(total), above, strict=False)
+            for own, label, usual in zip(
+                self._records.cells(row), self._records.cells(total), above, strict=False
+            )
             if not label or words.MAY_FOLLOW.fullmatch(label[:99])
         )
 
@@ -279,7 +277,7 @@ class Rows:
     def _misfit_error(self, row: int) -> AdvisedError:
         line, width = int(self._records.lines[row]), int(self.widths[row])
         if not width:
-            return AdvisedError(f"line {line} {STRAY_QUOTE}", IF_STRAY)
+            return stray_quote(line)
         usual = len(self._header.names)
         model = "the header" if self._header.is_written else "the first row"
         fault = f"line {line} has {width} cell{'s' * (width > 1)}, but {model} has {usual}"

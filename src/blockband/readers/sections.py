@@ -11,7 +11,7 @@ import numpy as np
 
 from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array, Floats
-from blockband.readers.records import NULLS, Records, entries_of
+from blockband.readers.records import NULLS, Records
 from blockband.readers.totals import MANY_ROWS, Tally, tally_of, unit_of, values_of
 from blockband.readers.words import with_total_label
 
@@ -77,7 +77,7 @@ def suspects_among(
 
 def _as_blank_as(records: Records, row: int, with_others: bool) -> Array:
     """A rollup labels its totals by leaving labels out, and the grand one leaves out all."""
-    cells = entries_of(records.texts[row].as_py(), records.dialect)
+    cells = records.cells(row)
     places = [place for place, cell in enumerate(cells) if cell in NULLS]
     lacking = records.lacking(places, len(cells))
     return lacking if with_others else lacking & (np.arange(len(records)) == row)

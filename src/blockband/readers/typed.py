@@ -13,6 +13,7 @@ from blockband.inputs.selection import Role, Selection
 from blockband.inputs.table import Table
 from blockband.readers.folders import folder_texts, folder_values
 from blockband.readers.no_pandas import allow_pandas
+from blockband.readers.parts import wanted
 
 _IF_UNLIKE = "save the files with one type for it, or summarize them apart"
 
@@ -52,14 +53,16 @@ class TypedColumns:
 
     def stored(self, file: int, x_only: bool) -> list[str]:
         """The names to read from a file."""
-        return [name for name in self._wanted(x_only).names() if name in self._stored[file]]
+        return [
+            name for name in wanted(self._selection, x_only).names() if name in self._stored[file]
+        ]
 
     def no_rows(self) -> Table:
         return self._table({name: _no_values(own) for name, own in self._types.items()}, False)
 
     def table(self, file: int, batch: Any, first_row: int, x_only: bool) -> Table:
         columns = {}
-        for name in self._wanted(x_only).names():
+        for name in wanted(self._selection, x_only).names():
             if name in self._stored[file]:
                 values = batch[name]
             elif span := self._pandas[file].ranges.get(name):
@@ -71,10 +74,6 @@ class TypedColumns:
             columns[name] = self._cast(values, name, file)
         return self._table(columns, x_only)
 
-    def _wanted(self, x_only: bool) -> Selection:
-        own = self._selection
-        return Selection(own.x, by=own.by, takes_labels=own.takes_labels) if x_only else own
-
     def _table(self, columns: dict[str, Any], x_only: bool) -> Table:
         def meant(role: Role, name: str) -> Any:
             kind = self._pandas_types[name]
@@ -83,7 +82,7 @@ class TypedColumns:
             is_category = kind == "categorical" and role == "control"
             return as_labels(columns[name], name) if is_category else name
 
-        return self._wanted(x_only).mapped(meant).table(columns)
+        return wanted(self._selection, x_only).mapped(meant).table(columns)
 
     def _own_type(self, file: int, name: str) -> Any:
         if name in self._stored[file]:
@@ -120,20 +119,20 @@ class TypedColumns:
         return max(kinds)
 
     def _cast(self, values: Any, name: str, file: int) -> Any:
-        wanted = self._types[name]
-        if values.type == wanted:
+        kind = self._types[name]
+        if values.type == kind:
             return values
         if values.null_count == len(values):
-            return pa.nulls(len(values), wanted)
+            return pa.nulls(len(values), kind)
         if pa.types.is_dictionary(values.type):
             values = values.dictionary.cast(_comparable(values.type, None)).take(values.indices)
         try:
             # Integers may round as they become floats, but nothing may wrap.
-            return values.cast(wanted, safe=not pa.types.is_floating(wanted))
+            return values.cast(kind, safe=not pa.types.is_floating(kind))
         except pa.ArrowInvalid:
             raise ValueError(
                 f"column {name!r} of {self._files[file].path} has values beyond the range of "
-                f"{wanted}, which other files need; {_IF_UNLIKE}"
+                f"{kind}, which other files need; {_IF_UNLIKE}"
             ) from None
 
 
