@@ -253,6 +253,23 @@ def test_times_merge_and_group_with_their_errors():
     assert bb.regress(x, y) == bb.summarize(x, y).fit
 
 
+@pytest.mark.parametrize(
+    ("start", "kinds"), [(0, ("robust", "classical")), (EPOCH, ("auto", "robust"))]
+)
+def test_unlike_errors_do_not_merge(start, kinds):
+    x, y = start + np.arange(99), np.sin(np.arange(99))
+    first, second = (bb.summarize(x, y, edges=x[::49], errors=kind) for kind in kinds)
+    for a, b in (first, second), (second, first):
+        with pytest.raises(ValueError, match="give both the same errors="):
+            a + b
+
+
+def test_errors_that_differ_only_in_name_merge():
+    x, y = np.arange(99), np.sin(np.arange(99))
+    auto, robust = (bb.summarize(x, y, edges=x[::49], errors=kind) for kind in ("auto", "robust"))
+    assert auto + robust == robust + auto == auto + auto
+
+
 def test_too_few_periods_name_the_option():
     rng = np.random.default_rng(0)
     x, y = EPOCH + 1440 * (np.arange(400) % 2), rng.normal(size=400)

@@ -7,7 +7,7 @@ import numpy as np
 from blockband.core.blocks import SKETCH, Blocks, Scheme
 from blockband.core.errors import Advice, AdvisedError
 from blockband.core.states import require_in_range
-from blockband.core.uncertainty import BY_CAUTION
+from blockband.core.uncertainty import BY_CAUTION, FORMER
 from blockband.results.widening import widened_alike
 from blockband.rules.like import same_edges
 from blockband.stats.scatter import RESIDUALS
@@ -17,6 +17,7 @@ _SAME_EDGES = Advice(
     "give both the same edges=, or make one like= the other",
     "give both the same --edges, or make one --like the other",
 )
+_SAME_ERRORS = Advice.naming("give both the same {}", "errors")
 _ALL_AT_ONCE = Advice("use summarize_chunks", "summarize all their rows in one run")
 
 
@@ -71,10 +72,19 @@ def merged(first: Blocks, second: Blocks) -> Blocks:
         outside=np.add(first.outside, second.outside),
         edges=found if first.edges is None else first.edges,
         cuts=first.cuts if np.array_equal(first.cuts, second.cuts) else None,  # type: ignore[arg-type]
-        error_kind=min(first.error_kind, second.error_kind, key=BY_CAUTION.index),
+        error_kind=_error_kind(first, second),
         scheme=first.scheme,
     )
     return with_merged_sketches(both, first, second) if SKETCH in first.figures else both
+
+
+def _error_kind(first: Blocks, second: Blocks) -> str:
+    """Kinds may differ only in name, or because one table is too old to give any but its own."""
+    kind, other = sorted((first.error_kind, second.error_kind), key=BY_CAUTION.index)
+    if kind != FORMER and (first.classical, first.serial) != (second.classical, second.serial):
+        fault = f'cannot merge a summary whose errors are "{kind}" with one whose are "{other}"'
+        raise AdvisedError(fault, _SAME_ERRORS)
+    return kind
 
 
 def merge_whole(first: Blocks, second: Blocks) -> bool:
