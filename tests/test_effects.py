@@ -125,6 +125,15 @@ def test_a_block_within_one_cluster_has_no_error():
     assert np.isnan(summary.y_sem).tolist() == [True, False]
 
 
+def test_a_way_of_clusters_needs_two_labels_in_some_group():
+    rows = ROWS.assign(late=YEAR > 35, part=FIRM * (YEAR > 35))
+    with pytest.raises(ValueError, match="in late have one label in each group"):
+        bb.summarize_groups("x", "y", "late", 3, data=rows, clusters=["firm", "late"])
+    found = bb.summarize_groups("x", "y", "late", 3, data=rows, clusters=["year", "part"])
+    assert np.isfinite(found[True].y_sem).all()
+    assert all("NaN: too few clusters" in repr(own) for own in (found[False], found[False].fit))
+
+
 def test_streams(hold_nothing):
     options = {"controls": "w", "absorb": ["firm", "year"], "clusters": ["firm", "year"]}
     expected = bb.summarize("x", "y", 5, data=ROWS, **options)
@@ -148,6 +157,7 @@ def test_a_long_chain_converges_or_is_refused(monkeypatch):
         (FIRM, {"absorb": FIRM}, "cannot be told from the effects"),
         (X, {"absorb": np.arange(N)}, "cannot be told from the effects"),
         (X, {"clusters": [FIRM, YEAR, SHOP]}, "one column or two, not 3"),
+        (X, {"clusters": [FIRM, pd.Series(0 * FIRM, name="land")]}, "in land have one label"),
         (X, {"clusters": [YEAR, FIRM], "controls": FIRM}, "is the column of clusters"),
         (X, {"absorb": FIRM, "edges": np.linspace(-9, 9, 2), "quantiles": 0.5}, "quantiles"),
     ],

@@ -57,6 +57,7 @@ def test_no_call_compiles_after_the_cache_is_filled(tmp_path, monkeypatch):
     few = x[:5000], y[:5000]
     firm = np.arange(5000) % 70
     bb.curve(*few, cuts=[0], controls=[few[1] ** 2], clusters=firm).jump(0)
+    bb.summarize(*few, 30, clusters=np.arange(len(firm)))
     bb.regress(*few, absorb=firm, clusters=firm), bb.summarize(*few, counts=firm)
     bb.summarize(*few, weights=firm, balance="weight")
     bb.summarize(*few, 3, within=firm), bb.summarize(*few, every=0.5)

@@ -92,6 +92,7 @@ def _argsort() -> None:
 def _adjustment() -> None:
     for (x, y), clusters in product(_pairs(_FEW), (None, _labels(_FEW))):
         bb.summarize(x, y, 5, controls=[y * y], clusters=clusters).overview()
+    bb.summarize(x, y, 20, clusters=range(_FEW))
 
 
 @_exercise

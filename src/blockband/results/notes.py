@@ -50,6 +50,8 @@ def cause_of_nan(blocks: Blocks, errors: Floats) -> str:
     """That of blocks which have rows enough, but none of these errors."""
     if not (np.isnan(errors) & (blocks.count > 1)).any():
         return ""
+    if blocks.errors and blocks.errors[0].clusters == 1:
+        return "too few clusters"
     if blocks.errors and blocks.errors[0].clusters:
         return "a block within one cluster has no error; use fewer blocks"
     return TOO_FEW_PERIODS if blocks.serial else "too few rows for the controls"

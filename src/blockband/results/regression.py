@@ -268,7 +268,7 @@ def line_through(blocks: Blocks, coefficients: Coefficients | None = None) -> Re
     if own and own.footing:
         states = states.with_line(*own.footing.line)
         rank = own.footing.rank
-    cause = ""
+    cause = "too few clusters" if own and own.clusters == 1 else ""
     if blocks.serial:
         errors = serial_line(blocks)
         cause = TOO_FEW_PERIODS if math.isnan(errors.slope) and states.xx[0] > 0 else ""
