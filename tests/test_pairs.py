@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_equal
 
 import blockband as bb
 from blockband.passes import pairs
-from blockband.stats import jackknife
+from blockband.stats import clusters as clustered
 
 
 def totals_in_steps(numbers, values, size):
@@ -42,7 +42,7 @@ def test_pairs_that_recur_do_not_pile_up(stride, monkeypatch):
 @pytest.mark.parametrize("clusters", [50, 300, 3000])
 @pytest.mark.parametrize("blocks", [4, 70])
 def test_errors_of_groups_equal_statsmodels(clusters, blocks, monkeypatch):
-    monkeypatch.setattr(jackknife, "_BATCH", 100)
+    monkeypatch.setattr(clustered, "_BATCH", 100)
     rng = np.random.default_rng(0)
     x, weights, side = rng.random(20_000), rng.uniform(1, 2, 20_000), rng.random(20_000) < 0.6
     firm = 2 * rng.integers(0, clusters, 20_000) + side

@@ -41,26 +41,3 @@ def add_at(totals: Array, places: Array, rows: Array) -> None:
         own = totals[np.uint64(places[i])]
         for k in range(len(own)):
             own[k] += rows[i, k]
-
-
-@lean
-def add_earlier_products(products: Array, clusters: Array, figures: Array, scores: Array) -> None:
-    """Add each score times its cluster's earlier ones, and half its square, to its figure's row."""
-    first = 0
-    for i in range(len(scores)):
-        first = first if clusters[i] == clusters[np.uint64(first)] else i
-        own, score = products[np.uint64(figures[i])], scores[i]
-        own[np.uint64(figures[i])] += score * score / 2
-        for j in range(np.uint64(first), np.uint64(i)):
-            own[np.uint64(figures[j])] += score * scores[j]
-
-
-@lean
-def add_mixed_products(
-    products: Array, clusters: Array, figures: Array, scores: Array, others: Array
-) -> None:
-    """Add each score times its cluster's row of `others` to its figure's row."""
-    for i in range(len(scores)):
-        own, row, score = products[np.uint64(figures[i])], others[np.uint64(clusters[i])], scores[i]
-        for k in range(len(own)):
-            own[k] += score * row[k]

@@ -151,18 +151,3 @@ def add_plain_scores(by_block: Array, in_block: Array, rows: Batch, model: Model
             by_dx = share * dx
             sums = share, share * e, by_dx, by_dx * dx, by_dx * e
             add_together(by_block[np.uint64(in_block[i])], sums)
-
-
-@lean
-def add_plain_lines(
-    by_cluster: Array, clusters: Array, blocks: Array, by_pair: Array, forms: Array
-) -> None:
-    """From PLAIN_TOTALS to LINE_TOTALS, since t and r are linear in dx and e, and h is 1."""
-    for i in range(len(by_pair)):
-        own, form = by_pair[i], forms[np.uint64(blocks[i])]
-        share, e, dx, dx_dx, dx_e = own[0], own[1], own[2], own[3], own[4]
-        t0, t1, r0, r1, r2 = form[1, 0], form[1, 1], form[2, 0], form[2, 1], form[2, 2]
-        t, dx_t = t0 * share + t1 * dx, t0 * dx + t1 * dx_dx
-        r, dx_r = r0 * share + r1 * dx + r2 * e, r0 * dx + r1 * dx_dx + r2 * dx_e
-        sums = share, t, t0 * t + t1 * dx_t, r, t0 * r + t1 * dx_r, r
-        add_together(by_cluster[np.uint64(clusters[i])], sums)

@@ -12,6 +12,7 @@ from blockband.passes.design import Design, Part
 from blockband.passes.levers import Asked, sandwiches
 from blockband.passes.products import ByGroup, Equations, Products
 from blockband.sources.source import Source
+from blockband.stats.jackknife import skew_of
 from blockband.stats.least_squares import Form, Normal, Solution, is_fixed
 from blockband.stats.splines import Noise, Space, Spline
 
@@ -96,7 +97,7 @@ class _RowSums:
         if not len(self.shape):
             return None
         squares, cubes = self.shape / normal.means[normal.constants]
-        return np.asarray(cubes / np.where(squares > 0, squares, np.inf) ** 1.5)
+        return skew_of(squares, cubes)
 
 
 @dataclass

@@ -10,6 +10,7 @@ from blockband.kernels.pairs import add_at, unpack_distinct
 
 Part = tuple[Array, Floats]  # pairs in order, and a row of totals for each
 _LEAST_BACKLOG = 1 << 21  # totals, before any parts are added up
+_ROOMY = 6  # rows of a table that cost about as much as one row that must be sorted
 _SCRAMBLE = 0x61C8864680B583EB  # 2⁶⁴ over the square of the golden ratio
 _SAMPLE_BITS = 7
 
@@ -70,7 +71,7 @@ class PairTotals:
         return (pairs, totals) if occurs.all() else (pairs[occurs], totals.compress(occurs, axis=0))
 
     def _settle(self, coming: int) -> None:
-        if self._table is None and self._size <= 2 * (self._backlog + coming):
+        if self._table is None and self._size <= max(2 * self._backlog, _ROOMY * coming):
             self._table = np.zeros((self._size, self._width))
         if self._table is not None:
             while self._parts:

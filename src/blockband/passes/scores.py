@@ -13,6 +13,7 @@ from blockband.core.uncertainty import Errors
 from blockband.inputs.column import frozen
 from blockband.inputs.table import NO_CODES
 from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.clusters import Pairs, add_plain_lines
 from blockband.kernels.covariance import add_crossed, empty_crossed, merge_crossed
 from blockband.kernels.ordering import LEFT_OUT
 from blockband.kernels.pairs import number_pairs
@@ -24,15 +25,13 @@ from blockband.kernels.residuals import (
     Batch,
     Model,
     add_cluster_scores,
-    add_plain_lines,
     add_plain_scores,
     add_row_scores,
 )
 from blockband.passes.indexes import grouped, run_bounds, running_total
 from blockband.passes.pairs import PairTotals
-from blockband.stats.clusters import Clustered, cluster_errors
+from blockband.stats.clusters import cluster_errors
 from blockband.stats.controls import Fit, LineFit, Products, for_controls, sandwich
-from blockband.stats.jackknife import SomePairs
 from blockband.stats.line import RowSums, classical_line, robust_line
 from blockband.stats.pools import owners
 
@@ -100,15 +99,15 @@ class _ByCluster:
         pairs, totals = self.totals.occurring()
         return pairs, totals, pairs.searchsorted(self._firsts)
 
-    def taken(self, group: int) -> tuple[Array, Array, Floats]:
-        """The clusters, columns and totals of its pairs. This spends them, so comes last."""
+    def taken(self, group: int) -> Pairs:
+        """Those that occur in it, which can be taken once, when all the rows are in."""
         pairs, totals, bounds = self._occurring
         own = slice(*bounds[group : group + 2])
         columns = pairs[own]
         columns -= self._firsts[group]
         clusters = columns // self._counts[group]
         columns -= clusters * self._counts[group]
-        return clusters, columns, totals[own]
+        return Pairs(clusters, columns, totals[own])
 
 
 class ClusterScores:
@@ -139,16 +138,15 @@ class ClusterScores:
         self, slots: Array, blocks: States, fit: Fit, line: LineFit, classical: bool
     ) -> tuple[Errors, Products]:
         group = self._model.group[slots[0]]
-        clusters, places, by_pair = self._by_block.taken(group)
-        bounds = run_bounds(clusters)
-        members = clusters[bounds[:-1]]
+        pairs = self._by_block.taken(group)
+        bounds = run_bounds(pairs.cluster)
+        members = pairs.cluster[bounds[:-1]]
         if len(members) <= members[-1]:
-            clusters = owners(bounds)
+            pairs = pairs._replace(cluster=owners(bounds))
         if self._by_group:
-            _, _, by_cluster = self._by_group.taken(group)
+            by_cluster = self._by_group.taken(group).totals
         else:
             by_cluster = np.zeros((len(members), LINE_TOTALS))
-            add_plain_lines(by_cluster, clusters, places, by_pair, line.forms)
-        totals = Clustered(SomePairs(clusters, places, len(slots)), by_pair, by_cluster)
-        errors, products = cluster_errors(totals, blocks, fit, line, classical)
+            add_plain_lines(by_cluster, pairs, line.forms)
+        errors, products = cluster_errors(pairs, by_cluster, blocks, fit, line, classical)
         return errors._replace(members=members), products

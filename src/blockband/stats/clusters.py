@@ -1,99 +1,81 @@
 """The errors of block means and of the line, from each cluster's totals in the blocks."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import pairwise
 
 import numpy as np
 
 from blockband.core.states import States
 from blockband.core.uncertainty import Errors, LineErrors
-from blockband.kernels.arrays import Array, Floats
+from blockband.kernels import clusters as kernels
+from blockband.kernels.arrays import Floats
+from blockband.kernels.clusters import SURVEYED, Pairs, Scoring, Units
 from blockband.kernels.residuals import LINE_TOTALS
 from blockband.stats.controls import Fit, LineFit, Products, for_controls, sandwich
-from blockband.stats.jackknife import Leverage, SomePairs, are_few, usual_factor
+from blockband.stats.jackknife import are_few, per_root, skew_of, usual_factor
 from blockband.stats.line import UNKNOWN, line_errors
 
-
-class Clustered(NamedTuple):
-    """One group's totals, as `kernels.residuals` has them."""
-
-    pairs: SomePairs  # of cluster and block
-    by_pair: Floats
-    by_cluster: Floats
-
-
-class _Batch:
-    """Some clusters' totals in the blocks."""
-
-    def __init__(self, pairs: SomePairs, totals: Floats, blocks: States, fit: Fit) -> None:
-        self.pairs = pairs
-        self.share = totals[:, 0] / pairs.each(fit.share)  # of the block, and so the leverage
-        self.e, self.lean = totals[:, 1].copy(), totals[:, 2]
-        self._units = np.where(blocks.xx > 0, blocks.xx, np.inf) ** -0.5 / fit.share
-
-    def tilt(self) -> Floats:
-        """The leverage on the slope of the block's own line."""
-        return (self.lean * self.pairs.each(self._units)) ** 2 / self.share
-
-    def survey(self) -> Floats:
-        sums = map(self.pairs.total, (self.share**2, self.tilt(), self.e**2))
-        return np.array([self.pairs.counts(), *sums])
-
-    def scores(self, slope: float, slopes: Floats, apart: Array) -> list[tuple[Floats, Leverage]]:
-        """Off the blocks' means, off one line, and off the own lines of those that are `apart`."""
-        each = self.pairs.each
-        return [
-            (self.e, lambda: self.share),
-            (self.e - slope * self.lean, lambda: self.share),
-            (
-                self.e - each(slopes * apart) * self.lean,
-                lambda: self.share + each(apart) * self.tilt(),
-            ),
-        ]
+_BATCH = 1 << 15  # pairs, whose scores then stay in the cache
+_DENSE_ENOUGH = 4  # clusters × blocks to each pair that occurs, up to which zeros cost little
+_SMALL = 60  # blocks, and clusters at a time, on which BLAS does not wake its threads
 
 
 def cluster_errors(
-    totals: Clustered, blocks: States, fit: Fit, line: LineFit, classical: bool
+    pairs: Pairs, by_cluster: Floats, blocks: States, fit: Fit, line: LineFit, classical: bool
 ) -> tuple[Errors, Products]:
-    def batches() -> Iterator[_Batch]:
-        for pairs, own in totals.pairs.batches():
-            yield _Batch(pairs, totals.by_pair[own], blocks, fit)
-
-    for_line, terms = (
-        totals.by_cluster[:, :LINE_TOTALS].T,
-        totals.by_cluster[:, LINE_TOTALS:].copy(),
-    )
-    counts, doubts, tilts, squares = np.sum([batch.survey() for batch in batches()], axis=0)
+    for_line, terms = by_cluster[:, :LINE_TOTALS].T, by_cluster[:, LINE_TOTALS:].copy()
+    units = Units(1 / fit.share, per_root(blocks.xx) / fit.share, per_root(blocks.yy) / fit.share)
+    sums = np.zeros((len(blocks), SURVEYED))
+    kernels.survey(sums, pairs, units)
+    counts, doubts, tilts, squares, cubes = sums.T
     clusters, n, spans = len(terms), int(blocks.count.sum()), 1 / doubts
-    few = are_few(spans, classical)
     rank = len(fit.used) if classical else _unnested_rank(for_line, len(fit.used))
     usual = usual_factor(clusters, n, len(blocks) + rank)
-    factor = np.sqrt((1 - 1 / counts) * for_controls(n, rank) / usual)
-    # Where clusters follow x, a block's line would take their effects with it.
-    lines = np.nan_to_num(blocks.pooled().slope[0]), np.nan_to_num(blocks.slope), tilts < 0.5
-
-    own, mixed = np.zeros((3, len(few), len(few))), np.zeros((3, len(few), terms.shape[1]))
-    skew = np.zeros(len(few))
-    for batch in batches():
-        skew += batch.pairs.skew(batch.e, squares)
-        for k, (scores, leverage) in enumerate(batch.scores(*lines)):
-            scores = batch.pairs.jackknifed(scores, leverage, few, factor)
-            own[k] += batch.pairs.products(scores)
-            mixed[k] += batch.pairs.mixed(scores, terms)
+    scoring = Scoring(
+        are_few(spans, classical),
+        np.sqrt((1 - 1 / counts) * for_controls(n, rank) / usual),
+        tilts < 0.5,  # where clusters follow x, a block's line would take their effects with it
+        np.nan_to_num(blocks.slope),
+        float(np.nan_to_num(blocks.pooled().slope[0])),
+    )
+    own, mixed = _products(pairs, units, scoring, terms)
     products = list(map(Products, own * usual, mixed * usual, [terms.T @ terms * usual] * 3))
     # Residuals add up to 0 in a block, so one cluster alone says nothing of its error.
-    covariance, off_line, off_own_lines = (sandwich(sums, fit, counts > 1) for sums in products)
+    covariance, off_line, off_own_lines = (sandwich(own, fit, counts > 1) for own in products)
     errors = Errors(
         covariance,
         _line_errors(for_line, line, n, rank, classical),
         clusters=clusters,
-        skew=skew,
+        skew=skew_of(squares, cubes),
         off_line=off_line,
         off_own_lines=off_own_lines,
-        spans=np.full(len(few), float(clusters)) if classical else np.maximum(spans, 2),
+        spans=np.full(len(blocks), float(clusters)) if classical else np.maximum(spans, 2),
         overall=clusters if classical else max(1 / _square(for_line[0]), 2),
     )
     return errors, products[0]
+
+
+def _products(pairs: Pairs, units: Units, scoring: Scoring, terms: Floats) -> tuple[Floats, Floats]:
+    """For each kind of score: blocks × blocks, and blocks × terms, added up over the clusters."""
+    size, cluster = len(units.share), pairs.cluster
+    dense, sparse = np.zeros((3, size, size)), np.zeros((size, size, 3))
+    mixed = np.zeros((3, size, terms.shape[1]))
+    starts = dict.fromkeys(cluster.searchsorted(cluster[:: max(_BATCH, size * size)]))
+    for start, stop in pairwise([*starts, len(cluster)]):
+        batch, scores = Pairs(*(part[start:stop] for part in pairs)), np.empty((3, stop - start))
+        kernels.score_pairs(scores, batch, units, scoring)
+        kernels.add_mixed_products(mixed, batch, scores, terms)
+        clusters = cluster[stop - 1] + 1 - cluster[start]
+        if clusters * size > _DENSE_ENOUGH * (stop - start):
+            kernels.add_earlier_products(sparse, batch, scores)
+            continue
+        step = _SMALL if size <= _SMALL else clusters
+        stacks = np.zeros((3, -(-clusters // step), step, size))
+        kernels.spread_out(stacks.reshape(3, -1, size), batch, scores)
+        dense += (stacks.mT @ stacks).sum(axis=1)
+    dense += sparse.T
+    sparse[range(size), range(size)] = 0
+    dense += sparse.T.mT
+    return dense, mixed
 
 
 def _square(values: Floats) -> float:

@@ -95,6 +95,8 @@ def can_slope(counts: Array, xx: Floats) -> Array:
 def _sloped_blocks(within: Crossed, share: Floats, columns: Array, totals: Floats) -> Array:
     """All that can, unless the line would take all that shows some term's effect."""
     sloped = can_slope(within.count, within.covariance[:, X, X])
+    if not len(columns):
+        return sloped
     products = _off_lines(within, share, sloped)[1][np.ix_(columns, columns)]
     lost = inverted(np.where(np.isfinite(products), products, 0), totals).loose
     in_blocks = ((within.covariance[:, columns][:, :, columns] @ lost) * lost).sum(axis=(1, 2))

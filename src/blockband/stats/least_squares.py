@@ -27,6 +27,8 @@ class Inverted(NamedTuple):
 
 def inverted(products: Floats, squares: Floats) -> Inverted:
     """Those of some columns, whose rounding goes by these mean squares."""
+    if not len(squares):
+        return Inverted(products, products, squares)
     scales = np.sqrt(np.where(squares > 0, squares, 1))
     values, vectors = np.linalg.eigh(products / np.outer(scales, scales))
     vectors /= scales[:, None]

@@ -24,6 +24,8 @@ def bases_of(terms: Sequence[Term], means: Floats) -> dict[int, int]:
 
 def stuck(controls: Sequence[object], start: Floats, target: Floats, known: Array) -> Array:
     """The terms of every control that would have to move along a term that is not known."""
+    if known.all():
+        return ~known
     blocked = ~known & ~np.isclose(start, target, rtol=1e-12, atol=0)
     named = {control for control, own in zip(controls, blocked, strict=True) if own}
     return np.array([control in named for control in controls], bool)
