@@ -57,3 +57,12 @@ def test_errors_of_groups_equal_statsmodels(clusters, blocks, monkeypatch):
         )
         assert_allclose(found.y_sem, means.bse, rtol=1e-9)
         assert_allclose([found.fit.intercept_stderr, found.fit.stderr], line.bse, rtol=1e-9)
+
+
+@pytest.mark.parametrize("scale", [1e-130, 1e130])
+@pytest.mark.parametrize("ways", [1, 2])
+def test_bands_ignore_the_unit_of_y(ways, scale):
+    rng = np.random.default_rng(0)
+    x, y, labels = rng.random(900), rng.exponential(size=900), rng.integers(0, 30, (ways, 900))
+    plain, scaled = (bb.summarize(x, y * k, 4, clusters=[*labels]).band("mean") for k in (1, scale))
+    assert_allclose(scaled.upper / scale, plain.upper, rtol=1e-9)

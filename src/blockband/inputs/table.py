@@ -7,11 +7,10 @@ from typing import NoReturn
 
 import numpy as np
 
-from blockband.core.axis import Axis
 from blockband.core.errors import Advice, AdvisedError
 from blockband.inputs.column import Column, Pieces, changed_error, concatenate, frozen, label_count
 from blockband.kernels.arrays import Array
-from blockband.kernels.rows import Rows
+from blockband.kernels.rows import FIRST_SLOT, NO_LABEL, Rows, mark_unusable
 
 _INT32, _INT64, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
 NO_FLOATS, NO_CODES, NO_NUMBERS = (frozen(np.empty(0), kind) for kind in (_FLOAT, _INT32, _INT64))
@@ -167,13 +166,13 @@ class Table:
             raise AdvisedError(f"{column.name} {fault} at row {row} (counting from 0)", advice)
 
 
-def usable_rows(rows: Rows, axis: Axis) -> Array:
-    """Which of them lack nothing."""
-    usable: Array = np.isfinite(rows.x.view(axis.dtype)) & np.isfinite(rows.y)
-    if len(rows.weights):
-        usable &= rows.weights > 0
+def usable_rows(rows: Rows) -> Array:
+    """Which of them lack nothing, and hold nothing that a pass would refuse."""
+    marks = np.full(len(rows.x), FIRST_SLOT, _INT32)
+    mark_unusable(marks, rows.columns())
+    usable: Array = marks == FIRST_SLOT
     if len(rows.groups):
-        usable &= rows.groups >= 0
+        usable &= rows.groups > NO_LABEL
     return usable
 
 

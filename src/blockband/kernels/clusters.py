@@ -41,10 +41,9 @@ class Scoring(NamedTuple):
 
 
 @also_compiled
-def jackknifed(score: Any, leverage: Any, few: Any, factor: Any) -> Any:
-    """Where clusters are `few`, a score as if its cluster had been left out of the fit."""
-    left = 1 - few * np.minimum(np.maximum(leverage, 0.0), MOST_LEVERAGE)
-    return score * (1 + few * (factor - 1)) / left
+def jackknifed(score: Any, leverage: Any, factor: Any) -> Any:
+    """A score as if its cluster had been left out of the fit. `factor` is for small samples."""
+    return score * factor / (1 - np.minimum(np.maximum(leverage, 0.0), MOST_LEVERAGE))
 
 
 @inline
@@ -73,8 +72,8 @@ def score_pairs(scores: Array, pairs: Pairs, units: Units, scoring: Scoring) -> 
         raised = raised_off_own = 1.0
         if few:
             share, tilt = _leverages(pairs.totals[i], units, block)
-            raised = jackknifed(1.0, share, few, factor)
-            raised_off_own = jackknifed(1.0, share + apart * tilt, few, factor)
+            raised = jackknifed(1.0, share, factor)
+            raised_off_own = jackknifed(1.0, share + apart * tilt, factor)
         scores[0, i] = raised * e
         scores[1, i] = raised * (e - scoring.slope * dx)
         scores[2, i] = raised_off_own * (e - apart * scoring.own_slope[block] * dx)

@@ -6,7 +6,7 @@ import numpy as np
 
 from blockband.kernels.arrays import Array
 from blockband.kernels.intrinsics import bits
-from blockband.kernels.jit import inline, loop, summing
+from blockband.kernels.jit import inline, lean, loop, summing
 from blockband.kernels.numbers import FLOAT, LOWEST_KEY, TIMED, as_raw
 
 # A row is marked with its cell, and then with its slot. Both series start with these two.
@@ -74,6 +74,12 @@ def screen(marks: Array, columns: Columns) -> None:
         for i in range(len(weights)):
             if not 0 < weights[i] < np.inf:
                 marks[i] = min(marks[i], REFUSED if abs(weights[i]) > 0 else DROPPED)
+
+
+@lean
+def mark_unusable(marks: Array, columns: Columns) -> None:
+    """`screen`, for Python."""
+    screen(marks, columns)
 
 
 @inline

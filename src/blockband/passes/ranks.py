@@ -11,13 +11,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from blockband.inputs.table import Table
+from blockband.inputs.table import Table, usable_rows
 from blockband.kernels.arrays import Array
 from blockband.kernels.cells import TILE, Cells
 from blockband.kernels.counting import COPIES, Tally, add_counts, extremes_of
-from blockband.kernels.direct import usable_rows
 from blockband.kernels.numbers import HIGHEST_KEY
-from blockband.kernels.rows import NO_LABEL, REFUSED, Rows
+from blockband.kernels.rows import REFUSED, Rows
 from blockband.passes.grid import Grid, bare_rows, grid_for_sample, sorted_by_group
 from blockband.passes.indexes import commonest
 from blockband.passes.search import Search, Targets, Ties, cover
@@ -181,12 +180,9 @@ def _find_ties(source: Source, wanted: Wanted, search: Search, aside: Array, all
 
 def without_missing(rows: Rows) -> tuple[Array, Array]:
     """The values and groups of the rows that have nothing missing."""
-    order = np.empty(len(rows.x), np.int32)
-    order = order[: max(usable_rows(order, rows.columns()), 0)]
-    if not len(rows.groups):
-        return rows.x[order], np.zeros(len(order), np.int32)
-    order = order[rows.groups[order] > NO_LABEL]
-    return rows.x[order], rows.groups[order]
+    usable = usable_rows(rows)
+    x = rows.x[usable]
+    return x, rows.groups[usable] if len(rows.groups) else np.zeros(len(x), np.int32)
 
 
 def _trace(grid: Grid, tally: Tally, wanted: Wanted) -> Search:

@@ -104,5 +104,5 @@ class Ends(Job[list[Any]]):
 
 def _usable_x(chunk: Table, y: int) -> Array:
     rows = chunk.rows(y)
-    usable = usable_rows(rows, chunk.x.axis)
+    usable = usable_rows(rows)
     return rows.x if usable.all() else rows.x[usable]

@@ -108,7 +108,7 @@ class _Measure(Job[list[Blocks]]):
     def add(self, state: list[Blocks], chunk: Table) -> None:
         chunk.refuse_if_wrong()
         rows, count = chunk.rows(self.y), self.model.group_count
-        kept = usable_rows(rows, chunk.x.axis).nonzero()[0]
+        kept = usable_rows(rows).nonzero()[0]
         groups = rows.groups if len(rows.groups) else np.zeros(len(chunk), np.int32)
         keys = _keys(rows.x[kept], chunk.x.axis)
         cells = self.rule.cells_of(keys, keys, groups[kept], count)

@@ -12,7 +12,7 @@ import numpy as np
 
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.clusters import jackknifed
-from blockband.stats.jackknife import MANY_CLUSTERS, are_few, per_root, skew_of, usual_factor
+from blockband.stats.jackknife import MANY_CLUSTERS, are_few, skew_of, usual_factor
 from blockband.stats.least_squares import Levers, Solution
 
 
@@ -70,33 +70,37 @@ def _clustered(scores: Scores, solution: Solution, squares: Floats, classical: b
     fewest = min(counts)
     units = 1 / np.where(squares > 0, squares, np.inf)
     leverages = [totals[:, 1] * units for totals in scores.totals]
-    doubts = np.array([(own * own).sum(axis=0) for own in leverages[: len(counts)]])
+    doubts = np.array([_squares(own) for own in leverages[: len(counts)]])
     spans = 1 / np.maximum(doubts.max(axis=0), 1 / max(fewest, 1))
     few = are_few(spans, classical)
     # The jackknife has (G − 1)/G in place of the usual G/(G − 1).
     factors = [1 - 1 / max(count, 1) for count in counts] + [1]
     parts = []
     for totals, leverage, factor in zip(scores.totals, leverages, factors, strict=False):
-        score = jackknifed(totals[:, 0], leverage, few, factor) if few.any() else totals[:, 0]
+        score = totals[:, 0].copy()
+        score[:, few] = jackknifed(score[:, few], leverage[:, few], factor)
         parts.append(score.T @ score)
     products = parts[0]
     if len(counts) == 2:
         products = _two_way(parts[0], parts[1], parts[2] + scores.products, few)
     rank = solution.rank + normal.effect_rank(clustered=True)
     first, *second = (sizes.nonzero()[0] for sizes in scores.sizes)
-    score = scores.totals[counts.index(fewest)][:, 0]
-    score = score * per_root(np.diag(parts[counts.index(fewest)]))  # so that cubes stay in range
-    squared = score * score
+    unit = np.sqrt(normal.raw[-1, -1]) or 1  # in which cubes stay in range
+    score = scores.totals[counts.index(fewest)][:, 0] / unit
     return Sandwich(
         products * usual_factor(fewest, scores.rows, rank - _idle(scores, solution)),
         np.full(len(spans), float(fewest)) if classical else spans,
         counts,
         np.concatenate([first, *(-1 - codes for codes in second)]),
-        skew_of(squared.sum(axis=0), (squared * score).sum(axis=0)),
+        skew_of(_squares(score), np.einsum("ij,ij,ij->j", score, score, score)),
         min(scores.rows**2 / max(float(sizes @ sizes), 1) for sizes in scores.sizes),
-        np.max([(own * own).sum(axis=0) for own in scores.leans], axis=0) if scores.leans else None,
+        np.max([_squares(own) for own in scores.leans], axis=0) if scores.leans else None,
         np.all([own.sum(axis=0) > 1 for own in scores.reached], axis=0),
     )
+
+
+def _squares(values: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", values, values))
 
 
 def _idle(scores: Scores, solution: Solution) -> int:
