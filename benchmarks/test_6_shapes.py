@@ -78,6 +78,15 @@ def test_skewed_clusters(race):
     race("2,000 skewed clusters, 1e6 rows", lambda: bb.summarize(x, y, 30, clusters=firm), others)
 
 
+@pytest.mark.parametrize("power", [6, 7])
+def test_clusters_of_five_rows(race, power):
+    rng, rows = np.random.default_rng(SEED), 10**power
+    (x, y), firm = rng.normal(size=(2, rows)), rng.integers(0, rows // 5, rows)
+    others = {"Polars": peers.polars_clustered(x, y, firm, 150)}
+    job = f"clusters of five rows, 1e{power} rows"
+    race(job, lambda: bb.summarize(x, y, 150, clusters=firm), others)
+
+
 def test_overview_of_many_groups(race):
     rng = np.random.default_rng(SEED)
     groups = bb.summarize_groups(*rng.normal(size=(2, 10**6)), rng.integers(0, 2500, 10**6))
