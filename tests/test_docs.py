@@ -87,6 +87,11 @@ def large_data(page):
     assert_same(page.by_rain, bb.reference.summarize(*page.cube.reshape(2, -1)))
 
 
+def plots(page):
+    assert page.ax.images[0].get_label().startswith(f"{np.sum(np.abs(page.x) <= 2):,} rows")
+    assert Path("trend.pdf").read_bytes().startswith(b"%PDF")
+
+
 def recipes(page):
     assert page.daily["count"].sum() == sum(map(len, page.batches))
     assert (page.table.flatness_pvalue < 1e-6).sum() == 1
@@ -130,7 +135,7 @@ def test_the_gallery_is_current(tmp_path):
 
 def test_the_readmes_picture(tmp_path, capsys):
     flights.main()
-    assert "327,346 rows in 61 blocks, 9,430 dropped" in capsys.readouterr().out
+    assert "327,346 rows in 150 blocks, 9,430 dropped" in capsys.readouterr().out
     assert (tmp_path / "flights.png").read_bytes().startswith(b"\x89PNG")
 
 

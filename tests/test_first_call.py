@@ -44,7 +44,7 @@ def test_no_call_compiles_after_the_cache_is_filled(filled_cache, monkeypatch):
         bb.summarize_columns(x, np.c_[y, y > 0], "auto")
         bb.summarize_chunks(lambda: [(x, y)] * 2, 5)
         bb.summarize(x[:999], y[:999], "unique")
-        bb.plot(x, y**3).figure.clear()
+        bb.plot(x, y**3, density=True).figure.clear()
         if x.dtype.kind != "M":
             bb.kernels.block_moments(x, y, 4)
             bb.describe(x), bb.describe(x, y), bb.describe(x, y, y, y, weights=weights)

@@ -74,6 +74,15 @@ def test_the_legend_keeps_what_the_caller_changes_and_survives_pickling():
     assert ax.get_legend() is None
 
 
+def test_panels_stack_in_a_column_and_share_a_legend_in_a_row():
+    for size, rows in ((COLUMN, 3), ((7, 3), 1)):
+        figure = plt.figure(figsize=size, layout="constrained")
+        axes = bb.plot(X, Y, by=GROUP, facet=True, ax=figure, band=["spread", "prediction"])
+        figure.draw_without_rendering()
+        assert len({round(ax.bbox.y0) for ax in axes}) == rows and is_on_page(axes[0].get_legend())
+        assert axes[0].bbox.width > 0.8 * rows / 3 * figure.bbox.width
+
+
 def test_without_a_legend_the_title_fits():
     ax = bb.plot(X, Y, 9, band="simultaneous", style="dots", controls={"w": W}, legend=False)
     ax.figure.set_size_inches(COLUMN)
@@ -108,6 +117,11 @@ def test_xlim_fits_y_to_fixed_blocks():
         bb.curve(X, 50 * X + Y).plot(xlim=(0, 1)),
     ):
         assert_allclose(ax.get_ylim(), (0, 50), atol=6)
+
+
+def test_a_view_of_too_few_rows_keeps_the_blocks_of_all():
+    ax = bb.plot(X, Y, 100, xlim=(0, 0.01))
+    assert_array_equal(ax.lines[0].get_ydata(), bb.summarize(X, Y, 100).y_mean)
 
 
 def test_xlim_on_times_is_in_their_zone():

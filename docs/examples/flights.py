@@ -1,4 +1,4 @@
-"""Plot arrival delay against departure delay for the flights that left New York in 2013."""
+"""Plot arrival delay against the time of landing, for the flights that left New York in 2013."""
 
 import sys
 from importlib.metadata import distribution
@@ -15,13 +15,16 @@ def load(name="flights.csv.zip"):
 
 def main(path="flights.png"):
     flights = load()
-    summary = bb.summarize("dep_delay", "arr_delay", data=flights)
-    print(summary)
-    ax = bb.plot("dep_delay", "arr_delay", data=flights)
-    ax.set(xlabel="departure delay (minutes)", ylabel="arrival delay (minutes)")
-    ax.set_title(f"{summary.count.sum():,} flights from New York in 2013")
-    ax.figure.set_size_inches(7.5, 4)
-    ax.figure.savefig(path, dpi=110)
+    hours = flights.arr_time // 100 + flights.arr_time % 100 / 60
+    flights["landed"] = hours + 24 * (hours < 5)  # the small hours end the day before
+    print(bb.summarize("landed", "arr_delay", data=flights))
+    view = {"xlim": (6.5, 26), "ylim": (-90, 380)}
+    ax = bb.plot("landed", "arr_delay", data=flights, density=True, **view)
+    ax.set(xlabel="local time of landing", ylabel="arrival delay (minutes)")
+    ax.set_xticks(range(9, 25, 3), [f"{hour:02}:00" for hour in range(9, 25, 3)])
+    ax.set_title("Flights from New York in 2013")
+    ax.figure.set_size_inches(7.5, 4.2)
+    ax.figure.savefig(path, dpi=120)
     print(f"wrote {path}")
 
 

@@ -28,10 +28,18 @@ def quantiles():
     bb.plot("dep_delay", "arr_delay", data=flights, band="quantile", level=[0.5, 0.95])
 
 
+def density():
+    """All the rows, in a range of x
+
+    `xlim` blocks the rows in view afresh. Both delays are whole minutes, so the pixels are too.
+    """
+    bb.plot("dep_delay", "arr_delay", data=flights, density=True, xlim=(-20, 120))
+
+
 def groups():
     """Groups
 
-    Each group is blocked alone.
+    Each group is blocked alone, and has its own marker and dashes for black and white.
     """
     bb.plot("sched_dep_time", "dep_delay", 24, data=flights, by="origin", band="mean")
 
@@ -79,9 +87,11 @@ def calibration():
 
 
 def controls():
-    """Controls, and the fitted line"""
+    """Controls and the fitted line, at a journal column's width"""
     options = {"controls": ["dep_delay", "carrier"], "band": "simultaneous", "fit": True}
-    bb.plot("distance", "arr_delay", 20, data=flights, style="dots", **options)
+    look = {"style": "dots", "extents": False, "color": "black"}
+    ax = bb.plot("distance", "arr_delay", 20, data=flights, **options, **look)
+    ax.figure.set_size_inches(3.3, 3)
 
 
 def comparison():
@@ -93,13 +103,18 @@ def comparison():
     by_origin["EWR"].compare(by_origin["JFK"]).plot(label="Newark less JFK")
 
 
+PICTURES = density, quantiles, groups, columns, dots, dates, calibration, controls, comparison
+
+
 def main(folder=Path(__file__).parents[1]):
     page, images = [INTRODUCTION], Path(folder) / "images"
     images.mkdir(exist_ok=True)
-    for draw in (quantiles, groups, columns, dots, dates, calibration, controls, comparison):
+    for draw in PICTURES:
         with plt.rc_context({"figure.figsize": (7, 3.8)}):
             draw()
-        plt.savefig(images / f"{draw.__name__}.png", dpi=90)
+        plt.savefig(
+            images / f"{draw.__name__}.png", dpi=90 if plt.gcf().get_figwidth() > 4 else 130
+        )
         plt.close()
         code = textwrap.dedent(inspect.getsource(draw).split('"""\n', 1)[1])
         text = inspect.getdoc(draw)

@@ -1,6 +1,6 @@
 """`plot`: summarize and draw in one call."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -16,6 +16,7 @@ from blockband.inputs.kinds import ColumnOrMany, Frame
 from blockband.inputs.selection import is_many, several
 from blockband.inputs.table import Table
 from blockband.passes.device import Device
+from blockband.passes.moments import Blocked
 from blockband.plotting.limits import as_limits, is_time, require_scale
 from blockband.plotting.options import Canvas, Drawn
 from blockband.results.summaries import Summaries, side_by_side
@@ -116,14 +117,26 @@ def require_drawable(head: Table, look: Mapping[str, Any]) -> tuple[Any, Any]:
     return as_limits(look.get("xlim"), kind, head.x.tz, ordered=True)
 
 
-def in_view(call: Call, source: Source, look: Mapping[str, Any]) -> Call:
+class _IfRowsAllow(InRange):
+    """A view that holds too few rows for its blocks shows those of all the rows."""
+
+    def block(self, source: Source, ys: Sequence[int], mapped: bool) -> Iterator[Blocked]:
+        try:
+            return iter(list(super().block(source, ys, mapped)))
+        except ValueError:  # any other fault comes up again
+            return iter(self.rule.block(source, ys, mapped))
+
+
+def in_view(
+    call: Call, source: Source, look: Mapping[str, Any], rule: type[InRange] = _IfRowsAllow
+) -> Call:
     """Made to block only the rows within `xlim`, unless its blocks are fixed in another way."""
     ends = require_drawable(head := source.head(), look)
     # On an axis of times, numbers are Matplotlib's own.
     kinds = {is_time(end) for end in ends if end is not None}
     fixed = any(call.options[name] is not None for name in ("edges", "like", "range"))
     if kinds == {head.x.axis.timed} and not (fixed or isinstance(source, Device)):
-        call.request = call.request._replace(rule=InRange(as_edges(ends), call.request.rule))
+        call.request = call.request._replace(rule=rule(as_edges(ends), call.request.rule))
     return call
 
 

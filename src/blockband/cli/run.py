@@ -34,6 +34,7 @@ from blockband.results.comparisons import Comparisons
 from blockband.results.storage.files import write_all
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
+from blockband.rules.in_range import InRange
 from blockband.sources.source import Source
 from blockband.stats.bounds import Slope, band_pairs
 
@@ -125,7 +126,7 @@ def _summarize(
 
     def measured(source: Source) -> tuple[Result, Rasters]:
         check_names(options, source.head())
-        whole = in_view(call, source, look).result(source)
+        whole = in_view(call, source, look, InRange).result(source)
         found = selected(whole, options)
         shown = found if isinstance(found, Summaries) else None
         return found, rasters_of(whole, [source], look, shown) if options.density else {}

@@ -19,6 +19,7 @@ from blockband.plotting.trace import Trace
 _SECONDS = {"days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0}
 _CALENDAR = np.array(["0001-01-01", "9999-12-31T23:59:59"], "M8[s]")
 _NARROW = 3.5  # inches of Axes, which have room for only a few ticks
+_LONG = 24  # characters of a label that may need wrapping
 _UNITS: WeakKeyDictionary[Axes, str] = WeakKeyDictionary()  # that each shows its durations in
 
 
@@ -38,9 +39,12 @@ def prepared(ax: Axes | None, trace: Trace, look: Look) -> Axes:
         note = _UNITS[ax] = _duration_unit(ax, look.longest or longest(x))
     elif isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
         whole = (trace.extents[0] if trace.extents else x).dtype.kind in "iu"
-        locator.set_params(integer=whole, **{"nbins": 4} if narrow else {})
+        few = {"nbins": min(max(int(2 * ax.bbox.width / ax.figure.dpi), 2), 4)}
+        locator.set_params(integer=whole, **few if narrow else {})
     ax.set_xlabel(ax.get_xlabel() or as_text(trace.x_name + f" ({note})" * bool(note)))
     ax.set_ylabel(ax.get_ylabel() or as_text(trace.y_name))
+    if len(trace.y_name) > _LONG:
+        ax.yaxis.label.set_wrap(True)
     if look.chosen["logx"]:
         _use_logs(ax.set_xscale, ax.xaxis)
     if look.chosen["logy"]:

@@ -66,8 +66,8 @@ class FittedLegend(Legend):
     axes: Axes
     _automatic = False
 
-    def __init__(self, ax: Axes, entries: Callable[[], Entries], above: bool) -> None:
-        """`above` is for a panel, which is too small to hold it."""
+    def __init__(self, ax: Axes, entries: Callable[[], Entries], above: list[Axes]) -> None:
+        """`above` has any panels that it serves, which are too small to hold it."""
         self._entries, self._above, self._place = entries, above, "best"
         self._stand: Hashable = None
         self._setting: Hashable = None
@@ -114,7 +114,12 @@ class FittedLegend(Legend):
         super().set_bbox_to_anchor(bbox, transform)
 
     def get_tightbbox(self, renderer: Any = None) -> Bbox | None:
-        return self.get_window_extent(renderer)
+        box = self.get_window_extent(renderer)
+        if (
+            self._automatic and self._above
+        ):  # it reaches over its neighbours, and must not part them
+            return Bbox([box.min, (min(box.x1, self.axes.bbox.x1), box.y1)])
+        return box
 
     def get_window_extent(self, renderer: Any = None) -> Bbox:
         if self._automatic:
@@ -168,7 +173,8 @@ class FittedLegend(Legend):
             self._place = self._free_place(renderer) or _BELOW
         # Below the only Axes, it may reach under the y axis's labels too.
         left = ax.bbox.x0 / 4 if len(page.axes) == 1 and not self._above else ax.bbox.x0
-        if self._place in _OUTSIDE and (room := (ax.bbox.x1 - left) / page.dpi) < 0.98 * self._room:
+        right = max(own.bbox.x1 for own in (ax, *self._above) if abs(own.bbox.y1 - ax.bbox.y1) < 1)
+        if self._place in _OUTSIDE and (room := (right - left) / page.dpi) < 0.98 * self._room:
             self._room = room
             self._fit_outside(renderer, room * page.dpi)
 

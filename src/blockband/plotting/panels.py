@@ -25,6 +25,7 @@ from blockband.plotting.words import explain
 
 MOST_OVERLAID = 40
 MOST_PANELS = 100
+_NARROWEST = 1.7  # inches, for a panel with its labels
 _MARKERS = "os^DvPX*<>"
 _DASHES = "-", "--", ":", "-.", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)), (0, (1, 3))
 
@@ -61,7 +62,7 @@ def draw_panels(
         with blamed_on(panel):
             _overlay(traces, ax, look, look.rasters.get(panel), groups, colours)
         if facets:
-            ax.set_title(as_text(panel), fontsize="medium")
+            ax.set_title(as_text(panel), fontsize="medium" if look.chosen["legend"] else "small")
         drawn.append([(ax, trace) for trace in traces.values()])
     if not isinstance(given, np.ndarray | list | tuple):
         _label_only_outside(axes, facets, same_y)
@@ -85,7 +86,7 @@ def _usual_colours() -> list[Any]:
 
 
 def _label_only_outside(axes: Array, same_x: bool, same_y: bool) -> None:
-    columns = panel_shape(len(axes))[1]
+    columns = axes[0].get_gridspec().ncols
     for place, ax in enumerate(axes):
         ax.yaxis.label.set_visible(not same_y or place % columns == 0)
         ax.xaxis.label.set_visible(not same_x or place + columns >= len(axes))
@@ -139,11 +140,14 @@ def _axes_for(given: Any, count: int, sharex: bool, sharey: bool) -> Array:
     require_canvas(given, count)
     if given is not None and not hasattr(given, "subplots"):
         return np.ravel(np.array(given, object))[:count]
-    rows, columns, size = panel_shape(count)
+    _, columns, size = panel_shape(count)
     if given is None:
         import matplotlib.pyplot as plt
 
         given = plt.figure(figsize=size, layout="constrained")
+    if count <= 3:  # which a narrow figure stacks
+        columns = columns if given.bbox.width >= _NARROWEST * count * given.dpi else 1
+    rows = math.ceil(count / columns)
     axes = given.subplots(rows, columns, squeeze=False, sharex=sharex, sharey=sharey).ravel()
     for place, ax in enumerate(axes):
         if place >= count:

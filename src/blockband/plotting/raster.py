@@ -21,7 +21,15 @@ _STRIP = 10  # pixels to a category, of which the outer two stay empty
 
 
 class Rows(AxesImage):
+    axes: Axes
     raster: Raster
+
+    def draw(self, renderer: Any) -> None:
+        """Pixels stay sharp, unless the page has fewer, which would then skip some rows."""
+        coarse = np.less(self.axes.bbox.size[::-1], self.get_size()).any()
+        as_given = renderer.option_scale_image() and self.get_transform().is_affine
+        self.set_interpolation("none" if as_given else "hanning" if coarse else "nearest")
+        super().draw(renderer)
 
 
 def draw_raster(ax: Axes, raster: Raster, kind: str) -> None:
@@ -32,7 +40,7 @@ def draw_raster(ax: Axes, raster: Raster, kind: str) -> None:
         x = np.array([0, counts.shape[1] / _STRIP]) - 0.5
     ends = from_seconds(ax, x, kind), y
     extent: Any = np.ravel([np.log10(e) if log else e for e, log in zip(ends, raster.logs)])  # noqa: B905
-    image = Rows(ax, interpolation="nearest", origin="lower", extent=tuple(extent), zorder=0)
+    image = Rows(ax, origin="lower", extent=tuple(extent), zorder=0)
     # Its pixels are even in the logarithm, where an Axes takes an image's to be even in the value.
     scales = (InvertedLogTransform(10) if log else IdentityTransform() for log in raster.logs)
     image.set_transform(blended_transform_factory(*scales) + ax.transData)

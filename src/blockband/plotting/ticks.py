@@ -33,7 +33,7 @@ class RoundLogs(LogLocator):
 
 
 def tick_text(value: float, _: object = None) -> str:
-    return f"{value:.10g}" if value < 1e6 else f"{value:g}"
+    return f"{value:.10g}" if value < 1e7 else f"{value:g}"
 
 
 def _series(low: float, high: float) -> Iterator[Floats]:

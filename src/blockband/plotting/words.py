@@ -20,7 +20,7 @@ from blockband.plotting.trace import Shade, Trace
 
 _UNSEEN = " (too thin to see)", " (too few rows to give one)"
 _SHOWING = 0.1  # the least share of a band's length that must show
-_WIDER = 1.5  # than the line, where it does
+_WIDER = 2  # than the line, where it does
 _CAVEAT = "_blockband_caveat"  # where a band keeps the function that judges it
 
 Drawn = Sequence[tuple[Axes, Trace]]
@@ -40,7 +40,7 @@ def explain(drawn: Drawn, look: Look, by: str | None, above: bool = False) -> No
         for shade in drawn[0][1].shades:
             vars(latest[shade.name])[_CAVEAT] = partial(_caveat, drawn, shade.name, look)
     if handles or look.rasters:
-        FittedLegend(ax, partial(_entries, drawn, look, by, handles), above)
+        FittedLegend(ax, partial(_entries, drawn, look, by, handles), [*dict(drawn)] * above)
 
 
 def _lines(drawn: Drawn, look: Look) -> list[str]:
@@ -86,8 +86,6 @@ def _shows(ax: Axes, trace: Trace, shade: Shade, look: Look) -> bool:
     if dots:
         return bool(np.mean(height > line.get("markersize", DOT)) >= _SHOWING)
     run, rise = np.abs(np.gradient((lower + upper) / 2, axis=0)).T
-    width = line.get("linewidth", matplotlib.rcParams["lines.linewidth"]) + HALO * bool(
-        look.rasters
-    )
-    shown = height * run > _WIDER * width * np.hypot(run, rise)
+    width = line.get("linewidth", matplotlib.rcParams["lines.linewidth"])
+    shown = height * run > (_WIDER * width + HALO * bool(look.rasters)) * np.hypot(run, rise)
     return bool(run[shown].sum() >= _SHOWING * run.sum())
