@@ -28,7 +28,9 @@ def cluster_errors(
     kernels.survey(sums, pairs, units)
     counts, doubts, tilts, squares, cubes = sums.T
     clusters, n, spans = len(terms), int(blocks.count.sum()), 1 / doubts
-    rank = len(fit.used) if classical else _unnested_rank(for_line, len(fit.used))
+    nested = _has_own_effects(for_line, len(fit.used))
+    rank = len(fit.used) - (clusters - 1) * (nested and not classical)
+    level = _level_variance(blocks, fit) if nested else 0.0
     usual = usual_factor(clusters, n, len(blocks) + rank)
     scoring = Scoring(
         are_few(spans, classical),
@@ -40,10 +42,12 @@ def cluster_errors(
     own, mixed = _products(pairs, units, scoring, terms)
     products = list(map(Products, own * usual, mixed * usual, [terms.T @ terms * usual] * 3))
     # Residuals add up to 0 in a block, so one cluster alone says nothing of its error.
-    covariance, off_line, off_own_lines = (sandwich(own, fit, counts > 1) for own in products)
+    covariance, off_line, off_own_lines = (
+        sandwich(own, fit, counts > 1) + level for own in products
+    )
     errors = Errors(
         covariance,
-        _line_errors(for_line, line, n, rank, classical),
+        _line_errors(for_line, line, n, rank, classical, level),
         clusters=clusters,
         skew=skew_of(squares, cubes),
         off_line=off_line,
@@ -82,15 +86,21 @@ def _square(values: Floats) -> float:
     return float(np.einsum("i,i", values, values))
 
 
-def _unnested_rank(for_line: Floats, rank: int) -> int:
-    """An effect for each cluster costs nothing, and shows in residuals that add up to 0 in each."""
+def _has_own_effects(for_line: Floats, rank: int) -> bool:
+    """An effect for each cluster costs no df, and shows in residuals that add up to 0 in each."""
     _, _, _, residuals, _, _ = for_line
-    effects = len(residuals) - 1
-    return rank - effects * bool(rank >= effects and np.abs(residuals).sum() < 1e-9)
+    return bool(0 < len(residuals) - 1 <= rank and np.abs(residuals).sum() < 1e-9)
+
+
+def _level_variance(blocks: States, fit: Fit) -> float:
+    """That of y's overall level, which such effects hide; so it is that of independent rows."""
+    whole = blocks.pooled()
+    spare = max(whole.count[0] - len(blocks) - len(fit.used), 1)
+    return float(fit.share @ blocks.residual * whole.count[0] / spare / whole.size[0])
 
 
 def _line_errors(
-    for_line: Floats, line: LineFit, rows: int, rank: int, classical: bool
+    for_line: Floats, line: LineFit, rows: int, rank: int, classical: bool, level: float
 ) -> LineErrors:
     share, t, tt, r, tr, hr = for_line
     clusters = len(share)
@@ -110,4 +120,6 @@ def _line_errors(
         factor = df / clusters * for_controls(rows, rank)
         df = min(df, max(spans, 1))
     (height, both), (_, slope) = factor * (scores @ scores.T)
-    return line_errors((height, both, slope), line.unit, line.line.xx, df)
+    return line_errors(
+        (height + level / (line.unit or 1) ** 2, both, slope), line.unit, line.line.xx, df
+    )
