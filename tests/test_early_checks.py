@@ -22,7 +22,7 @@ def no_work(monkeypatch):
     def fail(*_, **__):
         pytest.fail("the work began")
 
-    for module, name in [(call, "run"), (hypothesis, "measure_columns"), (labels, "number_rows")]:
+    for module, name in [(call, "run"), (hypothesis, "measure_columns"), (labels, "_encode")]:
         monkeypatch.setattr(module, name, fail)
 
 

@@ -85,11 +85,10 @@ class Call:
             clusters,
             controls,
             absorb,
+            several(options["within"], "within", named, on_grid),
+            takes_labels=True,
             counts=options["counts"],
         )
-        if is_many(options["within"], named):
-            raise TypeError("within takes one column of labels; join several into one first")
-        self.selection.within, self.selection.takes_labels = options["within"], True
         if (controls or absorb) and any(
             figure.name == "quantiles" for figure in self.request.figures
         ):

@@ -91,8 +91,8 @@ class SummaryOptions(BlockOptions, total=False):
         Option(None, "(low, high): block only the rows inside, and count the others as `outside`."),
     ]
     within: Annotated[
-        ColumnLike | None,
-        Option(None, "Labels within each of which x is ranked, before their blocks are pooled."),
+        ColumnOrMany | None,
+        Option(None, "Labels, or a list of them: x is ranked within each, and the blocks pooled."),
     ]
     ties: Annotated[
         Literal["keep", "split"],

@@ -77,6 +77,9 @@ def _passes() -> None:
         bb.summarize(x, y, quantiles=[0.5], weights=y * y)
         bb.summarize_groups(x, y, _labels(_MANY))
     bb.summarize(y > 0, y, ties="split")
+    bb.summarize(_labels(_MANY), y)
+    x.sort()
+    bb.summarize(x, y, every="1y")
 
 
 @_exercise
@@ -86,6 +89,17 @@ def _argsort() -> None:
         bb.summarize_columns(x, [y, y]).overview()
         bb.summarize_groups(x, y, _labels(_FEW))
     bb.kernels.block_moments(y, y, 2)
+
+
+@_exercise
+def _long_labels() -> None:
+    import numpy as np
+
+    from blockband.inputs.labels import as_labels
+
+    for count in (10, 10**3, 10**5):  # whose codes take one, two and four bytes
+        as_labels(np.arange(_MANY) % count / 2, "")
+        as_labels(np.arange(8 * _MANY) % count * 2, "")
 
 
 @_exercise

@@ -8,10 +8,12 @@ import numba
 
 from blockband.core.checks import choice, whole_number
 from blockband.inputs.arrays import has_dimensions
+from blockband.inputs.hashing import Workers
 from blockband.inputs.lazy_tables import as_lazy, is_lazy
 from blockband.inputs.selection import Selection, is_name
 from blockband.sources.memory import InMemory
 from blockband.sources.source import RefuseMissing, Source
+from blockband.sources.threads import map_in_order
 from blockband.sources.viewed import repeated
 
 
@@ -26,7 +28,7 @@ def source_for(selection: Selection, data: Any, threads: Any) -> Source:
         from blockband.sources.dask import on_dask
 
         return on_dask(selection, data)
-    return InMemory(selection.table(data), count)
+    return InMemory(selection.table(data, Workers(count, map_in_order)), count)
 
 
 def read_once(data: Any, columns: Iterable[Any]) -> Any:

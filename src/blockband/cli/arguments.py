@@ -109,7 +109,7 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
     add("--every", type=_edge, metavar="STEP", help="a period such as 15m, 1d or 1mo, or a width")
     add("--like", metavar="SAVED", help="the blocks of a saved result, with open ends")
     add("--range", type=_edges, metavar="LOW,HIGH", help="block only the rows inside")
-    add("--within", metavar="COL", action=_Once, help="rank x within each label, then pool")
+    add("--within", metavar="COL", action="append", help="rank x within each label; repeatable")
     add(
         "--ties",
         choices=["keep", "split"],

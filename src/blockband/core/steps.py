@@ -6,7 +6,7 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -109,8 +109,14 @@ class Period(Step):
 
 
 def _in_ticks(time: Any, tick: np.dtype[Any]) -> int:
-    ratio = Fraction(str(seconds_in(time.dtype))) / Fraction(str(seconds_in(tick)))
-    return math.floor(int(time.view(np.int64)) * ratio)
+    top, bottom = steps_in(time.dtype, tick).as_integer_ratio()
+    return int(time.view(np.int64)) * top // bottom
+
+
+@cache
+def steps_in(unit: np.dtype[Any], other: np.dtype[Any]) -> Fraction:
+    """How many of the other unit of time make one of the first."""
+    return Fraction(str(seconds_in(unit))) / Fraction(str(seconds_in(other)))
 
 
 @dataclass(frozen=True)

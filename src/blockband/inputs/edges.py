@@ -2,12 +2,12 @@
 
 import datetime as dt
 import math
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from blockband.core.axis import Axis, axis_of, exactly_as, in_one_unit, seconds_in
+from blockband.core.steps import steps_in
 from blockband.inputs.arrays import array_and_mask, bare_values, require_same_unit, unit_of
 from blockband.inputs.column import Column
 from blockband.inputs.frames import is_series, series_column, series_items
@@ -156,8 +156,8 @@ def place_edges(edges: Array, axis: Axis) -> tuple[Array, Array]:
 
     The last edge is closed, so it acts as one that lies just above it.
     """
-    if axis.dtype.kind == "f" or (edges.dtype == axis.dtype and not axis.timed):
-        return edges.astype(axis.dtype), np.arange(len(edges)) == len(edges) - 1
+    if axis.dtype.kind == "f" or (edges.dtype == axis.dtype and (edges == edges).all()):
+        return edges.astype(axis.storage), np.arange(len(edges)) == len(edges) - 1
     limits = np.iinfo(axis.storage)
     lowest, highest = int(limits.min), int(limits.max)
     exact = _as_steps(edges, axis) if axis.timed else edges.tolist()
@@ -168,7 +168,7 @@ def place_edges(edges: Array, axis: Axis) -> tuple[Array, Array]:
 
 
 def _as_steps(edges: Array, axis: Axis) -> list[Any]:
-    ratio = Fraction(str(seconds_in(edges.dtype))) / Fraction(str(axis.seconds))
+    ratio = steps_in(edges.dtype, axis.dtype)
     scale = ratio.numerator if ratio.denominator == 1 else ratio
     steps: list[Any] = [edge * scale for edge in edges.view(np.int64).tolist()]
     for end, infinity in _ENDS:

@@ -1,7 +1,8 @@
 """Columns of pandas, Polars and PyArrow, without a copy where their layout allows."""
 
 from collections.abc import Hashable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from blockband.core.zones import zone_name
 from blockband.inputs.arrays import ZARR_ADVICE
 from blockband.inputs.column import SMALL_PIECE, Column, Pieces, as_one
+from blockband.inputs.hashing import ARROW_LAYOUTS
 from blockband.inputs.lazy_tables import is_lazy
 from blockband.kernels.arrays import Array
 from blockband.kernels.rows import NO_LABEL
@@ -18,7 +20,8 @@ _LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals"}
 # The names that Polars and Arrow give to the types that NumPy shares with them.
 _FLOATS = {"Float64", "Float32", "double", "float"}
 _INTEGERS = {f"{kind}{bits}" for kind in ("Int", "UInt", "int", "uint") for bits in (8, 16, 32, 64)}
-_SAMPLED_LABELS, _PARALLEL_LABELS = 1 << 11, 1 << 15  # rows
+_SAMPLED_LABELS = 1 << 11  # rows
+_SHORT_CHUNK = 1 << 10  # rows of text, below which Arrow's own encoding is the quicker
 
 
 @lru_cache(maxsize=256)
@@ -35,6 +38,11 @@ def _library(value: Any) -> str:
 
 def is_series(values: Any) -> bool:
     return _origin(values.__class__)[1]
+
+
+def is_bare_series(values: Any) -> bool:
+    """Whether it has no index. Polars is slow to say that it lacks an attribute."""
+    return _origin(values.__class__) in (("polars", True), ("pyarrow", True))
 
 
 def is_table(values: Any) -> bool:
@@ -61,15 +69,23 @@ def _narwhals(values: Any) -> Any:
     return narwhals.from_native(values, series_only=True)
 
 
-def _as_arrow(values: Any) -> Any:
-    """An Arrow array, or one that pandas wraps, as a chunked one of a usual layout; else None."""
+def _as_chunked(values: Any) -> Any:
+    """An Arrow array, or one that pandas wraps, as a chunked one; else None."""
     if hasattr(getattr(values, "dtype", None), "pyarrow_dtype"):
         values = getattr(values, "array", values).__arrow_array__()
     if _library(values) != "pyarrow":
         return None
     import pyarrow as pa
 
-    values = values if hasattr(values, "chunks") else pa.chunked_array([values])
+    return values if hasattr(values, "chunks") else pa.chunked_array([values])
+
+
+def _as_arrow(values: Any) -> Any:
+    """Likewise, in a usual layout."""
+    if (values := _as_chunked(values)) is None:
+        return None
+    import pyarrow as pa
+
     if pa.types.is_run_end_encoded(values.type):
         import pyarrow.compute as pc
 
@@ -111,7 +127,9 @@ def is_wide(values: Any) -> bool:
     """Whether it holds decimals or integers that NumPy has no type for."""
     import narwhals as nw
 
-    plain = isinstance(getattr(values, "dtype", None), np.dtype) or _type_name(values) in _INTEGERS
+    kind = _type_name(values)
+    plain = isinstance(getattr(values, "dtype", None), np.dtype) or kind in _INTEGERS
+    plain = plain or kind.startswith("Date")
     return not plain and _narwhals(values).dtype in (nw.Decimal, nw.Int128, nw.UInt128)
 
 
@@ -146,7 +164,7 @@ def series_column(values: Any, name: str) -> Column:
         return Column(name, values.to_numpy())
     if (kind := _type_name(values)) in _FLOATS:  # filling nulls beats converting them, sixfold
         return Column(name, _unpacked(values.fill_null(np.nan) if _null_count(values) else values))
-    if kind in _INTEGERS and not _null_count(values):
+    if kind == "Date" or (kind in _INTEGERS and not _null_count(values)):
         return Column(name, _unpacked(values))
     if kind.startswith("Datetime("):
         tz = values.dtype.time_zone
@@ -190,8 +208,12 @@ def _unpacked(values: Any) -> Array | Pieces:
     else:
         chunks = getattr(values, "chunks", ())
     if len(chunks) < 2 or len(values) < SMALL_PIECE * len(chunks):
-        return np.asarray(values)
-    return as_one([np.asarray(chunk) for chunk in chunks])
+        return _as_numpy(values)
+    return as_one(list(map(_as_numpy, chunks)))
+
+
+def _as_numpy(values: Any) -> Array:
+    return np.asarray(values.to_numpy() if _library(values) == "polars" else values)
 
 
 class Categories(NamedTuple):
@@ -211,10 +233,33 @@ class Categories(NamedTuple):
         return list((self.labels if every else self.labels.take(codes)).tolist())
 
 
+def arrow_texts(values: Any) -> Any:
+    """As a chunked Arrow array, if the series holds text in long chunks of that kind; else None."""
+    if _library(values) == "polars":
+        if type(values.dtype).__name__ != "String" or not _has_arrow():
+            return None
+        import pyarrow as pa
+
+        values = pa.chunked_array(values)
+    elif getattr(getattr(values, "dtype", None), "storage", "").startswith("pyarrow"):
+        values = getattr(values, "array", values).__arrow_array__()
+    if (values := _as_chunked(values)) is None:
+        return None
+    is_text = str(values.type) in ARROW_LAYOUTS and values.is_cpu
+    return values if is_text and len(values) >= _SHORT_CHUNK * values.num_chunks else None
+
+
+@cache
+def _has_arrow() -> bool:
+    return find_spec("pyarrow") is not None
+
+
 def series_codes(values: Any) -> Categories | None:
     """None for other types."""
     if _library(values) == "polars":
         return _polars_codes(values)
+    if isinstance(getattr(values, "dtype", None), np.dtype) and values.dtype.kind != "O":
+        return None
     import narwhals as nw
 
     series = _narwhals(values)
@@ -234,9 +279,11 @@ def series_codes(values: Any) -> Categories | None:
 def _polars_codes(values: Any) -> Categories | None:
     import polars as pl
 
-    if values.dtype == pl.Enum:
-        return Categories(_enum_codes(values, values.dtype), values.dtype.categories, True)
-    if values.dtype not in (pl.String, pl.Categorical):
+    if isinstance(kind := values.dtype, pl.Enum):
+        size = len(declared := kind.categories)
+        listed = declared.to_list() if size <= _SAMPLED_LABELS else declared
+        return Categories(_enum_codes(values, size), listed, True)
+    if kind not in (pl.String, pl.Categorical):
         return None
 
     def distinct(texts: Any) -> list[Any]:
@@ -244,28 +291,30 @@ def _polars_codes(values: Any) -> Categories | None:
 
     # A sample's labels cover nearly all the rows, which then need hashing only once.
     labels = distinct(values.gather_every(len(values) // _SAMPLED_LABELS + 1))
-    codes = _enum_codes(values, pl.Enum(labels))
+    codes = _codes_among(values, labels)
     if len(unknown := (codes < 0).nonzero()[0]) == values.null_count():
         return Categories(codes, labels, True)
     labels += distinct(rest := values.gather(unknown))
     codes = codes.astype(np.int32)
-    codes[unknown] = _enum_codes(rest, pl.Enum(labels))
+    codes[unknown] = _codes_among(rest, labels)
     return Categories(codes, labels, False)
 
 
-def _enum_codes(values: Any, enum: Any) -> Array:
+def _codes_among(values: Any, labels: list[Any]) -> Array:
     import polars as pl
 
-    if values.dtype != enum and len(values) > _PARALLEL_LABELS:
-        cast = pl.first().cast(enum, strict=False)
-        values = values.to_frame().lazy().select(cast).collect().to_series()
-    narrow = pl.Int8 if len(enum.categories) < 128 else pl.Int32
-    values = values if values.dtype == enum else values.cast(enum, strict=False)
+    cast = pl.first().cast(pl.Enum(labels), strict=False)
+    return _enum_codes(values.to_frame().lazy().select(cast).collect().to_series(), len(labels))
+
+
+def _enum_codes(values: Any, size: int) -> Array:
+    import polars as pl
+
     codes = values.to_physical()
-    if narrow == pl.Int8 and codes.dtype == pl.UInt8 and not codes.null_count():
-        return np.asarray(codes).view(np.int8)
-    codes = codes.cast(narrow)
-    return np.asarray(codes.fill_null(NO_LABEL) if codes.null_count() else codes)
+    if size < 128 and codes.dtype == pl.UInt8 and not codes.null_count():
+        return _as_numpy(codes).view(np.int8)
+    codes = codes.cast(pl.Int8 if size < 128 else pl.Int32)
+    return _as_numpy(codes.fill_null(NO_LABEL) if codes.null_count() else codes)
 
 
 def column_names(data: Any) -> list[Any]:

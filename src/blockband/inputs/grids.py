@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from blockband.inputs.arrays import has_dimensions, require_aligned
-from blockband.inputs.frames import is_table
+from blockband.inputs.frames import is_series, is_table
 
 
 def is_grid(values: Any) -> bool:
-    return getattr(values, "ndim", 1) > 1 and not is_table(values)
+    return not is_series(values) and getattr(values, "ndim", 1) > 1 and not is_table(values)
 
 
 def flattened(columns: Sequence[tuple[Any, str]]) -> list[Any]:

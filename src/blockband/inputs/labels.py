@@ -14,52 +14,59 @@ import numpy as np
 from blockband.core.axis import axis_of
 from blockband.core.labels import in_order, unambiguous
 from blockband.core.zones import as_zone
-from blockband.inputs.column import Column, Declared, Vocabulary, changed_error, frozen
+from blockband.inputs.column import Column, Declared, Vocabulary, changed_error
 from blockband.inputs.frames import (
     Categories,
+    arrow_texts,
     is_series,
     is_wide,
     series_codes,
     series_items,
     series_name,
 )
+from blockband.inputs.hashing import ALONE, Workers, array_codes, arrow_codes, code_type
 from blockband.inputs.values import is_missing, raw_column
 from blockband.kernels.arrays import Array
-from blockband.kernels.encoding import TOO_MANY, number_rows
+from blockband.kernels.encoding import mark_used, recode
 from blockband.kernels.rows import NO_LABEL
 
 _PROBE = 1 << 16
+_FEW = 1 << 10  # rows, for which a hash table is not worth loading
 _ALWAYS_PRESENT = {str, int, bool, bytes}  # labels that are never missing or ambiguous
 
 Encoded = tuple[Array, Sequence[Hashable]]  # codes, and the labels that they stand for
 
 
-def as_labels(values: Any, name: str) -> Column:
+def as_labels(values: Any, name: str, workers: Workers = ALONE) -> Column:
     """Codes for labels, which are in sorted order unless they are declared categories."""
     if isinstance(values, Column):
         return values
-    if is_series(values) and (encoded := series_codes(values)):
-        return _from_categories(series_name(values) or name, encoded)
-    if is_series(values) and is_wide(values):
+    if is_series(values):
         name = series_name(values) or name
-        values = np.array(series_items(values), object)
+        if len(values) > _FEW and (texts := arrow_texts(values)) is not None:
+            codes, words = arrow_codes(texts, workers)
+            return Column(name, codes, vocabulary=Vocabulary(words))
+        if encoded := series_codes(values):
+            return _from_categories(name, encoded)
+        if is_wide(values):
+            values = np.array(series_items(values), object)
     column = raw_column(values, name)
-    codes, labels = _from_objects(column) if column.values.dtype.kind in "OT" else _present(column)
+    objects = column.values.dtype.kind in "OT"
+    codes, labels = _from_objects(column) if objects else _unmasked(column, workers)
     return Column(column.name, codes, vocabulary=Vocabulary(labels), unit=column.unit)
 
 
-def _present(column: Column) -> Encoded:
+def _unmasked(column: Column, workers: Workers) -> Encoded:
     array = column.values[:]
-    missing = None if array.dtype.kind in "iubSU" and column.mask is None else column.missing()
-    if missing is None or not missing.any():
-        return _encode(array, column.tz)
+    if column.mask is None or not column.mask.any():
+        return _encode(array, column.tz, workers)
     codes = np.full(len(array), NO_LABEL, np.int32)
-    present = ~missing
-    codes[present], labels = _encode(array[present], column.tz)
+    present = ~column.mask
+    codes[present], labels = _encode(array[present], column.tz, workers)
     return codes, labels
 
 
-def crossed_labels(parts: Sequence[Column]) -> Column:
+def crossed_labels(parts: Sequence[Column], workers: Workers = ALONE) -> Column:
     """One column whose labels are tuples, from several. A row that lacks any part has no label."""
     codes = np.zeros(len(parts[0]), np.int64)
     labels: list[tuple[Hashable, ...]] = [()]
@@ -67,7 +74,7 @@ def crossed_labels(parts: Sequence[Column]) -> Column:
         own = part.vocabulary.labels if part.vocabulary else ()
         values = part.values[:]
         pairs = np.ma.masked_array(codes * len(own) + values, (codes < 0) | (values < 0))
-        column = as_labels(pairs, part.name)
+        column = as_labels(pairs, part.name, workers)
         found: Any = column.vocabulary.labels if column.vocabulary else ()
         labels = [(*labels[pair // len(own)], own[pair % len(own)]) for pair in found]
         codes = column.values[:].astype(np.int64)
@@ -77,7 +84,7 @@ def crossed_labels(parts: Sequence[Column]) -> Column:
 def _from_categories(name: str, categories: Categories) -> Column:
     """Arrow's categories may repeat, or be missing values themselves."""
     size = len(categories.labels)
-    codes = _checked(categories.codes.copy(), size)
+    codes = _checked(categories.codes.copy(), size).astype(code_type(size), copy=False)
     used = _used(codes, size)
     found = _plain(categories.labels_at(used))
     places = dict(zip(found, used.tolist(), strict=True))
@@ -108,26 +115,19 @@ def _checked(codes: Array, size: int) -> Array:
 def _used(codes: Array, size: int) -> Array:
     """The codes that occur. Where they all do, a sample usually shows it."""
     step = len(codes) // (16 * size + 999) + 1
-    seen = np.zeros(size + 1, bool)  # NO_LABEL marks the spare place at the end
-    seen[codes[::step].astype(np.intp)] = True
-    if step > 1 and np.count_nonzero(seen[:-1]) < size:
-        for start in range(0, len(codes), _PROBE):
-            seen[codes[start : start + _PROBE].astype(np.intp)] = True
-    return seen[:-1].nonzero()[0]
+    seen = np.zeros(size + 1, bool)
+    seen[codes[::step].astype(np.intp) - NO_LABEL] = True
+    if step > 1 and not seen[1:].all():
+        mark_used(seen, codes)
+    return seen[1:].nonzero()[0]
 
 
 def _recoded(codes: Array, size: int, old: Any, new: Any) -> Array:
-    table = np.full(size + 1, NO_LABEL, _code_type(len(new)))
-    table[old] = new
-    result = np.empty(len(codes), table.dtype)
-    for start in range(0, len(codes), _PROBE):  # since `take` first widens its indexes
-        result[start : start + _PROBE] = table.take(codes[start : start + _PROBE])
-    return result
-
-
-def _code_type(size: int) -> type[np.signedinteger[Any]]:
-    """The narrowest, since a copy's time goes on its fresh memory."""
-    return np.int8 if size < 2**7 else np.int16 if size < 2**15 else np.int32
+    """In place, and then as narrow as may be."""
+    table = np.full(size + 1, NO_LABEL, np.int32)
+    table[1:][old] = new
+    recode(codes, table)
+    return codes.astype(code_type(len(new)), copy=False)
 
 
 def _from_objects(column: Column) -> Encoded:
@@ -153,26 +153,33 @@ def _any_ambiguous(labels: Collection[Any]) -> bool:
     return not kinds <= _ALWAYS_PRESENT and any(unambiguous(own) is not own for own in labels)
 
 
-def _encode(values: Array, tz: str | None) -> Encoded:
+def _encode(values: Array, tz: str | None, workers: Workers) -> Encoded:
     """Codes and sorted labels."""
     if values.dtype.kind in "iub" and len(values) and (encoded := _by_offset(values)):
         return encoded
-    if encoded := _by_runs(values, tz):
+    if encoded := _by_runs(values, tz, workers):
         return encoded
-    hashed = values.dtype.kind in "SU" or (values.dtype.kind in "mM" and len(values) > _PROBE)
-    codes, distinct = (_by_hashing if hashed else _by_search)(values)
+    if len(values) <= _FEW:
+        codes, distinct = _by_sorting(values)
+    elif values.dtype.kind in "mM" and (encoded := _by_offset(values.view(np.int64))):
+        places, distinct = _by_sorting(np.array(encoded[1], np.int64).view(values.dtype))
+        codes = encoded[0]
+        if (places != np.arange(len(places))).any():
+            codes = _recoded(codes, len(places), slice(None), places)
+    else:
+        codes, distinct = array_codes(values, _by_sorting, workers)
     return codes, _as_python(distinct, tz)
 
 
-def _by_runs(values: Array, tz: str | None) -> Encoded | None:
+def _by_runs(values: Array, tz: str | None, workers: Workers) -> Encoded | None:
     """Where labels come in runs, as a panel's dates do, only each run's first is looked up."""
     bits = values.view(np.int64) if values.dtype.kind in "mM" else values  # which compare sooner
     step = len(bits) // 256
     if step < 16 or np.mean(bits[1::step] == bits[:-1:step]) < 0.9:
         return None
     starts = np.append(0, np.flatnonzero(bits[1:] != bits[:-1]) + 1)
-    codes, labels = _encode(values[starts], tz)
-    return codes.astype(_code_type(len(labels))).repeat(np.diff(starts, append=len(bits))), labels
+    codes, labels = _encode(values[starts], tz, workers)
+    return codes.astype(code_type(len(labels))).repeat(np.diff(starts, append=len(bits))), labels
 
 
 def _by_offset(values: Array) -> Encoded | None:
@@ -182,11 +189,11 @@ def _by_offset(values: Array) -> Encoded | None:
     most = min(4 * len(values), 2**30)
     if size > most:
         return None
-    codes, low, high = _narrowed(values, _code_type(size))
+    codes, low, high = _narrowed(values, code_type(size))
     if (size := high - low + 1) > most:
         return None
-    if codes.dtype != _code_type(size):  # the probe missed some of the range
-        codes = values.astype(_code_type(size))
+    if codes.dtype != code_type(size):  # the probe missed some of the range
+        codes = values.astype(code_type(size))
     if low:
         codes -= np.array(low).astype(codes.dtype)
     used = _used(_checked(codes, size), size)
@@ -211,28 +218,12 @@ def _narrowed(values: Array, kind: type) -> tuple[Array, int, int]:
     return codes, min(ends), max(ends)
 
 
-def _by_hashing(texts: Array) -> tuple[Array, Array]:
-    """For text, and for times by their bytes."""
-    width = max(-(-texts.itemsize // 4), 1)
-    padded = {"U": f"U{width}", "S": f"S{4 * width}"}.get(texts.dtype.kind, texts.dtype)
-    words = frozen(texts, np.dtype(padded)).view(np.uint32).reshape(-1, width)
-    codes = np.empty(len(texts), np.int32)
-    firsts = np.empty(256, np.int64)
-    while (count := number_rows(codes, firsts, words)) == TOO_MANY:
-        firsts = np.empty(min(32 * len(firsts), len(texts)), np.int64)
-    distinct, places = np.unique(texts[firsts[:count]], return_inverse=True)
-    return places.astype(np.int32).take(codes), distinct
-
-
-def _by_search(values: Array) -> tuple[Array, Array]:
-    # Looking labels up among a sample's is quicker than sorting them all, when there are few.
-    distinct = np.unique(values[:: len(values) // _PROBE + 1])
-    codes = distinct.searchsorted(values)
-    unseen = distinct.take(codes, mode="clip") != values if len(values) else codes > 0
-    if unseen.any():
-        distinct = np.union1d(distinct, values[unseen])
-        codes = distinct.searchsorted(values)
-    return _checked(codes, len(distinct)), distinct
+def _by_sorting(values: Array) -> tuple[Array, Array]:
+    """Codes and the distinct values, of which NaN and NaT are none."""
+    present = np.asarray(values == values)
+    codes = np.full(len(values), NO_LABEL, np.int32)
+    distinct, codes[present] = np.unique(values[present], return_inverse=True)
+    return codes, distinct
 
 
 def _as_python(labels: Array, tz: str | None) -> list[Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import starmap
 from typing import Any, Literal
 
@@ -11,11 +12,13 @@ from blockband.inputs.arrays import has_dimensions, require_aligned
 from blockband.inputs.column import Column
 from blockband.inputs.frames import (
     column_names,
+    is_bare_series,
     is_series,
     is_table,
     series_codes,
 )
 from blockband.inputs.grids import flattened, is_grid
+from blockband.inputs.hashing import ALONE, Workers
 from blockband.inputs.labels import as_labels, crossed_labels
 from blockband.inputs.names import require_column
 from blockband.inputs.table import Table
@@ -23,6 +26,7 @@ from blockband.inputs.values import as_column, is_missing, raw_column
 from blockband.inputs.x_column import as_x
 
 Named = tuple[str, Any]  # a column as the caller gave it, and what to call it if it has no name
+Found = tuple[Any, str]  # a column's values, and its name for errors
 Role = Literal["x", "number", "label", "control"]
 
 
@@ -37,13 +41,13 @@ class Selection:
     clusters: Sequence[Named] = ()
     controls: Sequence[Named] = ()
     absorb: Sequence[Named] = ()
-    within: Any = None
+    within: Sequence[Named] = ()
     takes_labels: bool = False  # whether x may hold text or categories
     counts: Any = None
 
     def arguments(self) -> list[Any]:
         named = [value for _, value in (self.x, *self.ys, *self.by, *self.controls, *self.absorb)]
-        later = self.weights, *(value for _, value in self.clusters), self.within, self.counts
+        later = self.weights, *(value for _, value in (*self.clusters, *self.within)), self.counts
         return named + [value for value in later if value is not None]
 
     def mapped(self, change: Callable[[Role, Any], Any]) -> "Selection":
@@ -58,7 +62,7 @@ class Selection:
         absorb = each("label", self.absorb)
         weights = None if self.weights is None else change("number", self.weights)
         clusters = each("label", self.clusters)
-        within = None if self.within is None else change("label", self.within)
+        within = each("label", self.within)
         counts = None if self.counts is None else change("number", self.counts)
         later = within, self.takes_labels, counts
         return Selection(x, ys, weights, by, clusters, controls, absorb, *later)
@@ -72,17 +76,17 @@ class Selection:
                 )
         return list(dict.fromkeys(self.arguments()))
 
-    def table(self, data: Any = None) -> Table:
+    def table(self, data: Any = None, workers: Workers = ALONE) -> Table:
         """Look names up in `data`, and check that the columns belong together."""
         x = _find(data, *self.x)
         ys = [_find(data, *y) for y in self.ys]
         if ys and (is_grid(x[0]) or is_grid(ys[0][0])):
             return self._table_of_grids(data)
-        return self._table(x, ys, data)
+        return self._table(x, ys, data, workers)
 
-    def found(self, data: Any) -> list[tuple[Any, str]]:
+    def found(self, data: Any) -> list[Found]:
         """The `arguments` as values, each with a name for errors."""
-        named = [self.x, *self.ys, *self.by, *self.controls, *self.absorb]
+        named = [self.x, *self.ys, *self.by, *self.controls, *self.absorb, *self.within]
         names = {id(value): name for name, value in [("weights", self.weights), *named[::-1]]}
         return [_find(data, names.get(id(own), "a column"), own) for own in self.arguments()]
 
@@ -93,15 +97,14 @@ class Selection:
         flat = self.mapped(lambda _, given: given if is_name(given) else by_identity[id(given)])
         return flat._table(_find(by_name, *flat.x), [_find(by_name, *y) for y in flat.ys], by_name)
 
-    def _table(self, x: tuple[Any, str], ys: list[tuple[Any, str]], data: Any) -> Table:
+    def _table(self, x: Found, ys: list[Found], data: Any, workers: Workers = ALONE) -> Table:
         numbers = [as_column(values, name, units=True) for values, name in ys]
-        first = as_x(*x) if self.takes_labels else as_column(*x, times=True, units=True)
+        first = as_x(*x, workers) if self.takes_labels else as_column(*x, times=True, units=True)
         table = Table(first, numbers)
         if (
             self.weights is None
-            and self.within is None
             and self.counts is None
-            and not (self.by or self.clusters or self.controls or self.absorb)
+            and not (self.by or self.clusters or self.controls or self.absorb or self.within)
         ):
             _require_same_rows([x, *ys])
             return table
@@ -111,27 +114,31 @@ class Selection:
         controls = [_find(data, *control) for control in self.controls]
         by = [_find(data, *column) for column in self.by]
         absorb = [_find(data, *column) for column in self.absorb]
-        within = [] if self.within is None else [_find(data, "within", self.within)]
+        within = [_find(data, *column) for column in self.within]
         table.weights = as_column(*weights[0], units=True) if weights else None
         # Before any labels are numbered, which is slow and may compile.
         _require_same_rows([x, *ys, *weights, *clusters, *controls, *absorb, *by, *within, *counts])
         table.controls = list(starmap(_as_control, controls))
-        table.effects = list(starmap(as_labels, absorb))
+        labelled = partial(as_labels, workers=workers)
+        table.effects = list(starmap(labelled, absorb))
         table.counts = as_column(*counts[0]) if counts else None
         if clusters:
-            table.clusters, *table.more_clusters = starmap(as_labels, clusters)
-        if labels := [as_labels(*column) for column in by]:
-            table.groups = labels[0] if len(labels) == 1 else crossed_labels(labels)
+            table.clusters, *table.more_clusters = starmap(labelled, clusters)
+        if by:
+            table.groups = _crossed(list(starmap(labelled, by)), workers)
         if within:
-            table.within = _strata(as_labels(*within[0]), table.groups)
+            table.within = _crossed(list(starmap(labelled, within)), workers)
+        if table.within is not None and table.groups is not None:
+            strata = crossed_labels([table.groups, table.within], workers)
+            table.within = replace(strata, name=table.within.name)
         return table
 
 
-def _strata(within: Column, groups: Column | None) -> Column:
-    return within if groups is None else replace(crossed_labels([groups, within]), name=within.name)
+def _crossed(labels: list[Column], workers: Workers) -> Column:
+    return labels[0] if len(labels) == 1 else crossed_labels(labels, workers)
 
 
-def _find(data: Any, name: str, value: Any) -> tuple[Any, str]:
+def _find(data: Any, name: str, value: Any) -> Found:
     if data is None or not is_name(value):
         return value, name
     return look_up(data, value), value if isinstance(value, str) else name
@@ -209,11 +216,11 @@ def _as_control(values: Any, name: str) -> Column:
     return as_labels(values, name) if textual else as_column(values, name, units=True)
 
 
-def _require_same_rows(columns: Sequence[tuple[Any, str]]) -> None:
+def _require_same_rows(columns: Sequence[Found]) -> None:
     rows = None
     carriers = []
     for values, name in columns:
-        if type(values) is np.ndarray and values.ndim == 1:
+        if (type(values) is np.ndarray and values.ndim == 1) or is_bare_series(values):
             length = len(values)
         else:
             length = _length(values, name)

@@ -6,11 +6,11 @@ import numpy as np
 
 from blockband.kernels.arrays import Array
 from blockband.kernels.intrinsics import blank, stretch
-from blockband.kernels.jit import also_compiled, inline, kernel, lean, within
+from blockband.kernels.jit import also_compiled, inline, kernel, lean, loop, within
 from blockband.kernels.numbers import FLOAT, key_of
 from blockband.kernels.ordering import arrange, run_at
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, REFUSED, Columns, all_usable, screen
-from blockband.kernels.runs import add_listed, add_piece, gather, gathered
+from blockband.kernels.runs import add_listed, add_piece, gather, like
 from blockband.kernels.state import FITS, STATE, absorb, overflow_in
 from blockband.kernels.sums import PIECE
 
@@ -18,6 +18,7 @@ DEFAULT_BLOCKS = 150
 BY_DEFAULT = 0  # as a wanted number of blocks
 UNMEASURED = -1  # as a number of usable rows
 NO_ROW = -1  # in an order, where a row was dropped
+_TOGETHER, _STEP = 16, 128  # groups that are gathered at once, and rows of each at a time
 
 
 @also_compiled
@@ -159,15 +160,35 @@ def measure_groups(
     """`measure_rows` on each group's rows order[bounds[g]:bounds[g + 1]], at states[starts[g]].
 
     With `reorder`, that stretch of `order` is left block by block, with NO_ROW at its end. `room`
-    is for the longest group's three columns, and its order.
+    is for all these groups' three columns, and the longest one's order.
     """
     values, kept = room
     for g in range(len(usable)):
+        if g % _TOGETHER == 0:
+            _gather_in_step(values, columns, order, stretch(bounds, g, g + _TOGETHER + 1))
         own = stretch(order, bounds[g], bounds[g + 1])
-        rows = gathered(values[0], values[1], values[2], columns, own)
+        start = bounds[g] - bounds[g - g % _TOGETHER]
+        rows = stretch(like(columns, values[0], values[1], values[2]), start, start + len(own))
         later = stretch(states, starts[g], len(states))
         usable[g], _, _ = measure_rows_within(later, kept, rows, wanted[g], split_ties)
         if reorder:
             gather(kept, own, stretch(kept, 0, max(usable[g], 0)))
             for i in range(len(own)):
                 own[i] = kept[i] if i < usable[g] else NO_ROW
+
+
+@loop
+def _gather_in_step(values: Array, columns: Columns, order: Array, bounds: Array) -> None:
+    """A few rows of each group in turn: in a panel, neighbouring labels share cache lines."""
+    longest = 0
+    for g in range(len(bounds) - 1):
+        longest = max(longest, bounds[g + 1] - bounds[g])
+    for done in range(0, longest, _STEP):
+        for g in range(len(bounds) - 1):
+            start = bounds[g] + done
+            rows = stretch(order, start, min(start + _STEP, bounds[g + 1]))
+            place, end = start - bounds[0], values.shape[1]
+            gather(stretch(values[0], place, end), columns.x, rows)
+            gather(stretch(values[1], place, end), columns.y, rows)
+            if len(columns.weights):
+                gather(stretch(values[2], place, end), columns.weights, rows)

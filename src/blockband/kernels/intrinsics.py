@@ -138,6 +138,17 @@ def address(context: Any, builder: Any, kind: Any, array: Any, item: Any = None)
 
 
 @intrinsic
+def read_at(_: Any, place: Any, kind: Any) -> Any:
+    """The number of this NumPy type at an address, which need not be aligned."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item = context.get_value_type(signature.return_type)
+        return builder.load(builder.inttoptr(args[0], item.as_pointer()), align=1)
+
+    return kind.instance_type(types.int64, kind), generate
+
+
+@intrinsic
 def prefetch(_: Any, array: Any, index: Any) -> Any:
     """Start loading array[index] into the cache. An index past the end is harmless."""
 

@@ -30,6 +30,7 @@ from blockband.sources.threads import map_in_order
 
 SMALL = 120_000  # rows, up to which one argsort beats the passes
 _MANY_GROUPS = 200  # beyond which the passes' tables no longer fit the cache
+_TASK = CHUNK // 2  # rows
 _LARGEST_GROUP = 1 << 22  # rows that can be ordered without keeping Ctrl-C waiting
 
 
@@ -118,11 +119,10 @@ def _grouped(source: Source, y: int, blocks: Wish, split: bool, mapped: bool) ->
         own = slice(*stretch)
         ends = bounds[own.start : own.stop + 1]
         outputs = records, starts[own], usable[own]
-        longest = sizes[own].max()
-        room = np.empty((3, longest)), np.empty(longest, np.int32)
+        room = np.empty((3, ends[-1] - ends[0])), np.empty(sizes[own].max(), np.int32)
         measure_groups(*outputs, wanted[own], order, ends, rows.columns(), room, split, mapped)
 
-    cuts = sorted({0, *bounds.searchsorted(np.arange(0, len(order), CHUNK // 4)).tolist(), groups})
+    cuts = sorted({0, *bounds.searchsorted(np.arange(0, len(order), _TASK)).tolist(), groups})
     map_in_order(work, pairwise(cuts), source.threads)
     if len(order) < len(rows.x) or usable.min() == UNMEASURED:  # inf counts even without a label
         table.refuse_if_wrong()

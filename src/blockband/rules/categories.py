@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,17 @@ import numpy as np
 from blockband.core.blocks import Scheme
 from blockband.core.errors import Advice, AdvisedError
 from blockband.core.states import counts_in, taken
-from blockband.inputs.column import Column
+from blockband.inputs.column import Column, frozen
+from blockband.inputs.table import NO_CODES, NO_FLOATS, Table
+from blockband.kernels.coded import QUEUE, add_coded
 from blockband.kernels.rows import FIRST_SLOT
-from blockband.passes.moments import Accumulate, Blocked, tabled
+from blockband.passes.moments import Accumulate, Blocked, Totals, tabled
 from blockband.rules.edges import is_untyped, layout_on
-from blockband.sources.source import Source
+from blockband.sources.source import CHUNK, Source
 
 _FOR_NUMBERS = "edges", "every", "range", "within", "cuts"
+_FEW = 200  # categories, whose queues fit the cache
+_LONG = 1 << 14  # rows, which repay loading a kernel of their own
 _MANY = 100  # categories, beyond which text that reads as decimals or dates is likely a mistake
 _DECIMAL_OR_DATE = re.compile(r"[-+]?\d+[-./:,]\d")
 _CONVERT = Advice(
@@ -54,7 +58,8 @@ class Categories:
         groups = head.group_count
         edges = np.arange(max(len(codes), 1) + 1, dtype=head.x.axis.dtype)
         layout = layout_on(edges, head.x.axis, groups)
-        totals = source.fold(Accumulate(layout, ys, groups))
+        job = ByCode if ByCode.suits(source, len(codes)) else Accumulate
+        totals = source.fold(job(layout, ys, groups))
         by_group = np.arange(FIRST_SLOT, layout.size).reshape(groups, -1)
         slots = by_group[:, [1 + codes[label] for label in categories]].ravel()
         bounds = len(categories) * np.arange(groups + 1)
@@ -63,7 +68,9 @@ class Categories:
             counts = counts_in(records)[by_group]
             unlabelled = counts[:, 0]  # whose code lies below the first edge
             blocks = tabled(head, y, taken(records, slots), bounds, dropped + unlabelled)
-            blocks.outside = counts[:, 1:].sum(axis=1) - blocks.totals(blocks.count)
+            blocks.outside = counts[:, 1:].sum(axis=1) - blocks.count.reshape(groups, -1).sum(
+                axis=1
+            )
             blocks.scheme = Scheme(categories=categories)
             found.append(Blocked(blocks, layout, slots))
         return found
@@ -80,3 +87,28 @@ class Categories:
                 fault = f"{x.name} holds {len(labels):,} texts that look like numbers or times"
                 raise AdvisedError(f"{fault}, such as {some[_MANY // 2]!r}", _CONVERT)
         return labels
+
+
+class ByCode(Accumulate):
+    """The same totals, but with x as a float, which is only a code and is soon forgotten."""
+
+    @staticmethod
+    def suits(source: Source, categories: int) -> bool:
+        head = source.head()
+        plain = head.groups is None and head.x.vocabulary is not None
+        return plain and categories <= _FEW and len(source) >= _LONG
+
+    def __post_init__(self) -> None:
+        self.least_rows = CHUNK // 2
+
+    def add(self, state: Totals, chunk: Table) -> None:
+        codes = frozen(chunk.x.values[:], NO_CODES.dtype)
+        slots = self.layout.size - FIRST_SLOT
+        room = np.empty((2, slots * QUEUE)), np.empty(slots + QUEUE, np.int32)
+        without_x = replace(chunk, x=Column("", NO_FLOATS, chunk.x.mask))
+        for i, y in enumerate(self.ys):
+            records = state.records[i][FIRST_SLOT:]
+            before = counts_in(records).sum()
+            if not add_coded(records, codes, without_x.rows(y).columns(), *room):
+                chunk.refuse()
+            state.dropped[i] += len(codes) - (counts_in(records).sum() - before)
