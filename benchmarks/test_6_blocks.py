@@ -43,14 +43,17 @@ def test_days(race, power, goal, zone, order):
 
 
 @sizes
-@pytest.mark.parametrize("kind", ["String", "Enum"])
-def test_categories(race, power, goal, kind):
-    names = pl.Series([f"shop {i}" for i in range(50)])
-    labels = names.gather(np.random.default_rng(SEED).integers(0, 50, 10**power))
+@pytest.mark.parametrize(
+    ("kind", "count", "word"),
+    [("String", 50, "shop"), ("Enum", 50, "shop"), ("String", 2000, "a longer name for shop")],
+)
+def test_categories(race, power, goal, kind, count, word):
+    names = pl.Series([f"{word} {i}" for i in range(count)])
+    labels = names.gather(np.random.default_rng(SEED).integers(0, count, 10**power))
     labels = labels.cast(pl.Enum(names)) if kind == "Enum" else labels
     data = pl.DataFrame({"x": labels, "y": make("normal", 10**power, SEED)[1]})
     rivals = on_both_engines(group_by=data.lazy().group_by("x").agg(moments_of_y()))
-    job = f"50 categories as {kind}, 1e{power} rows"
+    job = f"{count} categories such as {names[7]!r}, as {kind}, 1e{power} rows"
     race(job, lambda: bb.summarize("x", "y", data=data), rivals, goal)
 
 

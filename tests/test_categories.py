@@ -107,9 +107,9 @@ def test_a_baseline_fixes_the_categories(rows):
     today = bb.summarize(["dear", "new", "dear"], [1, 2, 3], like=baseline, quantiles=0.5)
     assert (today.categories, today.count.tolist(), today.outside) == (NAMES, [0, 0, 2], 1)
     assert today.quantiles[2, 0] == 2
-    with pytest.raises(TypeError, match="baseline has categories"):
+    with pytest.raises(TypeError, match="like has categories"):
         bb.summarize("code", "y", data=rows, like=baseline)
-    with pytest.raises(TypeError, match="no edges"):
+    with pytest.raises(TypeError, match="like has numbers"):
         bb.summarize("kind", "y", data=rows, like=bb.summarize("code", "y", data=rows))
 
 
@@ -147,3 +147,47 @@ def test_text_that_was_meant_as_numbers_is_refused():
     for option in ({"blocks": 2}, {"edges": [0, 1]}, {"every": 1}, {"within": [1] * 4}):
         with pytest.raises(TypeError, match="a block each"):
             bb.summarize(list("abab"), [1, 2, 3, 4], **option)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"weights": "w", "quantiles": [0.5]}, {"controls": "w", "clusters": "firm"}]
+)
+def test_long_columns_give_what_their_codes_do(rows, options):
+    many = pd.concat([rows] * 20, ignore_index=True)
+    many.loc[::50, ["kind", "code"]] = np.nan
+    many.loc[::701, "y"] = many.loc[::703, "w"] = np.nan
+    many["whole"] = 2**60 + many.firm
+    for y in ("y", "whole"):
+        found = bb.summarize("kind", y, data=many, **options)
+        expected = bb.summarize("code", y, data=many, edges=[0, 1, 2, 3], **options)
+        assert (found.count.tolist(), found.dropped) == (expected.count.tolist(), expected.dropped)
+        for name in ("y_mean", "y_var", "y_sem", *["quantiles"] * ("quantiles" in options)):
+            assert_close(getattr(found, name), getattr(expected, name))
+    many.loc[5001, "y"] = np.inf
+    with pytest.raises(ValueError, match="y is infinite at row 5001"):
+        bb.summarize("kind", "y", data=many, **options)
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_the_order_of_categories_changes_no_comparison(clustered):
+    rng = np.random.default_rng(0)
+    labels = pd.Categorical([f"c{i % 40}" for i in range(2400)])
+    ys = rng.lognormal(sigma=1.5, size=(2, 2400))
+    options = {"clusters": rng.integers(0, 50, 2400)} if clustered else {}
+    first, second = (
+        bb.summarize(x, ys[0], **options).compare(bb.summarize(x, ys[1], **options))
+        for x in (labels, labels.reorder_categories(rng.permutation(labels.categories)))
+    )
+    assert second.pvalue == pytest.approx(first.pvalue)
+    order = [second.categories.index(label) for label in first.categories]
+    assert_close(second.band().upper[order], first.band().upper, 1, 1e-9)
+    assert_close(
+        first.difference,
+        np.subtract(*ys).reshape(-1, 40).mean(axis=0)[labels.codes[:40].argsort()],
+        1,
+    )
+
+
+def test_categories_cannot_be_balanced(rows):
+    with pytest.raises(TypeError, match="balance cannot apply"):
+        bb.summarize("kind", "y", data=rows, weights="w", balance="weight")

@@ -131,3 +131,26 @@ def test_a_time_without_a_zone_has_no_block_among_zoned_ones():
     assert months.block_of(times[31]) == 1
     with pytest.raises(ValueError, match="give these times one too"):
         months.block_of(pd.Timestamp("2013-02-01 01:00"))
+
+
+@pytest.mark.parametrize("flaw", [None, "swap", "late", "NaT", "NaN", "weight", "mask"])
+def test_times_in_order_give_the_blocks_of_any_order(flaw):
+    rng = np.random.default_rng(0)
+    ticks = np.sort(rng.integers(0, 400, 20_000) ** 2 * 100)  # from crowded days to empty ones
+    x, y, w = ticks.astype("M8[s]"), rng.normal(size=(20_000, 2)), rng.random(20_000)
+    if flaw in ("swap", "late"):
+        x[7001] = x[15_000 if flaw == "swap" else 0]
+    x[9001] = "NaT" if flaw == "NaT" else x[9001]
+    y[9001, 1] = np.nan if flaw == "NaN" else 0
+    w[9001] *= flaw != "weight"
+    x = np.ma.array(x, mask=np.arange(20_000) == 9001) if flaw == "mask" else x
+    order = rng.permutation(20_000)
+    found, expected = (
+        bb.summarize_columns(x[own], y[own], weights=w[own], every="1d", errors="robust")
+        for own in (slice(None), order)
+    )
+    for column in (0, 1):
+        assert_same(found[column], expected[column])
+    y[12_000] = np.inf
+    with pytest.raises(ValueError, match="infinite at row 12000"):
+        bb.summarize(x, y[:, 0], every="1d")

@@ -58,6 +58,9 @@ def test_no_call_compiles_after_the_cache_is_filled(filled_cache, monkeypatch):
     bb.regress(*few, absorb=firm, clusters=firm), bb.summarize(*few, counts=firm)
     bb.summarize(*few, weights=firm, balance="weight")
     bb.summarize(*few, 3, within=firm), bb.summarize(*few, every=0.5)
+    bb.summarize(np.arange(5000).astype("M8[h]"), few[1], every="1d")
+    for count in (9, 900, 90_000):
+        bb.summarize((np.arange(len(y)) % count).astype(str), y)
     bb.curve(*few).band()
     stream = bb.Accumulator()
     for start in range(0, 900, 100):

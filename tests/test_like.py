@@ -103,3 +103,29 @@ def test_what_like_refuses():
         )
     with pytest.raises(ValueError, match="none of these groups"):
         bb.summarize_groups("x", "y", rows.w > 0.5, data=rows, like=refused["does not tell apart"])
+
+
+@pytest.mark.parametrize(
+    ("x", "cut", "near"),
+    [
+        (np.array([-3.0, -2, 5, 6]), 0, [-0.1, 0.0]),
+        (np.array([-3, -2, 5, 6]), 0.5, [0.4, 0.5]),
+        (2**60 + np.array([-3, -2, 5, 6]), 2**60 + 1, [2**60, 2**60 + 1]),
+        (np.array([0, 1, 8, 9], "M8[D]"), "1970-01-04T12", np.array([83, 84], "M8[h]")),
+    ],
+)
+def test_a_baselines_cuts_are_its_edges(x, cut, near):
+    baseline = bb.summarize(x, np.arange(4), 2, cuts=cut)
+    assert baseline.block_of(near).tolist() == [0, 1]
+    assert baseline.edges[1] == baseline.to_dict()["right"][0] == near[1]
+    today = bb.summarize(near, [7, 9], like=reloaded(baseline))
+    assert today.y_mean.tolist() == [7, 9]
+    assert (baseline + today)._blocks.cuts[0] == near[1]
+
+
+def test_cuts_without_rows_between_them_and_in_new_groups():
+    x = np.array([-3.0, -2, 5, 6])
+    assert bb.summarize(x, x, 2, cuts=[0, 2]).block_of([-1, 0, 1, 2]).tolist() == [0, -1, -1, 1]
+    baseline = bb.summarize_groups(x, x, ["a"] * 4, 2, cuts=[0, 9])
+    today = bb.summarize_groups([-1, 1, -1, 1], x, list("aabb"), like=baseline)
+    assert [own.edges.tolist() for own in today.values()] == [[-np.inf, 0, np.inf]] * 2

@@ -47,7 +47,7 @@ def test_a_range_may_be_open_and_must_hold_rows():
     x = np.arange(10.0)
     assert bb.summarize(x, x, 2, range=(None, 3)).count.tolist() == [2, 2]
     assert bb.summarize(x, x, "unique", range=(8, np.inf)).outside == 8
-    for ends, words in (((3, 1), "for range"), ((20, 30), "in the range"), (5, "a pair")):
+    for ends, words in (((3, 1), "range must be two numbers"), ((20, 30), "in the range"), (5, "a pair")):
         with pytest.raises((TypeError, ValueError), match=words):
             bb.summarize(x, x, range=ends)
     with pytest.raises(ValueError, match="not both"):
@@ -121,7 +121,7 @@ def test_values_in_no_block():
     assert found.block_of(values).tolist() == [-1, 0, 1, 2, -1, -1, -1, -1]
     assert_close(found.predict(values), [np.nan, 1, np.nan, 7, *[np.nan] * 4])
     assert (found.block_of(4), found.predict(1)) == (2, 2.0)
-    with pytest.raises(TypeError, match="cannot combine"):
+    with pytest.raises(TypeError, match="x holds numbers, so block_of cannot take times"):
         found.block_of(np.datetime64("2024-01-01"))
     times = pd.date_range("2024-01-01", periods=48, freq="h", tz="Asia/Tokyo", unit="s")
     days = bb.summarize(times, np.arange(48), every="1d")
@@ -134,3 +134,51 @@ def test_long_columns_of_dates_are_labelled_in_any_order(order):
     groups = bb.summarize_groups(days, days, (days * 7).astype("M8[D]"), 1)
     assert list(groups) == (7 * np.arange(50)).astype("M8[D]").tolist()
     assert groups.to_dict()["x_max"].tolist() == groups.to_dict()["x_min"].tolist() == [*range(50)]
+
+
+def test_within_several_columns_is_within_their_combinations(panel, held_or_streamed):
+    rows = panel.assign(g=panel.g.where(panel.w > 0.05), side=panel.z > 0)
+    rows["both"] = rows.date.astype(str) + rows.g
+    expected = bb.summarize("x", "y", 4, data=rows, within="both")
+    assert expected.dropped
+    for within in (["date", "g"], [rows.date, rows.g], rows[["date", "g"]]):
+        assert_same(bb.summarize("x", "y", 4, data=rows, within=within), expected)
+    options = {"x": "x", "y": "y", "by": "side", "within": ["date", "g"]}
+    found = bb.summarize_chunks(lambda: [rows[:900], rows[900:]], 4, **options)
+    assert_same(found[True], bb.summarize("x", "y", 4, data=rows[rows.side], within="both"))
+    assert "within date, g" in repr(found[True])
+
+
+def test_text_stands_for_a_time_in_a_lookup():
+    times = pd.date_range("2024-01-01", periods=72, freq="h")
+    days = bb.summarize(times, np.arange(72), every="1d")
+    assert (days.block_of("2024-01-02"), days.predict("2024-01-02T06:00")) == (1, pytest.approx(30))
+    assert days.block_of(["2024-01-03", None, "2025"]).tolist() == [2, -1, -1]
+    zoned = bb.summarize(times.tz_localize("Asia/Tokyo"), np.arange(72), every="1d")
+    assert zoned.block_of(["2024-01-01T14:59Z", "2024-01-01T16:00+01:00"]).tolist() == [0, 1]
+    for summary, given, words in [
+        (days, "soon", "ISO 8601 text, but it holds 'soon'"),
+        (days, "2024-01-02T00:00Z", "has no time zone"),
+        (zoned, np.array(["2024-01-02"]), "give these times one too"),
+        (zoned, ["2024-01-02", "2024-01-02T00:00Z"], "mixes times"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=words):
+            summary.block_of(given)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"range": ("2024-01-01", None)}, "is in CET, so give range a zone"),
+        ({"cuts": "2024-01-02"}, "is in CET, so give cuts a zone"),
+        ({"range": (1, 2)}, "holds times, so range cannot be numbers"),
+        ({"range": (1, "soon")}, "range must be two numbers or two times"),
+        ({"every": pd.offsets.MonthBegin()}, 'every must be a width, a timedelta, or text.*"1mo"'),
+        ({"like": (np.arange(72), np.arange(72))}, "like has numbers, but x holds times"),
+    ],
+)
+def test_errors_name_the_option_that_does_not_suit_x(options, words):
+    times = pd.date_range("2024-01-01", periods=72, freq="h", tz="CET")
+    options = {"like": bb.summarize(*options["like"])} if "like" in options else options
+    with pytest.raises(TypeError, match=words):
+        bb.summarize(times, np.arange(72), **options)

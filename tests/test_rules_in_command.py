@@ -39,6 +39,7 @@ def table(rows, capsys):
         ("--every 0.5", "x", {"every": 0.5}),
         ("--range -1, -k 4", "x", {"range": (-1, None), "blocks": 4}),
         ("--within age -k 4", "x", {"within": "age", "blocks": 4}),
+        ("--within age --within age -k 2", "x", {"within": "age", "blocks": 2}),
         ("", "age", {}),
     ],
 )

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from blockband.core.axis import Axis
+from blockband.core.axis import Axis, exactly_as
 from blockband.core.limits import require_room, require_sketch_room
 from blockband.core.states import States, empty_records, joined_records
 from blockband.core.uncertainty import FORMER, Errors
@@ -188,19 +188,30 @@ class Blocks(States):
         return self.axis.extremes(self.x_keys[1], self._lacking_x())
 
     def own_edges(self) -> Array:
-        """Those of a table of one group: as given, or each least x and then the greatest."""
+        """Those of a table of one group: as given, or each start and then the greatest x."""
         if self.edges is not None:
             return self.edges.copy()
         if self.scheme.within is not None:  # whose blocks overlap
             return self.axis.extremes(np.zeros(len(self) + 1, np.int64), np.ones(1, bool))
-        return np.append(self.x_minima(), self.x_maxima()[-1:])
+        return np.append(self._starts(), self.x_maxima()[-1:])
+
+    def _starts(self) -> Array:
+        """Each block's least x, or the cut that parts it from its group's block before."""
+        starts = least = self.x_minima()
+        if self.cuts is None:
+            return starts
+        before = np.roll(self.x_maxima(), 1)
+        follows = ~np.isin(np.arange(len(self)), self.bounds)
+        for cut in self.cuts:
+            starts = _with_value(starts, follows & (before < cut) & (cut <= least), cut)
+        return starts
 
     def sides(self) -> tuple[Array, Array]:
         """Each block's left and right edge."""
         if self.edges is not None:
             groups = self.group_count
             return np.tile(self.edges[:-1], groups), np.tile(self.edges[1:], groups)
-        left = self.x_minima()
+        left = self._starts()
         if self.scheme.within is not None:
             return left, self.x_maxima()
         bounds = np.asarray(self.bounds)
@@ -231,6 +242,17 @@ class Blocks(States):
         if axis == self.axis:
             return self
         return replace(self, records=self.moved(self.axis, axis).records, axis=axis)
+
+
+def _with_value(values: Array, places: Array, value: Any) -> Array:
+    """In their own type if it holds the value, as it must if a wider one would round them."""
+    if not places.any():
+        return values
+    own = np.asarray(value).astype(values.dtype)
+    wider = exactly_as(values, np.result_type(values, value)) if own != value else None
+    if wider is None or wider.astype(values.dtype).tobytes() != values.tobytes():
+        return np.where(places, own + (own < value), values)
+    return np.where(places, value, wider)
 
 
 def joined_where_alike(tables: Iterable[Blocks]) -> list[Blocks]:

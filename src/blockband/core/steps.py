@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache, lru_cache
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -184,6 +185,11 @@ def as_step(given: Any) -> Step:
         return _from_text(given)
     if isinstance(given, dt.timedelta | np.timedelta64):
         return _from_duration(given)
+    if not isinstance(given, Number):
+        raise TypeError(
+            'every must be a width, a timedelta, or text such as "15m", "1d" or "1mo", '
+            f"not {given!r}"
+        )
     real_number(given, "every", positive=True)
     width = Fraction(str(given))
     return Width(int(width) if width.denominator == 1 else float(width), width)

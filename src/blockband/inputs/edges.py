@@ -32,21 +32,22 @@ class Edges(NamedTuple):
         timed = self.values.dtype.kind in "mM"
         return axis_of(self.values.dtype, next(iter(self.zones), None)) if timed else None
 
-    def for_x(self, x: Column) -> Array:
-        """As results report them, given that they suit this x."""
+    def for_x(self, x: Column, option: str = "edges") -> Array:
+        """As results report them, given that they suit this x. Errors name the option."""
         if x.vocabulary is not None:
-            raise TypeError(f"{x.name} holds text or categories, which lie between no edges")
+            raise TypeError(f"{x.name} holds text or categories, so {option} cannot apply")
         if self.unit is not None:
-            require_same_unit("edges", self.unit, x.name, x.unit)
+            require_same_unit(option, self.unit, x.name, x.unit)
         axis, values = x.axis, self.values
         if not axis.timed and values.dtype.kind not in "mM":
             return values
         if axis.timed and values.dtype.kind == "f" and values.tolist() == [-math.inf, math.inf]:
             return np.full(2, "NaT", axis.dtype)
         if values.dtype.kind != axis.dtype.kind:
-            hint = "; edges must be times or ISO 8601 text" * (axis.dtype.kind == "M")
-            raise TypeError(f"x holds {axis.dtype} values, so edges cannot be {values.dtype}{hint}")
-        _require_like_zones(self.zones, axis.tz)
+            held, given = kind_of(axis.dtype), kind_of(values.dtype)
+            hint = "; give times or ISO 8601 text" * (axis.dtype.kind == "M")
+            raise TypeError(f"{x.name} holds {held}, so {option} cannot be {given}{hint}")
+        _require_like_zones(self.zones, x, option)
         if any(_within_reach(end, axis) for end in self.far):
             raise ValueError(_NO_ONE_UNIT)
         opened = np.isnat(values).any() and axis.seconds < seconds_in(values.dtype)
@@ -136,10 +137,18 @@ def _within_reach(time: Any, axis: Axis) -> bool:
     return abs(seconds) <= 2**63 * axis.seconds
 
 
-def _require_like_zones(zones: tuple[str | None, ...], tz: str | None) -> None:
-    if any((zone is None) != (tz is None) for zone in zones):
-        zoned = f"is in {tz}, so edges need a zone too, as in 2024-01-01T00:00+01:00"
-        raise TypeError(f"x {zoned if tz else 'has no time zone, so edges cannot have one'}")
+def _require_like_zones(zones: tuple[str | None, ...], x: Column, option: str) -> None:
+    if all((zone is None) == (x.axis.tz is None) for zone in zones):
+        return
+    if x.axis.tz is None:
+        raise TypeError(f"{x.name} has no time zone, so {option} cannot have one")
+    example = "2024-01-01T00:00+01:00"
+    raise TypeError(f"{x.name} is in {x.axis.tz}, so give {option} a zone too, as in {example}")
+
+
+def kind_of(dtype: np.dtype[Any]) -> str:
+    """In the words of a message."""
+    return {"M": "times", "m": "durations"}.get(dtype.kind, "numbers")
 
 
 def as_compared(edges: Array, x: Column) -> Array:

@@ -24,7 +24,7 @@ def as_x(values: Any, name: str, workers: Workers = ALONE) -> Column:
         return values
     if not (is_series(values) and has_label_type(values)):
         values = raw_column(values, name)
-        if not _is_text(values):
+        if not is_text(values):
             return as_column(values, name, times=True, units=True)
     column = as_labels(values, name, workers) if is_series(values) else _as_labels(values, workers)
     labels = column.vocabulary.labels if column.vocabulary else ()
@@ -38,7 +38,7 @@ def _as_labels(raw: Column, workers: Workers) -> Column:
     return as_labels(values, raw.name, workers)
 
 
-def _is_text(raw: Column) -> bool:
+def is_text(raw: Column) -> bool:
     if raw.values.dtype.kind != "O":
         return raw.values.dtype.kind in "SUT"
     first = next((item for item in raw.values[:] if not is_missing(item)), 0)

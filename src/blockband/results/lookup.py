@@ -1,17 +1,21 @@
 """Finding values' blocks in a summary, and its blocks' lines at those values."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any, overload
 
 import numpy as np
 
+from blockband.core.axis import Axis
 from blockband.core.blocks import Blocks
 from blockband.inputs.column import Column
-from blockband.inputs.edges import Edges, as_compared
+from blockband.inputs.edges import Edges, as_compared, kind_of
+from blockband.inputs.frames import is_series
 from blockband.inputs.kinds import Scalar, Values
 from blockband.inputs.labels import as_labels
 from blockband.inputs.table import Table
-from blockband.inputs.values import as_column, holds_many
+from blockband.inputs.values import as_column, as_time, holds_many, raw_column, zone_of
+from blockband.inputs.x_column import is_text
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.rows import FIRST_SLOT
 from blockband.rules.edges import is_untyped, layout_on
@@ -39,7 +43,8 @@ class Lookup:
         """The block that each value belongs to, by the `edges` or the `categories`.
 
         Args:
-            x: One value, or many. Times need a zone if x has one, but a `datetime64` is UTC.
+            x: One value, or many. Times may be ISO 8601 text. They need a zone if x has one, but
+                a `datetime64` is UTC.
 
         Returns:
             Its number, or an array of them; −1 for a value that is missing or in no block.
@@ -84,24 +89,61 @@ def _located(table: Blocks, x: Any, purpose: str) -> tuple[Array, Column]:
         numbers = np.array([*(places.get(label, NO_BLOCK) for label in labels), NO_BLOCK])
         return numbers[column.values[:]], column
     require_intervals(table, purpose)
-    column = as_column(values, "x", times=True)
+    column = _as_x(values, table.axis)
     if not len(table) or is_untyped(column):
         return np.full(len(column), NO_BLOCK), column
-    if isinstance(x, np.ndarray | np.datetime64):  # which have no zones, and stand for UTC
-        column.tz = column.tz or table.axis.tz
-    elif table.axis.tz and column.axis.timed and not column.tz:
-        raise ValueError(f"x has a zone, {table.axis.tz}, so give these times one too")
-    table.axis.joined(column.axis)  # which refuses values of another kind
-    return _between_edges(table, column), column
+    held, given = kind_of(table.axis.dtype), kind_of(column.axis.dtype)
+    if held != given:
+        raise TypeError(f"{table.x_name} holds {held}, so {purpose} cannot take {given}")
+    if getattr(getattr(x, "dtype", None), "type", None) is np.datetime64 and not is_series(x):
+        column.tz = column.tz or table.axis.tz  # NumPy has no zones, and its times stand for UTC
+    elif table.axis.tz and not column.tz:
+        raise ValueError(f"{table.x_name} has a zone, {table.axis.tz}, so give these times one too")
+    elif column.tz and not table.axis.tz:
+        raise TypeError(f"{table.x_name} has no time zone, so these times cannot have one")
+    numbers = _between_edges(table, column)
+    return np.where(_between_cuts(table, column), NO_BLOCK, numbers), column
+
+
+def _as_x(values: Any, axis: Axis) -> Column:
+    """Where x holds times, ISO 8601 text stands for one, as it does among edges."""
+    raw = raw_column(values, "x")
+    if axis.dtype.kind != "M" or not is_text(raw):
+        return as_column(raw, "x", times=True)
+    texts = as_labels(values, "x")
+    labels = texts.vocabulary.labels if texts.vocabulary else ()
+    times = as_column(np.array([*map(_time_in, labels), None], object), "x", times=True)
+    if len(zoned := {zone_of(label) is not None for label in labels}) > 1:
+        raise TypeError("x mixes times that have a zone with times that have none")
+    return replace(times[texts.values[:]], tz="UTC" if any(zoned) else None)
+
+
+def _time_in(text: Any) -> Any:
+    try:
+        return as_time(text)
+    except ValueError:
+        raise ValueError(f"x must hold times or ISO 8601 text, but it holds {text!r}") from None
 
 
 def _between_edges(table: Blocks, x: Column) -> Array:
     edges = table.own_edges()
     if table.scheme.every is not None:  # a further block takes what lies on the last edge
         edges = np.append(edges, edges[-1:])
-    layout = layout_on(as_compared(Edges(edges).for_x(x), x), x.axis, 1)
-    numbers = layout.slots_of(Table(x).rows(None)).astype(np.int64) - (FIRST_SLOT + 1)
+    numbers = _places(edges, x)
     return np.where((numbers >= 0) & (numbers < len(table)), numbers, NO_BLOCK)
+
+
+def _places(edges: Array, x: Column) -> Array:
+    layout = layout_on(as_compared(Edges(edges).for_x(x), x), x.axis, 1)
+    return layout.slots_of(Table(x).rows(None)).astype(np.int64) - (FIRST_SLOT + 1)
+
+
+def _between_cuts(table: Blocks, x: Column) -> Array | bool:
+    """A value between two cuts that had no rows between them lies in no block."""
+    if table.edges is not None or table.cuts is None or len(table.cuts) < 2:
+        return False
+    bare = np.flatnonzero(np.diff(table.cut_places()) == 0)
+    return np.isin(_places(np.append(table.cuts, table.cuts[-1:]), x), bare)
 
 
 def _rises(table: Blocks, numbers: Array, x: Column) -> Floats:

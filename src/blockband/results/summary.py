@@ -134,7 +134,7 @@ class Summary(Result, Lookup, Tabular):
 
     @property
     def edges(self) -> Array:
-        """The edges that were given, or each block's `x_min` and then the last `x_max`."""
+        """Those that were given, or each `x_min` (or the cut before it) and the last `x_max`."""
         return self._blocks.own_edges()
 
     @property

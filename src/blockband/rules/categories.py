@@ -15,7 +15,7 @@ from blockband.inputs.table import NO_CODES, NO_FLOATS, Table
 from blockband.kernels.coded import QUEUE, add_coded
 from blockband.kernels.rows import FIRST_SLOT
 from blockband.passes.moments import Accumulate, Blocked, Totals, tabled
-from blockband.rules.edges import is_untyped, layout_on
+from blockband.rules.edges import layout_on
 from blockband.sources.source import CHUNK, Source
 
 _FOR_NUMBERS = "edges", "every", "range", "within", "cuts"
@@ -76,10 +76,8 @@ class Categories:
         return found
 
     def _labels_of(self, x: Column) -> Sequence[Hashable]:
-        if x.vocabulary is None:
-            if is_untyped(x):
-                return ()
-            raise TypeError(f"the baseline has categories, but {x.name} holds numbers or times")
+        if x.vocabulary is None:  # as in a batch that has no x
+            return ()
         labels = x.vocabulary.labels
         if len(labels) > _MANY and self.fixed is None and not self.insists:
             some = labels[:: len(labels) // _MANY]

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from blockband.core.errors import blamed_on
 from blockband.inputs.edges import Edges, as_compared, as_edges
 from blockband.inputs.table import NO_CODES, Table
 from blockband.kernels.arrays import Array
@@ -14,7 +13,7 @@ from blockband.kernels.rows import DROPPED, FIRST_SLOT, Rows
 from blockband.passes.driver import Rule
 from blockband.passes.layout import Layout
 from blockband.passes.moments import Blocked
-from blockband.rules.edges import OnEdges, layout_on
+from blockband.rules.edges import OnEdges, layout_on, typed_head
 from blockband.sources.source import Source
 from blockband.sources.viewed import viewed
 
@@ -34,17 +33,21 @@ class InRange:
         ends = options["range"]
         if isinstance(ends, str) or not hasattr(ends, "__len__") or len(ends) != 2:
             raise TypeError(f"range must be a pair (low, high), not {ends!r}")
-        with blamed_on("range"):
+        try:
             edges = as_edges(ends)
+        except (TypeError, ValueError) as error:
+            wanted = "two numbers or two times in rising order, where None opens an end"
+            raise type(error)(f"range must be {wanted}, not {ends!r}") from None
         return cls(edges, rule_for({**options, "range": None}))
 
     def block(self, source: Source, ys: Sequence[int], mapped: bool) -> Iterator[Blocked]:
+        head = typed_head(source, self.ends.time_axis)
+        edges = as_compared(self.ends.for_x(head.x, "range"), head.x)
         # To the other rule, rows outside are only missing. One block from end to end tells which.
         wholes = [own.blocks for own in OnEdges(self.ends).block(source, ys, False)]
-        head = source.head()
         if head.groups is None and (inside := min(own.count[0] for own in wholes)) < 2:
             raise ValueError(f"at least two rows are needed in the range, not {inside}")
-        ends = Inside(layout_on(as_compared(self.ends.for_x(head.x), head.x), head.x.axis, 1))
+        ends = Inside(layout_on(edges, head.x.axis, 1))
         found = self.rule.block(viewed(source, ends.masking), ys, mapped)
         for whole, (blocks, layout, slots) in zip(wholes, found, strict=True):
             # The other rule may drop more, such as rows that have no label to be ranked within.

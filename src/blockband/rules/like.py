@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from blockband.core.axis import Axis
 from blockband.core.blocks import Blocks
 from blockband.core.labels import all_labels
 from blockband.core.limits import require_room
 from blockband.inputs.column import Column
-from blockband.inputs.edges import Edges, as_compared, as_edges
+from blockband.inputs.edges import Edges, as_compared, as_edges, kind_of
 from blockband.inputs.table import NO_CODES
 from blockband.kernels.arrays import Array
 from blockband.kernels.rows import FIRST_SLOT, Rows
@@ -21,7 +22,7 @@ from blockband.passes.layout import Layout
 from blockband.passes.moments import Accumulate, Blocked, tabled
 from blockband.rules.categories import Categories
 from blockband.rules.counts import require_alone
-from blockband.rules.edges import OnEdges, layout_on, typed_head
+from blockband.rules.edges import OnEdges, is_untyped, layout_on, typed_head
 from blockband.sources.source import Source
 
 Baseline: TypeAlias = Blocks | Mapping[Hashable, Blocks]  # for all groups, or by their labels
@@ -30,6 +31,7 @@ Baseline: TypeAlias = Blocks | Mapping[Hashable, Blocks]  # for all groups, or b
 @dataclass(slots=True)
 class Like:
     rules: Sequence[Rule]  # one for each y
+    baselines: Sequence[Baseline]
 
     @classmethod
     def asked(cls, options: Mapping[str, Any]) -> "Like | None":
@@ -38,12 +40,15 @@ class Like:
         require_alone(options, "like", "blocks", "edges", "every")
         rules = {id(own): own for own in baselines}
         rules = {key: _rule_like(own) for key, own in rules.items()}
-        return cls([rules[id(own)] for own in baselines])
+        return cls([rules[id(own)] for own in baselines], baselines)
 
     def block(self, source: Source, ys: Sequence[int], mapped: bool) -> Iterator[Blocked]:
         for _, sharing in groupby(ys, lambda y: id(self.rules[y])):
             own = list(sharing)
-            for blocked in self.rules[own[0]].block(source, own, mapped):
+            rule = self.rules[own[0]]
+            _require_same_kind(self.baselines[own[0]], source)
+            for blocked in rule.block(source, own, mapped):
+                blocked.blocks.cuts = _shared_cuts(self.baselines[own[0]])
                 blocked.blocks.scheme = blocked.blocks.scheme._replace(like=True)
                 yield blocked
 
@@ -61,9 +66,39 @@ class Like:
         return found
 
 
-def _rule_like(baseline: Baseline) -> Rule:
+def _filled(baseline: Baseline) -> dict[Hashable, Blocks]:
     tables = {None: baseline} if isinstance(baseline, Blocks) else baseline
-    if not (tables := {label: own for label, own in tables.items() if len(own)}):
+    return {label: own for label, own in tables.items() if len(own)}
+
+
+def _require_same_kind(baseline: Baseline, source: Source) -> None:
+    model, x = next(iter(_filled(baseline).values())), source.head().x
+    if x.vocabulary is None and is_untyped(x):
+        return
+    theirs = _held(model.axis, model.scheme.categories is not None)
+    if (mine := _held(x.axis, x.vocabulary is not None)) != theirs:
+        raise TypeError(f"the baseline given to like has {theirs}, but {x.name} holds {mine}")
+
+
+def _held(axis: Axis, labelled: bool) -> str:
+    if labelled:
+        return "categories"
+    zone = " with a zone" if axis.tz else " without a zone"
+    return kind_of(axis.dtype) + zone * (axis.dtype.kind == "M")
+
+
+def _shared_cuts(baseline: Baseline) -> Array | None:
+    """Those that are an inner edge in all its groups, and so stay uncrossed when the ends open."""
+    tables = _filled(baseline).values()
+    if (cuts := next(iter(tables)).cuts) is None:
+        return None
+    for own in tables:
+        cuts = cuts[np.isin(cuts, own.own_edges()[1:-1])]
+    return cuts if len(cuts) else None
+
+
+def _rule_like(baseline: Baseline) -> Rule:
+    if not (tables := _filled(baseline)):
         raise ValueError("the baseline has no blocks, since it had no usable row")
     if categories := [own.scheme.categories for own in tables.values() if own.scheme.categories]:
         return Categories(all_labels(categories))
@@ -72,7 +107,7 @@ def _rule_like(baseline: Baseline) -> Rule:
     # Equal counts may chance to give all the groups the same edges, but say nothing of a new one.
     given = isinstance(baseline, Blocks) or all(own.edges is not None for own in tables.values())
     shared = given and all(same_edges(first.values, own.values) for own in rest)
-    return OnEdges(first) if shared else ByGroup(edges)
+    return OnEdges(first) if shared else ByGroup(edges, _shared_cuts(baseline))
 
 
 def opened_edges(baseline: Blocks) -> Edges:
@@ -83,11 +118,14 @@ def opened_edges(baseline: Blocks) -> Edges:
             f"use every={baseline.scheme.every!r}"
         )
     require_intervals(baseline, "like")
-    inner = baseline.own_edges()[1:-1]
+    return _opened(baseline.own_edges()[1:-1], baseline.axis.tz)
+
+
+def _opened(inner: Array, tz: str | None) -> Edges:
     if inner.dtype.kind not in "mM":
         return as_edges([None, *inner.tolist(), None])
     ends = np.full(1, "NaT", inner.dtype)
-    zones = (baseline.axis.tz,) if inner.dtype.kind == "M" else ()
+    zones = (tz,) if inner.dtype.kind == "M" else ()
     return Edges(np.concatenate([ends, inner, ends]), zones)
 
 
@@ -112,12 +150,15 @@ def same_edges(mine: Array, theirs: Array) -> bool:
 
 @dataclass(slots=True)
 class ByGroup:
-    """A group that the baseline lacks gets one block, so that a new label stops no job."""
+    """A group that the baseline lacks is parted only at the cuts, so a new label stops no job."""
 
     edges: Mapping[Hashable, Edges]
+    cuts: Array | None
 
     def edges_of(self, label: Hashable, x: Column) -> Array:
-        return self.edges.get(label, Edges(np.array([-np.inf, np.inf]))).for_x(x)
+        if label in self.edges:
+            return self.edges[label].for_x(x)
+        return _opened(np.empty(0) if self.cuts is None else self.cuts, x.axis.tz).for_x(x)
 
     def block(self, source: Source, ys: Sequence[int], mapped: bool) -> list[Blocked]:
         head = typed_head(source, next(iter(self.edges.values())).time_axis)

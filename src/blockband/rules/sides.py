@@ -48,7 +48,7 @@ class Sides:
         x = source.head().x
         if x.axis.timed != bool(self.edges.time_axis):
             raise TypeError(f"x holds {x.axis.dtype} values, so the cuts must be of that kind too")
-        edges = as_compared(self.edges.for_x(x), x)
+        edges = as_compared(self.edges.for_x(x, "cuts"), x)
         if isinstance(self.rule, EqualCount | Balanced | Auto):
             found = self._side_by_side(source, ys, mapped, edges)
         else:

@@ -39,6 +39,15 @@ class Differences(NamedTuple):
 
 
 def differences(first: Blocks, second: Blocks, at_same_x: bool) -> Differences:
+    if (labels := first.scheme.categories) is None:
+        return _in_order(first, second, at_same_x)
+    # Neighbours are pooled, and so categories, whose order means nothing, are put in one by size.
+    order = np.lexsort((np.array(list(map(str, labels))), first.count + second.count))
+    found = _in_order(first.rearranged(order), second.rearranged(order), at_same_x)
+    return found._replace(means=found.means.among(order.argsort()))
+
+
+def _in_order(first: Blocks, second: Blocks, at_same_x: bool) -> Differences:
     _require_no_shared_cluster(first.own_errors, second.own_errors)
     if not np.isfinite(first.df + second.df).any():
         raise ValueError("no block has two or more rows in both summaries")
