@@ -20,7 +20,7 @@ _LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals"}
 # The names that Polars and Arrow give to the types that NumPy shares with them.
 _FLOATS = {"Float64", "Float32", "double", "float"}
 _INTEGERS = {f"{kind}{bits}" for kind in ("Int", "UInt", "int", "uint") for bits in (8, 16, 32, 64)}
-_SAMPLED_LABELS = 1 << 11  # rows
+_SAMPLED_LABELS, _PARALLEL_LABELS = 1 << 11, 1 << 15  # rows
 _SHORT_CHUNK = 1 << 10  # rows of text, below which Arrow's own encoding is the quicker
 
 
@@ -303,6 +303,8 @@ def _polars_codes(values: Any) -> Categories | None:
 def _codes_among(values: Any, labels: list[Any]) -> Array:
     import polars as pl
 
+    if len(values) <= _PARALLEL_LABELS:
+        return _enum_codes(values.cast(pl.Enum(labels), strict=False), len(labels))
     cast = pl.first().cast(pl.Enum(labels), strict=False)
     return _enum_codes(values.to_frame().lazy().select(cast).collect().to_series(), len(labels))
 

@@ -73,9 +73,9 @@ def arrow_codes(column: Any, workers: Workers) -> tuple[Array, list[str]]:
 def _texts(chunk: Any, layout: int, width: int) -> Texts:
     chunk.validate()  # that its buffers are long enough for its rows
     present, items, *data = chunk.buffers()
-    buffers = np.array([(own.address, own.size) if own else (0, 0) for own in data], np.int64)
+    buffers = [(own.address, own.size) if own else (0, 0) for own in data or [None]]
     bits = present.address if chunk.null_count else 0
-    return Texts(layout, items.address, width, buffers.reshape(-1, 2), bits)
+    return Texts(layout, items.address, width, np.array(buffers, np.int64), bits)
 
 
 def _sorted_texts(known: Array) -> tuple[list[int], list[str]]:
@@ -171,5 +171,5 @@ def _empty_numbering(size: int) -> Numbering:
     """For a power of two. Few texts get many places, since each clash is a mispredicted branch."""
     places = np.zeros(max(min(16 * size, 2**18), 2 * size), np.uint32)
     known = np.empty(size, TEXT)
-    known[0] = (2**64 - 1, 0, 0, 0)  # which no text equals
+    known["key"][0] = 2**64 - 1  # which no text has
     return Numbering(places, np.uint64(65 - len(places).bit_length()), known, np.zeros(1, np.int64))
