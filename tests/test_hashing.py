@@ -13,7 +13,11 @@ from blockband.sources.threads import map_in_order
 
 # Of every length about a view's twelve bytes, and alike but for one byte at each place.
 WORDS = ["", "\0", "a\0", "é", "日本語のテキスト"]
-WORDS += ["a" * i + "b" + "a" * (n - i) for n in (*range(18), 19, 20, 27, 28, 35, 40) for i in range(n + 1)]
+WORDS += [
+    "a" * i + "b" + "a" * (n - i)
+    for n in (*range(18), 19, 20, 27, 28, 35, 40)
+    for i in range(n + 1)
+]
 
 
 @pytest.fixture(autouse=True)

@@ -47,7 +47,11 @@ def test_a_range_may_be_open_and_must_hold_rows():
     x = np.arange(10.0)
     assert bb.summarize(x, x, 2, range=(None, 3)).count.tolist() == [2, 2]
     assert bb.summarize(x, x, "unique", range=(8, np.inf)).outside == 8
-    for ends, words in (((3, 1), "range must be two numbers"), ((20, 30), "in the range"), (5, "a pair")):
+    for ends, words in (
+        ((3, 1), "range must be two numbers"),
+        ((20, 30), "in the range"),
+        (5, "a pair"),
+    ):
         with pytest.raises((TypeError, ValueError), match=words):
             bb.summarize(x, x, range=ends)
     with pytest.raises(ValueError, match="not both"):

@@ -140,7 +140,11 @@ def _located(texts: Texts, row: int) -> tuple[Any, Any, Any]:
     """A text's address and length, and the bytes from there to its buffer's end."""
     if texts.layout != VIEWS:
         start, length = _span(texts, row)
-        return texts.buffers[0, 0] + start, length, texts.buffers[0, 1] - start if start >= 0 else -1
+        return (
+            texts.buffers[0, 0] + start,
+            length,
+            texts.buffers[0, 1] - start if start >= 0 else -1,
+        )
     view = texts.items + 16 * row
     length = _whole(view, 4)
     apart = np.int64(_KEPT[min(_WORD(length), _WORD(_KEYED)), 2])  # all ones, or 0 if it is short
