@@ -22,7 +22,7 @@ def no_work(monkeypatch):
     def fail(*_, **__):
         pytest.fail("the work began")
 
-    for module, name in [(call, "run"), (hypothesis, "measure_columns"), (labels, "_encode")]:
+    for module, name in [(call, "run"), (hypothesis, "measure_columns"), (labels, "_by_sorting")]:
         monkeypatch.setattr(module, name, fail)
 
 
@@ -64,7 +64,7 @@ def test_options_are_checked_before_any_chunk_is_read(options, message):
         (lambda: bb.plot(X.astype("M8[D]"), X, logx=True), "log axis"),
         (lambda: bb.plot(X, X, ax=Figure()), "one Axes, not Figure"),
         (lambda: bb.plot(X, [X, X], ax=Figure().subplots()), "each of 2 panels"),
-        (lambda: bb.plot(X, X, by=X % 41), "too many to overlay"),
+        (lambda: bb.plot(X, X, by=np.arange(202) % 41), "too many to overlay"),
         (lambda: bb.plot(np.ones((202, 101)), X), "too many to draw as panels"),
     ],
 )

@@ -77,7 +77,7 @@ def test_wrong_values(change, message):
         ({"blocks": 2.0}, "whole number"),
         ({"edges": 5}, "use blocks="),
         ({"edges": DAYS}, "edges cannot be"),
-        ({"x": DAYS, "edges": [0, 5]}, "edges must be times"),
+        ({"x": DAYS, "edges": [0, 5]}, "edges cannot be numbers; give times"),
         ({"x": DAYS, "edges": np.arange(2.0)}, "edges cannot be"),
         ({"quantiles": "median"}, "must be numbers"),
         ({"x": "x", "data": 3}, "dataframe or a mapping"),

@@ -194,7 +194,7 @@ def test_zones_of_any_library_and_edges_that_lack_one():
     assert "UTC+02:00" in bb.plot(times, range(4)).get_xlabel()
     edges = [None, "2024-01-02T00:00+02:00", None]
     assert bb.summarize(times, range(4), edges=edges).count.tolist() == [1, 3]
-    with pytest.raises(TypeError, match="need a zone too"):
+    with pytest.raises(TypeError, match="give edges a zone too"):
         bb.summarize(times, range(4), edges=[None, "2024-01-02", None])
     with pytest.raises(TypeError, match="has no time zone"):
         bb.summarize(np.arange(4).astype("M8[D]"), range(4), edges=edges)
