@@ -18,7 +18,7 @@ DEFAULT_BLOCKS = 150
 BY_DEFAULT = 0  # as a wanted number of blocks
 UNMEASURED = -1  # as a number of usable rows
 NO_ROW = -1  # in an order, where a row was dropped
-_TOGETHER, _STEP = 16, 128  # groups that are gathered at once, and rows of each at a time
+_TOGETHER, _STEP = 8, 128  # groups that are gathered at once, and rows of each at a time
 
 
 @also_compiled
