@@ -1,10 +1,12 @@
 """An Accumulator gives what one call on all its rows would, however they come."""
 
 import copy
+import datetime as dt
 import io
 import pickle
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -116,6 +118,11 @@ def test_quantiles_plot_at_any_level_and_are_marked():
     assert_allclose(band.upper, exact.quantiles[:, 2], rtol=0.015)
     assert band.approximate and summary.quantiles_approximate and "approximate" in repr(summary)
     assert not (exact.quantiles_approximate or exact.band("quantile", 0.8).approximate)
+    assert list(band.to_dict()) == ["x", "center_approx", "lower_approx", "upper_approx"]
+    grouped = fed(bb.Accumulator(edges=[-1, 0, 1], quantiles=0.5), by="shop").summary()
+    for result in (summary, grouped):
+        assert list(result.to_dict("quantile"))[-3:-1] == ["lower_approx", "upper_approx"]
+        assert list(result.to_dict("mean"))[-3:-1] == ["lower", "upper"]
     legend = summary.plot(band="quantile", level=[0.5, 0.98]).get_legend_handles_labels()[1]
     assert len(legend) == 3 and all("approximate" in name for name in legend)
     with pytest.raises(ValueError, match="only one side"):
@@ -173,6 +180,17 @@ def test_the_type_of_x_may_widen(options):
     assert_allclose(summary.y_mean, bb.summarize(x, y, edges=summary.edges).y_mean)
 
 
+@pytest.mark.parametrize("options", [{"every": 2}, {"edges": [-9, 0, 9]}])
+def test_whole_numbers_may_be_missing(options):
+    rows = ROWS.assign(x=(3 * ROWS.x).round().astype("Int64"))
+    stream = bb.Accumulator(**options)
+    for start in range(0, N, 200):
+        stream.add("x", "y", rows[start : start + 200])
+    with pytest.raises(ValueError, match="infinite"):
+        stream.add(pd.Series([1, None], dtype="Int64"), [0, np.inf])
+    assert_alike(stream.summary(), bb.summarize("x", "y", data=rows, **options))
+
+
 def test_other_kinds_of_batch():
     stream, x = bb.Accumulator(edges=[0, 0.7, 1]), np.float32([0.7, 0.1])
     assert stream.summary().count.tolist() == [0, 0]
@@ -205,6 +223,57 @@ def test_a_refused_batch_changes_nothing(options):
         with pytest.raises((TypeError, ValueError), match=words):
             tried.add(**{"x": ONES, "y": ONES, "weights": ONES, "by": np.arange(3)} | change)
     assert fed(tried, by="code", weights="w") == fed(spared, by="code", weights="w")
+
+
+NOON = dt.datetime(2024, 1, 1, 12)
+LABELS = ["1", b"1", 1, NOON, NOON.replace(tzinfo=dt.UTC), NOON.date(), dt.timedelta(1)]
+
+
+@pytest.mark.parametrize("by", ["g", ["code", "g"]])
+def test_labels_that_could_never_match_the_earlier_ones_are_refused(by):
+    def labelled(*labels, stream=None):
+        stream = stream or bb.Accumulator(edges=[0, 2])
+        for label in labels:
+            stream.add(ONES, ONES, {"g": np.full(3, label, object), "code": [7] * 3}, by=by)
+        return stream
+
+    for first, second in permutations(LABELS, 2):
+        stream = labelled(None, first)  # which waits, after a batch that shows no kind
+        with pytest.raises(TypeError, match=r"labels in g are .* would never match"):
+            labelled(second, stream=stream)
+        with pytest.raises(TypeError, match="would never match"):
+            resumed(stream) + labelled(second)
+        assert stream == labelled(None, first)
+    assert len(labelled(1, 1.0, 2.5, np.int8(1), None).summary()) == 2
+
+
+def test_ordered_categories_keep_their_order_however_they_come():
+    sizes = pd.CategoricalDtype(["small", "medium", "unused", "large"], ordered=True)
+    for order in permutations(["small", "medium", "large", None]):
+        parts = [bb.Accumulator(edges=[0, 2]) for _ in range(2)]
+        for part, label in zip(parts * 2, order, strict=True):
+            part.add(ONES, ONES, by=pd.Series([label] * 3, dtype=sizes))
+        assert list((parts[0] + resumed(parts[1])).summary()) == ["small", "medium", "large"]
+
+
+def test_the_columns_of_by_keep_their_order():
+    stream = fed(bb.Accumulator(edges=[0, 2]), by=["w", "code"])
+    with pytest.raises(ValueError, match="keep to one order"):
+        fed(stream, by=["code", "w"])
+
+
+def test_a_grouped_baseline_takes_batches_that_are_empty_or_all_new():
+    baseline = at_once("x", "shop", blocks=3)
+    stream = bb.Accumulator(like=baseline)
+    stream.add("x", "y", ROWS[:0], by="shop")
+    assert stream.summary().key_names == ("shop",)
+    with pytest.raises(ValueError, match="no rows with a label"):
+        stream.summary().compare(baseline)
+    with pytest.raises(TypeError, match="would never match"):
+        stream.add("x", "y", ROWS, by="code")
+    new = ROWS.assign(shop="new")
+    expected = bb.summarize_groups("x", "y", "shop", data=pd.concat([new, ROWS]), like=baseline)
+    assert_alike(fed(fed(stream, new, by="shop"), by="shop").summary(), expected)
 
 
 def test_limits_are_met_by_the_batch_that_passes_them():
@@ -246,6 +315,16 @@ def test_the_command_merges_saved_ones(tmp_path, capsys):
     assert main(paths) == 0
     table = pd.read_csv(io.StringIO(capsys.readouterr().out))
     assert_allclose(table.y_mean, fed(bb.Accumulator(3)).summary().y_mean)
+
+
+def test_short_streams_take_little_memory(monkeypatch):
+    monkeypatch.undo()
+    fed(bb.Accumulator(edges=[0, 1]))
+    tracemalloc.start()
+    stream = fed(bb.Accumulator(edges=[0, 1]))
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert held < 2e6 and stream.summary().count.sum()
 
 
 def test_threads_may_share_one():

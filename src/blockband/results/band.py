@@ -1,10 +1,11 @@
 """Band: a line and its bounds."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from blockband.kernels.arrays import Array, Floats
 from blockband.results.display import Display
+from blockband.results.long_tables import stacked
 from blockband.results.result import Result
 from blockband.results.tabular import Tabular
 
@@ -41,7 +42,7 @@ class Band(Result, Tabular):
             level: And then this must be its level.
 
         Returns:
-            `x`, `center`, `lower` and `upper`.
+            `x`, `center`, `lower` and `upper`. If `approximate`, the last three end in `_approx`.
 
         Examples:
             >>> bb.summarize(x, y, 2).band("mean").to_dict()["upper"].round()
@@ -49,7 +50,8 @@ class Band(Result, Tabular):
         """
         if band is not None and (band, level) != (self.kind, self.level):
             raise ValueError(f"this is the {self.kind!r} band at {self.level}, and has no other")
-        return {name: getattr(self, name).copy() for name in ("x", "center", "lower", "upper")}
+        columns = {"x": self.x} | columns_of([self], ("center", "lower", "upper"))
+        return {name: values.copy() for name, values in columns.items()}
 
     def _zones(self) -> Mapping[str, str | None]:
         return {"x": self.tz}
@@ -60,3 +62,11 @@ class Band(Result, Tabular):
             self.tz
         )
         return Display(f"Band: {kind}, {100 * self.level:.10g}%, at {where}", self.to_dict())
+
+
+def columns_of(
+    bands: Sequence[Band], names: Sequence[str] = ("lower", "upper")
+) -> dict[str, Array]:
+    """One band below the other, under headings that say if they are approximate."""
+    mark = "_approx" * any(band.approximate for band in bands)
+    return {name + mark: stacked([getattr(band, name) for band in bands]) for name in names}
