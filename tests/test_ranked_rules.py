@@ -8,6 +8,7 @@ import pytest
 from checks import assert_close, assert_same
 
 import blockband as bb
+from blockband.passes import indexes
 from blockband.reference import rules
 
 
@@ -186,3 +187,12 @@ def test_errors_name_the_option_that_does_not_suit_x(options, words):
     options = {"like": bb.summarize(*options["like"])} if "like" in options else options
     with pytest.raises(TypeError, match=words):
         bb.summarize(times, np.arange(72), **options)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_rows_are_grouped_in_their_order_on_any_threads(threads, monkeypatch):
+    monkeypatch.setattr(indexes, "_LEAST_SHARE", 100)
+    buckets = np.random.default_rng(0).choice([-1, 0, 2, 3], 1001)
+    order, bounds = indexes.grouped(buckets, 5, threads)
+    assert order.tolist() == buckets.argsort(stable=True)[np.sum(buckets < 0) :].tolist()
+    assert bounds.tolist() == np.sort(buckets[order]).searchsorted(range(6)).tolist()

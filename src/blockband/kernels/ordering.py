@@ -30,15 +30,22 @@ class _Scratch(NamedTuple):
 
 
 @lean
-def group_rows(buckets: Array, order: Array, bounds: Array) -> None:
-    """Counting sort: the rows of bucket i become order[bounds[i]:bounds[i + 1]], in their order.
-
-    Rows whose bucket is not one of 0 … len(bounds) − 2 are left out.
-    """
-    _open_buckets(bounds, buckets)
+def count_rows(counts: Array, buckets: Array) -> None:
+    """Add bucket i's rows to counts[i + 1]. Rows of a bucket that has no place are left out."""
     for row in range(len(buckets)):
-        if _has_bucket(bounds, buckets[row]):
-            order[_next_place(bounds, buckets[row])] = row
+        if _has_bucket(counts, buckets[row]):
+            counts[np.uint64(buckets[row] + 1)] += 1
+
+
+@lean
+def list_rows(order: Array, places: Array, buckets: Array, first: int) -> None:
+    """Write the same rows' numbers, from `first`: bucket i's from order[places[i + 1]] on."""
+    for row in range(len(buckets)):
+        if _has_bucket(places, buckets[row]):
+            order[_next_place(places, buckets[row])] = first + row
+
+
+_count_rows = inline(count_rows.py_func)  # type: ignore[attr-defined]
 
 
 @inline
@@ -51,9 +58,7 @@ def _open_buckets(bounds: Array, buckets: Array) -> None:
     """Put bucket i's start in bounds[i + 1], where filling the bucket moves it on to its end."""
     for i in range(len(bounds)):
         bounds[i] = 0
-    for i in range(len(buckets)):
-        if _has_bucket(bounds, buckets[i]):
-            bounds[np.uint64(buckets[i] + 1)] += 1
+    _count_rows(bounds, buckets)
     start = 0
     for i in range(len(bounds)):
         start, bounds[i] = start + bounds[i], start

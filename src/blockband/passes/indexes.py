@@ -1,11 +1,16 @@
 """Arithmetic on row indexes and segment bounds."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from blockband.inputs.column import frozen
 from blockband.inputs.table import NO_CODES
 from blockband.kernels.arrays import Array
-from blockband.kernels.ordering import group_rows
+from blockband.kernels.ordering import count_rows, list_rows
+from blockband.sources.threads import map_in_order
+
+_LEAST_SHARE = 1 << 18  # rows that repay a thread
 
 
 def running_total(counts: Array) -> Array:
@@ -22,12 +27,22 @@ def run_bounds(values: Array) -> Array:
     return changes.nonzero()[0]
 
 
-def grouped(buckets: Array, size: int) -> tuple[Array, Array]:
-    """The rows in order of their buckets 0 … size − 1, and where each bucket's begin."""
-    order = np.empty(len(buckets), np.int32)
-    bounds = np.empty(size + 1, np.int64)
-    group_rows(frozen(buckets, NO_CODES.dtype), order, bounds)
-    return order[: bounds[-1]], bounds
+def grouped(buckets: Array, size: int, threads: int = 1) -> tuple[Array, Array]:
+    """The rows in order of their buckets 0 … size − 1, and where each bucket's begin.
+
+    It is a counting sort, in which each thread counts and then lists a stretch of the rows.
+    """
+    buckets = frozen(buckets, NO_CODES.dtype)
+    shares = max(min(threads, len(buckets) // max(_LEAST_SHARE, 16 * size)), 1)
+    cuts = [len(buckets) * i // shares for i in range(shares + 1)]
+    parts = [buckets[start:stop] for start, stop in pairwise(cuts)]
+    counts = np.zeros((shares, size + 1), np.int64)
+    map_in_order(lambda i: count_rows(counts[i], parts[i]), range(shares), threads)
+    ends = counts.T.cumsum().reshape(-1, shares).T
+    places = np.ascontiguousarray(ends - counts)
+    order = np.empty(ends[-1, -1], np.int32)
+    map_in_order(lambda i: list_rows(order, places[i], parts[i], cuts[i]), range(shares), threads)
+    return order, ends[-1].copy()
 
 
 def commonest(runs: Array, values: Array) -> tuple[Array, Array, Array]:

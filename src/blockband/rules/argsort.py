@@ -107,7 +107,7 @@ def _grouped(source: Source, y: int, blocks: Wish, split: bool, mapped: bool) ->
     table = source.head()
     rows = table.rows(y)
     groups = table.group_count
-    order, bounds = grouped(rows.groups, groups)
+    order, bounds = grouped(rows.groups, groups, source.threads)
     sizes = bounds[1:] - bounds[:-1]
     wanted = wishes(blocks, groups)
     starts = FIRST_SLOT + running_total(group_counts(blocks, sizes))
