@@ -169,7 +169,7 @@ class _Seen:
 
 def _empty_numbering(size: int) -> Numbering:
     """For a power of two. Few texts get many places, since each clash is a mispredicted branch."""
-    places = np.zeros(max(min(16 * size, 2**18), 2 * size), np.uint32)
+    places = np.zeros(max(min(16 * size, 2**18), 2 * size, 2**14), np.uint32)
     known = np.empty(size, TEXT)
     known["key"][0] = 2**64 - 1  # which no text has
     return Numbering(places, np.uint64(65 - len(places).bit_length()), known, np.zeros(1, np.int64))

@@ -126,8 +126,10 @@ def _keyed_texts(codes: Array, numbering: Numbering, texts: Texts, first: int) -
 
 @inline
 def _is_found(codes: Array, i: int, numbering: Numbering, key: Key, words: int) -> bool:
-    codes[i] = code = numbering.places[_first_place(numbering, key)]
-    return not rarely(_differ(numbering.known[code].key, key, words))
+    code = numbering.places[_first_place(numbering, key)]
+    differs = _differ(numbering.known[code].key, key, words)
+    codes[i] = code
+    return not rarely(differs)
 
 
 @inline
