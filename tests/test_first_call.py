@@ -44,7 +44,7 @@ def test_no_call_compiles_after_the_cache_is_filled(filled_cache, monkeypatch):
         bb.summarize_columns(x, np.c_[y, y > 0], "auto")
         bb.summarize_chunks(lambda: [(x, y)] * 2, 5)
         bb.summarize(x[:999], y[:999], "unique")
-        bb.plot(x, y**3).figure.clear()
+        bb.plot(x, y**3, density=True).figure.clear()
         if x.dtype.kind != "M":
             bb.kernels.block_moments(x, y, 4)
             bb.describe(x), bb.describe(x, y), bb.describe(x, y, y, y, weights=weights)
@@ -55,6 +55,7 @@ def test_no_call_compiles_after_the_cache_is_filled(filled_cache, monkeypatch):
     few = x[:5000], y[:5000]
     firm = np.arange(5000) % 70
     bb.curve(*few, cuts=[0], controls=[few[1] ** 2], clusters=firm).jump(0)
+    bb.summarize(*few, 30, clusters=np.arange(len(firm)))
     bb.regress(*few, absorb=firm, clusters=firm), bb.summarize(*few, counts=firm)
     bb.summarize(*few, weights=firm, balance="weight")
     bb.summarize(*few, 3, within=firm), bb.summarize(*few, every=0.5)

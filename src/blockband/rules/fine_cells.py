@@ -120,7 +120,7 @@ class _Measure(Job[list[Blocks]]):
         chunk.refuse_if_wrong()
         rows, count = chunk.rows(self.y), self.model.group_count
         groups = rows.groups if len(rows.groups) else np.zeros(len(chunk), np.int32)
-        usable, keys = usable_rows(rows, chunk.x.axis), _keys(rows.x, chunk.x.axis)
+        usable, keys = usable_rows(rows), _keys(rows.x, chunk.x.axis)
         kept = usable.nonzero()[0]
         order = keys.argsort() if usable.all() else kept.take(keys.take(kept).argsort())
         cells = self.rule.cells_of(order, keys, keys, groups, count)
