@@ -11,10 +11,12 @@ from blockband.api.options import FileOptions
 from blockband.core.checks import choice, whole_number
 from blockband.core.options import defaults_of
 from blockband.inputs.arrays import OnGpuError, has_dimensions
+from blockband.inputs.hashing import Workers
 from blockband.inputs.lazy_tables import as_lazy, is_lazy
 from blockband.inputs.selection import Selection, is_name
 from blockband.sources.memory import InMemory
 from blockband.sources.source import RefuseMissing, Source
+from blockband.sources.threads import map_in_order
 from blockband.sources.viewed import repeated
 
 _ON_GPU = "weights", "edges", "errors", "threads"
@@ -36,7 +38,7 @@ def source_for(
 
         return on_dask(selection, data)
     try:
-        return InMemory(selection.table(data), count)
+        return InMemory(selection.table(data, Workers(count, map_in_order)), count)
     except OnGpuError:
         if options is None:
             raise

@@ -2,12 +2,12 @@
 
 import datetime as dt
 import math
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from blockband.core.axis import Axis, axis_of, exactly_as, in_one_unit, seconds_in
+from blockband.core.steps import steps_in
 from blockband.inputs.arrays import array_and_mask, bare_values, require_same_unit, unit_of
 from blockband.inputs.column import Column
 from blockband.inputs.frames import is_series, series_column, series_items
@@ -32,21 +32,22 @@ class Edges(NamedTuple):
         timed = self.values.dtype.kind in "mM"
         return axis_of(self.values.dtype, next(iter(self.zones), None)) if timed else None
 
-    def for_x(self, x: Column) -> Array:
-        """As results report them, given that they suit this x."""
+    def for_x(self, x: Column, option: str = "edges") -> Array:
+        """As results report them, given that they suit this x. Errors name the option."""
         if x.vocabulary is not None:
-            raise TypeError(f"{x.name} holds text or categories, which lie between no edges")
+            raise TypeError(f"{x.name} holds text or categories, so {option} cannot apply")
         if self.unit is not None:
-            require_same_unit("edges", self.unit, x.name, x.unit)
+            require_same_unit(option, self.unit, x.name, x.unit)
         axis, values = x.axis, self.values
         if not axis.timed and values.dtype.kind not in "mM":
             return values
         if axis.timed and values.dtype.kind == "f" and values.tolist() == [-math.inf, math.inf]:
             return np.full(2, "NaT", axis.dtype)
         if values.dtype.kind != axis.dtype.kind:
-            hint = "; edges must be times or ISO 8601 text" * (axis.dtype.kind == "M")
-            raise TypeError(f"x holds {axis.dtype} values, so edges cannot be {values.dtype}{hint}")
-        _require_like_zones(self.zones, axis.tz)
+            held, given = kind_of(axis.dtype), kind_of(values.dtype)
+            hint = "; give times or ISO 8601 text" * (axis.dtype.kind == "M")
+            raise TypeError(f"{x.name} holds {held}, so {option} cannot be {given}{hint}")
+        _require_like_zones(self.zones, x, option)
         if any(_within_reach(end, axis) for end in self.far):
             raise ValueError(_NO_ONE_UNIT)
         opened = np.isnat(values).any() and axis.seconds < seconds_in(values.dtype)
@@ -136,10 +137,18 @@ def _within_reach(time: Any, axis: Axis) -> bool:
     return abs(seconds) <= 2**63 * axis.seconds
 
 
-def _require_like_zones(zones: tuple[str | None, ...], tz: str | None) -> None:
-    if any((zone is None) != (tz is None) for zone in zones):
-        zoned = f"is in {tz}, so edges need a zone too, as in 2024-01-01T00:00+01:00"
-        raise TypeError(f"x {zoned if tz else 'has no time zone, so edges cannot have one'}")
+def _require_like_zones(zones: tuple[str | None, ...], x: Column, option: str) -> None:
+    if all((zone is None) == (x.axis.tz is None) for zone in zones):
+        return
+    if x.axis.tz is None:
+        raise TypeError(f"{x.name} has no time zone, so {option} cannot have one")
+    example = "2024-01-01T00:00+01:00"
+    raise TypeError(f"{x.name} is in {x.axis.tz}, so give {option} a zone too, as in {example}")
+
+
+def kind_of(dtype: np.dtype[Any]) -> str:
+    """In the words of a message."""
+    return {"M": "times", "m": "durations"}.get(dtype.kind, "numbers")
 
 
 def as_compared(edges: Array, x: Column) -> Array:
@@ -156,8 +165,8 @@ def place_edges(edges: Array, axis: Axis) -> tuple[Array, Array]:
 
     The last edge is closed, so it acts as one that lies just above it.
     """
-    if axis.dtype.kind == "f" or (edges.dtype == axis.dtype and not axis.timed):
-        return edges.astype(axis.dtype), np.arange(len(edges)) == len(edges) - 1
+    if axis.dtype.kind == "f" or (edges.dtype == axis.dtype and (edges == edges).all()):
+        return edges.astype(axis.storage), np.arange(len(edges)) == len(edges) - 1
     limits = np.iinfo(axis.storage)
     lowest, highest = int(limits.min), int(limits.max)
     exact = _as_steps(edges, axis) if axis.timed else edges.tolist()
@@ -168,7 +177,7 @@ def place_edges(edges: Array, axis: Axis) -> tuple[Array, Array]:
 
 
 def _as_steps(edges: Array, axis: Axis) -> list[Any]:
-    ratio = Fraction(str(seconds_in(edges.dtype))) / Fraction(str(axis.seconds))
+    ratio = steps_in(edges.dtype, axis.dtype)
     scale = ratio.numerator if ratio.denominator == 1 else ratio
     steps: list[Any] = [edge * scale for edge in edges.view(np.int64).tolist()]
     for end, infinity in _ENDS:
