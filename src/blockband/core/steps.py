@@ -6,7 +6,8 @@ import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -109,8 +110,14 @@ class Period(Step):
 
 
 def _in_ticks(time: Any, tick: np.dtype[Any]) -> int:
-    ratio = Fraction(str(seconds_in(time.dtype))) / Fraction(str(seconds_in(tick)))
-    return math.floor(int(time.view(np.int64)) * ratio)
+    top, bottom = steps_in(time.dtype, tick).as_integer_ratio()
+    return int(time.view(np.int64)) * top // bottom
+
+
+@cache
+def steps_in(unit: np.dtype[Any], other: np.dtype[Any]) -> Fraction:
+    """How many of the other unit of time make one of the first."""
+    return Fraction(str(seconds_in(unit))) / Fraction(str(seconds_in(other)))
 
 
 @dataclass(frozen=True)
@@ -178,6 +185,11 @@ def as_step(given: Any) -> Step:
         return _from_text(given)
     if isinstance(given, dt.timedelta | np.timedelta64):
         return _from_duration(given)
+    if not isinstance(given, Number):
+        raise TypeError(
+            'every must be a width, a timedelta, or text such as "15m", "1d" or "1mo", '
+            f"not {given!r}"
+        )
     real_number(given, "every", positive=True)
     width = Fraction(str(given))
     return Width(int(width) if width.denominator == 1 else float(width), width)
