@@ -37,3 +37,13 @@ def test_rows_fall_where_a_search_puts_them(name, on_edges):
         counts, sums = (np.bincount(blocks, w, len(edges) - 1) for w in (None, y[own]))
         assert_array_equal(summary.count, counts)
         assert_allclose(np.nan_to_num(summary.y_mean) * counts, sums, atol=1e-11)
+
+
+@pytest.mark.parametrize("kind", ["f8", "i8", "u8"])
+@pytest.mark.parametrize("edges", [[None, 20, None], [20, None], [None, 10, 20, 40, None]])
+def test_rows_beside_an_open_end_find_their_block(kind, edges):
+    limits = np.finfo("f4") if kind == "f8" else np.iinfo(kind)
+    x = np.array([limits.min, *range(60), limits.max], kind)
+    inner = [edge for edge in edges if edge is not None]
+    wanted = np.searchsorted(np.array(inner, kind), x, "right") - (edges[0] is not None)
+    assert bb.summarize(x, x > 0, edges=edges).block_of(x).tolist() == wanted.tolist()

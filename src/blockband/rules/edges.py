@@ -129,13 +129,23 @@ def _with_table(values: Array, falls_short: Array) -> Blocking:
 def _grid_for_edges(values: Array, falls_short: Array) -> tuple[Grid, Array, Array]:
     """A grid, each edge's leaf, and whether the edge lies inside that leaf or at its start."""
     finite = np.nan_to_num(values)
-    inner = finite[1:-1] if len(finite) > 3 else finite  # the ends may be open, or far away
+    least, greatest = -np.inf, np.inf
+    if values.dtype.kind != "f":
+        least, greatest = np.iinfo(values.dtype).min, np.iinfo(values.dtype).max
+    below = (values == least) & ~falls_short
+    above = (values == greatest) & (falls_short | (values.dtype.kind == "f"))
+    closed = ~(below | above)
+    # Among many, the ends may be far away.
+    inner = finite[1:-1] if len(finite) > 3 else finite[closed] if closed.any() else finite
     size = min(max(256 * len(values), 4096), max(1 << 16, 4 * len(values)))
     grid = Grid.fitted(inner, np.array([[0], [len(inner)]]), np.array([size]))
     cells = grid.cells_of(bare_rows(finite))
-    if values.dtype.kind == "f":
-        return grid, cells - FIRST_CELL, np.ones(len(values), bool)
-    # The whole numbers on either side of an edge often have a cell each, which needs no search.
-    across = grid.cells_of(bare_rows(np.where(falls_short, values + 1, values - 1)))
-    apart = np.where(falls_short, across > cells, across < cells)
-    return grid, cells - FIRST_CELL + (apart & falls_short), ~apart
+    leaves, inside = cells - FIRST_CELL, closed
+    if values.dtype.kind != "f":
+        # The whole numbers on either side of an edge often have a cell each, which needs no search.
+        across = grid.cells_of(bare_rows(np.where(falls_short, values + 1, values - 1)))
+        apart = np.where(falls_short, across > cells, across < cells)
+        leaves, inside = leaves + (apart & falls_short), closed & ~apart
+    # An open end parts no rows, so those in the outermost cells need no search either.
+    leaves[below], leaves[above] = 0, grid.bounds[-1]
+    return grid, leaves, inside
