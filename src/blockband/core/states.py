@@ -24,6 +24,7 @@ from blockband.kernels.state import (
 
 Variable = Literal["x", "y"]
 
+_BYTES = np.dtype((np.void, STATE.itemsize))
 _TWO_VALUED = 1 - 1e-9  # of the greatest variance that a mean and a range allow
 
 
@@ -118,7 +119,10 @@ class States:
     def shape(self, i: int, j: int) -> Floats:
         """The mean of uⁱ·vʲ under p². States of 0.1 and 0.2 answer as if both were only ±1."""
         powers = self.records["powers"]
-        means = powers[..., term(i, j)] / np.where(self.count > 0, powers[..., 0], 1)
+        totals = powers[..., 0]
+        if (totals > 0).all():
+            return np.asarray(powers[..., term(i, j)] / totals)
+        means = powers[..., term(i, j)] / np.where(self.count > 0, totals, 1)
         return np.where(self.shapeless, float(i % 2 == j % 2 == 0), means)
 
     @property
@@ -272,7 +276,7 @@ class States:
 
     def merged(self, other: "States") -> "States":
         """Block by block."""
-        records = self.records.copy()
+        records = joined_records([self.records])
         merge_states(records, other.records)
         return States(records, self.weighted or other.weighted)
 
@@ -280,7 +284,7 @@ class States:
         """For x of a wider type or a finer unit."""
         if new.dtype == old.dtype:
             return self
-        records = self.records.copy()
+        records = joined_records([self.records])
         for name in ("x_min", "x_max"):
             values = new.cast(values_of(records[name], old.dtype))
             records[name] = keys_of(values.view(new.storage))
@@ -308,10 +312,8 @@ def taken(records: Array, places: Array | slice) -> Array:
 
 
 def joined_records(parts: Sequence[Array]) -> Array:
-    if len(parts) == 2:  # which may be large, and are then copied only once
-        return np.concatenate(parts, dtype=STATE)
-    # As bytes, since NumPy would compare the fields of every part's type.
-    return np.frombuffer(bytearray().join([part.tobytes() for part in parts]), STATE)
+    """A copy, made as bytes, since NumPy would take each field of each record in turn."""
+    return np.concatenate([part.view(_BYTES) for part in parts]).view(STATE)
 
 
 def unpacked(stored: Array) -> Array:

@@ -17,7 +17,7 @@ def distances(x: Any, axis: Axis, whole: float, part: float = 0.0) -> Floats:
     values = column.exact()
     steps = column.axis.seconds / axis.seconds
     if values.dtype.kind == "f":
-        return np.asarray((values - whole) - part)
+        return np.asarray((values - whole) - part if part else values - whole)
     # In Python's integers: exact, whatever the unit.
     origin = int(whole)
     steps = round(steps) if steps >= 1 else steps

@@ -7,9 +7,11 @@ x on its block's own scale, and `levels` is effects × rows.
 import numpy as np
 
 from blockband.kernels.arrays import Array
+from blockband.kernels.intrinsics import prefetch
 from blockband.kernels.jit import inline, kernel, summing
 
 _TILE = 512
+_AHEAD = 8  # rows, whose clusters' totals are fetched
 MOST_LEVERAGE = 0.99
 
 
@@ -98,7 +100,11 @@ def add_by_cluster(
     totals: Array, clusters: Array, levers: Array, shares: Array, residuals: Array
 ) -> None:
     """Add up each cluster's scores and its share·lever². Rows of cluster −1 are left out."""
+    flat, width = totals.reshape(-1), 2 * levers.shape[1]
     for i in range(len(clusters)):
+        if i + _AHEAD < len(clusters) and clusters[i + _AHEAD] >= 0:
+            for k in range(0, width + 7, 8):
+                prefetch(flat, clusters[i + _AHEAD] * width + k)
         if clusters[i] >= 0:
             own, lever = totals[clusters[i]], levers[i]
             _add_multiple(own[0], lever, shares[i] * residuals[i])

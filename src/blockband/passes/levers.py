@@ -6,8 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockband.inputs.column import frozen
 from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.intervals import find_places, room_to_search
 from blockband.kernels.ordering import LEFT_OUT
 from blockband.kernels.pieces import add_by_cluster, score_rows
 from blockband.passes.design import MOST_TOTALS, Design, Part, require_within
@@ -111,9 +113,12 @@ class _Sums(Scores):
 
 
 def _places(known: Array, wanted: Array) -> Array:
-    places = known.searchsorted(wanted)
-    found = known.take(places, mode="clip") == wanted if len(known) else False
-    return np.where(found, places, LEFT_OUT)
+    places = np.full(len(wanted), LEFT_OUT, np.int64)
+    if len(known):
+        find_places(
+            places, frozen(wanted, places.dtype), frozen(known, places.dtype), room_to_search()
+        )
+    return places
 
 
 class _Several(list[_Sums]):

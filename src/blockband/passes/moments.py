@@ -36,6 +36,7 @@ class Accumulate(Job[Totals]):
 
     def __post_init__(self) -> None:
         self.least_rows = 64 * self.layout.size
+        self.is_small = self.layout.size * len(self.ys) <= 4096
 
     def start(self) -> Totals:
         records = [empty_records(self.layout.size) for _ in self.ys]

@@ -7,31 +7,35 @@ import numpy as np
 
 from blockband.core.blocks import Blocks
 from blockband.core.states import taken
+from blockband.inputs.column import frozen
 from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.intervals import find_parts, room_to_search
 from blockband.kernels.rows import DROPPED, FIRST_SLOT, Rows
 from blockband.passes.indexes import run_bounds
 from blockband.passes.layout import Layout
 from blockband.passes.moments import Accumulate, Blocked
 from blockband.sources.source import Source
 
+_CODE, _INT, _FLOAT = np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.float64)
+
 
 @dataclass
 class _Finder:
-    """A split is the complex number slot + x·i, which NumPy orders by slot and then by x."""
-
     layout: Layout
-    splits: Array
     firsts: Array  # each slot's first part; the last place is for the end
+    starts: Floats  # the least x of each part
     slots: Array  # each part's new slot
 
     def __call__(self, rows: Rows) -> Array:
-        old = self.layout.slots_of(rows).astype(np.intp)
-        slots = self.slots.take(self.firsts[:-1]).take(old)
-        divided = (np.diff(self.firsts) > 1).take(old).nonzero()[0]
-        places = np.empty(len(divided), complex)
-        places.real, places.imag = old[divided], rows.x[divided]
-        slots[divided] = self.slots.take(old[divided] + self.splits.searchsorted(places, "right"))
-        return slots
+        return parts_of(self.layout.slots_of(rows), rows.x, self.firsts, self.starts, self.slots)
+
+
+def parts_of(old: Array, x: Array, firsts: Array, starts: Array, slots: Array) -> Array:
+    """For each row, the slot of the last of its old slot's parts whose start its x reaches."""
+    found = np.empty(len(old), _CODE)
+    columns = frozen(old, _CODE), frozen(x, _FLOAT), frozen(firsts, _INT), frozen(starts, _FLOAT)
+    find_parts(found, *columns, frozen(slots, _CODE), room_to_search())
+    return found
 
 
 def split_blocks(
@@ -48,9 +52,10 @@ def split_blocks(
     """
     blocks, layout, _ = blocked
     old_slots = np.arange(layout.size)[blocked.slots]
-    places = np.unique(old_slots[splits[0]] + 1j * splits[1])
+    places = np.unique(old_slots[splits[0]] + 1j * splits[1])  # by slot, and then by x
     firsts = np.arange(layout.size + 1) + places.real.searchsorted(np.arange(layout.size + 1))
-    finder = _Finder(layout, places, firsts, np.arange(firsts[-1], dtype=np.int32))
+    least = np.insert(places.imag, firsts[:-1] - np.arange(layout.size), -np.inf)
+    finder = _Finder(layout, firsts, least, np.arange(firsts[-1], dtype=np.int32))
     parts = Layout(int(firsts[-1]), finder=finder)
     records = source.fold(Accumulate(parts, [y], source.head().group_count)).records[0]
 

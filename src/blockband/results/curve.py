@@ -116,7 +116,9 @@ class Curve(Result):
             >>> bb.curve(x, x**2).predict([1, 3], derivative=1).round(6)
             array([2., 6.])
         """
-        values = self._unit(derivative) * self._spline.at(self._steps(x), derivative)
+        unit = self._unit(derivative)
+        values = self._spline.at(self._steps(x), derivative)
+        values *= unit
         return values if np.ndim(x) else float(values[0])  # type: ignore[arg-type]
 
     def band(

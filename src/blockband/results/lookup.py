@@ -74,9 +74,12 @@ class Lookup:
             array([ 2.,  6., nan])
         """
         numbers, column = _located(self._blocks, x, "predict")
-        heights = np.append(self._blocks.mean("y"), np.nan)[numbers]
-        if len(known := np.flatnonzero(~np.isnan(heights))) and self.categories is None:
-            heights[known] += _rises(self._blocks, numbers[known], column[known])
+        table = self._blocks
+        heights = np.append(table.mean("y"), np.nan).take(numbers)
+        if self.categories is None and column.values.dtype.kind == table.axis.dtype.kind == "f":
+            heights += _rises(table, numbers, column) if len(table) else 0
+        elif len(known := np.flatnonzero(~np.isnan(heights))) and self.categories is None:
+            heights[known] += _rises(table, numbers[known], column[known])
         return heights if holds_many(x) else float(heights[0])
 
 
@@ -102,7 +105,8 @@ def _located(table: Blocks, x: Any, purpose: str) -> tuple[Array, Column]:
     elif column.tz and not table.axis.tz:
         raise TypeError(f"{table.x_name} has no time zone, so these times cannot have one")
     numbers = _between_edges(table, column)
-    return np.where(_between_cuts(table, column), NO_BLOCK, numbers), column
+    numbers[_between_cuts(table, column)] = NO_BLOCK
+    return numbers, column
 
 
 def _as_x(values: Any, axis: Axis) -> Column:
@@ -130,12 +134,13 @@ def _between_edges(table: Blocks, x: Column) -> Array:
     if table.scheme.every is not None:  # a further block takes what lies on the last edge
         edges = np.append(edges, edges[-1:])
     numbers = _places(edges, x)
-    return np.where((numbers >= 0) & (numbers < len(table)), numbers, NO_BLOCK)
+    numbers[numbers.view(np.uint64) >= len(table)] = NO_BLOCK  # as are negative ones
+    return numbers
 
 
 def _places(edges: Array, x: Column) -> Array:
     layout = layout_on(as_compared(Edges(edges).for_x(x), x), x.axis, 1)
-    return layout.slots_of(Table(x).rows(None)).astype(np.int64) - (FIRST_SLOT + 1)
+    return np.subtract(layout.slots_of(Table(x).rows(None)), FIRST_SLOT + 1, dtype=np.int64)
 
 
 def _between_cuts(table: Blocks, x: Column) -> Array | bool:
@@ -151,10 +156,13 @@ def _rises(table: Blocks, numbers: Array, x: Column) -> Floats:
     axis = table.axis.joined(x.axis)
     table = table.on_axis(axis)
     values = axis.cast(x.values[:]).view(axis.storage)
-    mean, rest = (part[numbers] for part in table.mean_parts("x"))
+    mean, rest = (part.take(numbers) for part in table.mean_parts("x"))
     if axis.storage.kind == "f":
-        apart = values - mean
+        apart = np.subtract(values, mean, out=mean)
     else:
         whole = np.floor(np.minimum(mean, np.nextafter(float(np.iinfo(axis.storage).max), 0)))
         apart = (values - whole.astype(axis.storage)).view(np.int64) - (mean - whole)
-    return np.asarray(np.nan_to_num(table.slope)[numbers] * (apart - rest))
+    apart -= rest
+    with np.errstate(invalid="ignore"):  # for an infinite x, which is in no block
+        apart *= np.nan_to_num(table.slope).take(numbers)
+    return np.asarray(apart)

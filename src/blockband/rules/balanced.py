@@ -13,16 +13,20 @@ from blockband.core.errors import Advice, AdvisedError
 from blockband.core.limits import require_room
 from blockband.inputs.column import Column
 from blockband.inputs.edges import as_edges
-from blockband.inputs.table import Table
+from blockband.inputs.table import Table, usable_rows
 from blockband.kernels.arrays import Array, Floats
 from blockband.passes.driver import Rule
+from blockband.passes.layout import Layout
 from blockband.passes.moments import Blocked
 from blockband.passes.splits import split_blocks
 from blockband.rules.counts import CountRule, Wish, counts_for
 from blockband.rules.edges import OnEdges
 from blockband.rules.equal_count import EqualCount
-from blockband.sources.source import Source
-from blockband.sources.viewed import Repeated, viewed
+from blockband.sources.memory import InMemory
+from blockband.sources.source import CHUNK, Job, Source
+from blockband.sources.viewed import Repeated, counted, viewed
+
+_ONE_BLOCK = OnEdges(as_edges([None, None]))
 
 
 @dataclass(slots=True)
@@ -47,32 +51,17 @@ class Balanced:
         return rule
 
     def block(self, source: Source, ys: Sequence[int], mapped: bool) -> Iterator[Blocked]:
-        for y, whole in zip(
-            ys, OnEdges(as_edges([None, None])).block(source, ys, True), strict=True
-        ):
-            counts = counts_for(self.blocks, source, whole.blocks.count)
+        once = source.once if isinstance(source, Repeated) else source
+        no_rows = InMemory(source.head()[:0], 1)
+        for y, whole in zip(ys, _ONE_BLOCK.block(no_rows, ys, True), strict=True):
+            whole.blocks.dropped, sizes = once.fold(_Sizes(y, source.head().group_count)).T.copy()
+            counts = counts_for(self.blocks, source, sizes)
             require_room(int(counts.sum()))
-            groups, values = self._quantiles(source, whole, y, counts)
+            rows = viewed(once, partial(_x_as_y, y, self.by_weight), most_held=CHUNK)
+            groups, values = _quantiles(rows, whole.layout, whole.slots, counts * (sizes > 0))
             # The rows at each quantile are a part of their own, which may go to either side.
             splits = np.tile(groups, 2), np.append(values, np.nextafter(values, np.inf))
             yield split_blocks(source, whole, y, splits, partial(self._numbered, counts))
-
-    def _quantiles(
-        self, source: Source, whole: Blocked, y: int, counts: Array
-    ) -> tuple[Array, Floats]:
-        """The x at each j/k of each group's weight, and their groups."""
-        from blockband.passes.quantiles import ByY, quantiles_in  # late, for a quick start
-
-        once = source.once if isinstance(source, Repeated) else source
-        rows = viewed(once, partial(_x_as_y, y, self.by_weight))
-        wanted = (counts > 1) & (whole.blocks.count > 0)
-        groups = np.arange(len(counts)).repeat(np.where(wanted, counts - 1, 0))
-        shares = (np.arange(len(groups)) - groups.searchsorted(groups) + 1) / counts[groups]
-        levels, places = np.unique(shares, return_inverse=True)
-        if not len(levels):
-            return groups, levels
-        found = quantiles_in(rows, ByY(whole.layout, 0), levels)[whole.slots]
-        return groups, found[groups, places]
 
     def _numbered(self, counts: Array, parts: Blocks, groups: Array) -> Array:
         """As with equal counts, tied rows go to the block that their middle lies in."""
@@ -89,6 +78,50 @@ class Balanced:
         )
 
 
+@dataclass
+class _Sizes(Job[Array]):
+    """Each group's dropped rows and usable ones, as any counts repeat them."""
+
+    y: int
+    groups: int
+    exact = True
+
+    def start(self) -> Array:
+        return np.zeros((self.groups, 2), np.int64)
+
+    def chunk_rows(self, table: Table) -> int:
+        return CHUNK
+
+    def add(self, state: Array, chunk: Table) -> None:
+        chunk.refuse_if_wrong()
+        table, counts = (chunk, None) if chunk.counts is None else counted(chunk)
+        usable = usable_rows(rows := table.rows(self.y))
+        if table.groups is None:
+            lost = np.flatnonzero(~usable)
+            total, dropped = (
+                (len(usable), len(lost)) if counts is None else (counts.sum(), counts[lost].sum())
+            )
+            state[0] += dropped, total - dropped
+            return
+        places = 2 * (rows.groups.astype(np.int64) + 1) + usable  # after those of no label
+        state += np.bincount(places, counts, state.size + 2)[2:].reshape(-1, 2).astype(np.int64)
+
+    def merge(self, state: Array, later: Array) -> Array:
+        return np.asarray(state + later)
+
+
+def _quantiles(rows: Source, layout: Layout, slots: Any, counts: Array) -> tuple[Array, Floats]:
+    """The x at each j/k of each group's weight, and their groups."""
+    from blockband.passes.quantiles import ByY, quantiles_in  # late, for a quick start
+
+    groups = np.arange(len(counts)).repeat(np.maximum(counts - 1, 0))
+    shares = (np.arange(len(groups)) - groups.searchsorted(groups) + 1) / counts[groups]
+    levels, places = np.unique(shares, return_inverse=True)
+    if not len(levels):
+        return groups, levels
+    return groups, quantiles_in(rows, ByY(layout, 0), levels)[slots][groups, places]
+
+
 def equal_counts(source: Source, blocks: Wish | CountRule, split: bool = False) -> Rule:
     """The rule that finds them quickest for this source."""
     return Balanced(blocks, False) if isinstance(source, Repeated) else EqualCount(blocks, split)
@@ -97,10 +130,12 @@ def equal_counts(source: Source, blocks: Wish | CountRule, split: bool = False) 
 def _x_as_y(y: int, by_weight: bool, table: Table) -> Table:
     """With what each row counts for as its weight, which is 0 if it cannot be used."""
     rows = table.rows(y)
-    weights = np.where(np.isnan(rows.y), 0.0, 1.0)
+    weights = rows.y == rows.y
     if len(rows.weights):
-        weights *= rows.weights if by_weight else rows.weights > 0
+        weights = weights * (rows.weights if by_weight else rows.weights > 0)
     if table.counts is not None:
-        weights *= table.counts.floats()
-    as_y = Column(table.x.name, rows.x.astype(float))
-    return replace(table, ys=[as_y], weights=Column("weights", weights))
+        weights = weights * table.counts.floats()
+    as_y = Column(table.x.name, rows.x.astype(float, copy=False))
+    x = replace(table.x, values=rows.x.view(table.x.axis.dtype))
+    weight = Column("weights", weights.astype(float, copy=False))
+    return replace(table, x=x, ys=[as_y], weights=weight, counts=None)

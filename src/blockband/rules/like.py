@@ -13,13 +13,13 @@ from blockband.core.labels import all_labels
 from blockband.core.limits import require_room
 from blockband.inputs.column import Column
 from blockband.inputs.edges import Edges, as_compared, as_edges, kind_of
-from blockband.inputs.table import NO_CODES
 from blockband.kernels.arrays import Array
 from blockband.kernels.rows import FIRST_SLOT, Rows
 from blockband.passes.driver import Rule
 from blockband.passes.indexes import running_total
 from blockband.passes.layout import Layout
 from blockband.passes.moments import Accumulate, Blocked, tabled
+from blockband.passes.splits import parts_of
 from blockband.rules.categories import Categories
 from blockband.rules.counts import require_alone
 from blockband.rules.edges import OnEdges, is_untyped, layout_on, typed_head
@@ -128,6 +128,8 @@ def opened_edges(baseline: Blocks) -> Edges:
 
 
 def _opened(inner: Array, tz: str | None) -> Edges:
+    if inner.dtype.kind == "f":
+        return Edges(np.concatenate([[-np.inf], inner, [np.inf]]))
     if inner.dtype.kind not in "mM":
         return as_edges([None, *inner.tolist(), None])
     ends = np.full(1, "NaT", inner.dtype)
@@ -191,7 +193,8 @@ class OwnEdges:
     """Finds a row's place among all the groups' edges, and from that its block in its own group."""
 
     among_all: Layout
-    starts: Array  # of the blocks, each as its group × among_all.size + its first slot there
+    firsts: Array  # each group's first slot, after one for each kind of row that has no block
+    starts: Array  # of the slots, among all
 
     @classmethod
     def of(cls, edges: Sequence[Array], x: Column) -> "OwnEdges":
@@ -199,14 +202,12 @@ class OwnEdges:
         inner = [np.asarray(own[1:-1], exact) for own in edges]
         distinct = np.unique(np.concatenate(inner))
         among_all = layout_on(np.concatenate([edges[0][:1], distinct, edges[0][-1:]]), x.axis, 1)
-        starts = [
-            group * among_all.size + np.append(0, FIRST_SLOT + 2 + distinct.searchsorted(own))
-            for group, own in enumerate(inner)
-        ]
-        return cls(among_all, np.concatenate(starts))
+        starts = [np.zeros(1)] * FIRST_SLOT
+        starts += [np.append(0, FIRST_SLOT + 2 + distinct.searchsorted(own)) for own in inner]
+        firsts = running_total(np.array(list(map(len, starts))))
+        return cls(among_all, firsts, np.concatenate(starts))
 
     def __call__(self, rows: Rows) -> Array:
         places = self.among_all.slots_of(rows)
-        keys = rows.groups * np.int64(self.among_all.size) + places
-        slots = self.starts.searchsorted(keys, "right") + (FIRST_SLOT - 1)
-        return np.where(places < FIRST_SLOT, places, slots).astype(NO_CODES.dtype)
+        owners = np.where(places < FIRST_SLOT, places, rows.groups + FIRST_SLOT)
+        return parts_of(owners, places, self.firsts, self.starts, np.arange(len(self.starts)))

@@ -22,6 +22,7 @@ class Job(ABC, Generic[S]):
     x_only = False  # whether x and the groups are all that it reads
     exact = False  # whether its result is the same to the bit however the rows are divided
     only_adds = False  # whether its state is sums, which twice the rows would not make larger
+    is_small = False  # whether dozens of its states take little memory
 
     @abstractmethod
     def start(self) -> S: ...

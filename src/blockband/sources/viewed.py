@@ -1,12 +1,14 @@
 """Sources that show another's rows changed, or repeated by their counts."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from blockband.inputs.column import Column
 from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array
 from blockband.sources.memory import InMemory
@@ -18,11 +20,11 @@ MOST_SPELLED_OUT = 10**9  # and for a pass that must see each of them
 Change = Callable[[Table], Table]
 
 
-def viewed(source: Source, change: Change) -> Source:
-    """With other columns for the same rows."""
+def viewed(source: Source, change: Change, most_held: float = np.inf) -> Source:
+    """With other columns for the same rows. Beyond `most_held`, each pass makes them afresh."""
     if isinstance(source, Repeated):
         return Repeated(viewed(source.once, change), source.tally)
-    if source.whole() is None:
+    if source.whole() is None or len(source) > most_held:
         return _Viewed(source, change)
     return InMemory(change(source.head()), source.threads)
 
@@ -56,7 +58,9 @@ class _Viewed:
     x_alone_is_cheaper = False
 
     def __init__(self, source: Source, change: Change) -> None:
-        self.once, self._change, self._head = source, change, change(source.head())
+        head = source.head()
+        self.once, self._change = source, change
+        self._head = change(head[:1024] if len(head) > CHUNK else head)
         self.order_matters, self.threads = source.order_matters, source.threads
 
     def __len__(self) -> int:
@@ -84,11 +88,15 @@ class _Tally(Job[list[int]]):
     def add(self, state: list[int], chunk: Table) -> None:
         assert chunk.counts is not None
         chunk.refuse_if_wrong()  # while rows still have their own numbers
-        counts = np.nan_to_num(chunk.counts.floats(), nan=1)
-        wrong = (counts < 0) | (counts != np.floor(counts))
+        counts = chunk.counts.values[:]
+        if not _is_whole(chunk.counts):
+            counts = np.nan_to_num(chunk.counts.floats(), nan=1)
+        wrong = counts < 0
+        if counts.dtype.kind == "f":
+            wrong |= counts != np.floor(counts)
         remedy = "counts are whole numbers ≥ 0, and others can be given as weights"
         chunk.forbid(wrong, chunk.counts, "is not a count", remedy)
-        self.merge(state, [int(min(counts.sum(), 1e300)), int(counts.max(initial=0))])
+        self.merge(state, [int(min(counts.sum(dtype=float), 1e300)), int(counts.max(initial=0))])
 
     def merge(self, state: list[int], later: list[int]) -> list[int]:
         state[:] = state[0] + later[0], max(state[1], later[1])
@@ -105,12 +113,12 @@ def repeated(source: Source) -> Source:
 class Repeated(_Viewed):
     """Each row as many times as its count says.
 
-    A job that only adds up takes one pass for each binary digit of the counts, and doubles its
+    A job that only adds up takes the rows of each binary digit of the counts, and doubles its
     state between them. Any other sees every copy.
     """
 
     def __init__(self, source: Source, tally: list[int]) -> None:
-        super().__init__(source, lambda table: _counted(table)[0])
+        super().__init__(source, lambda table: counted(table)[0])
         self.tally = tally
 
     def __len__(self) -> int:
@@ -125,28 +133,57 @@ class Repeated(_Viewed):
                 )
             return self.once.fold(_Through(job, _copies))
         state = job.start()
-        for digit in reversed(range(self.tally[1].bit_length())):
-            state = job.merge(state, deepcopy(state))
-            state = job.merge(state, self.once.fold(_Through(job, partial(_with_digit, digit))))
+        digits = range(self.tally[1].bit_length())[::-1]
+        for together in [digits] if job.is_small else [[digit] for digit in digits]:
+            for own in self.once.fold(_ByDigit(job, together, np.min_scalar_type(self.tally[1]))):
+                state = job.merge(job.merge(state, deepcopy(state)), own)
         return state
 
 
-def _counted(table: Table) -> tuple[Table, Array]:
+@dataclass
+class _ByDigit(Job[list[S]]):
+    """Another job's state for the rows whose counts have each of these binary digits."""
+
+    job: Job[S]
+    digits: Sequence[int]
+    count_type: np.dtype[Any]
+
+    def __post_init__(self) -> None:
+        self.least_rows = self.job.least_rows * len(self.digits)
+
+    def start(self) -> list[S]:
+        return [self.job.start() for _ in self.digits]
+
+    def chunk_rows(self, table: Table) -> int:
+        return max(CHUNK, min(self.job.least_rows, 16 * CHUNK))
+
+    def add(self, state: list[S], chunk: Table) -> None:
+        table, counts = counted(chunk)
+        counts = counts.astype(self.count_type)
+        for own, digit in zip(state, self.digits, strict=True):
+            self.job.add_all(own, table[np.flatnonzero(counts & (1 << digit) != 0)])
+
+    def merge(self, state: list[S], later: list[S]) -> list[S]:
+        return list(map(self.job.merge, state, later))
+
+
+def _is_whole(counts: Column) -> bool:
+    return counts.mask is None and counts.values.dtype.kind in "iu"
+
+
+def counted(table: Table) -> tuple[Table, Array]:
     """Without its counts, and those. A row that has none stands for one that has no y."""
     assert table.counts is not None
+    if _is_whole(table.counts):
+        return replace(table, counts=None), table.counts.values[:].astype(np.int64, copy=False)
     counts, ys = table.counts.floats(), table.ys
     if (missing := np.isnan(counts)).any():
         ys = [replace(y, mask=missing if y.mask is None else y.mask | missing) for y in ys]
     return replace(table, ys=ys, counts=None), np.where(missing, 1, counts).astype(np.int64)
 
 
-def _with_digit(digit: int, table: Table) -> list[Table]:
-    table, counts = _counted(table)
-    return [table[(counts >> digit & 1).nonzero()[0]]]
-
-
 def _copies(table: Table) -> Iterator[Table]:
-    table, counts = _counted(table)
+    table, counts = counted(table)
     ends = np.append(0, counts.cumsum())
     for start in range(0, ends[-1], CHUNK):
         yield table[np.arange(len(counts)).repeat(np.diff(ends.clip(start, start + CHUNK)))]

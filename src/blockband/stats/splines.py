@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.intervals import fill_piecewise, room_to_search
 from blockband.stats.least_squares import is_fixed
 from blockband.stats.suprema import angles_along
 
@@ -68,13 +69,19 @@ class Spline(NamedTuple):
 
     def at(self, x: Floats, derivative: int) -> Floats:
         """NaN where the rows do not fix it."""
-        knots = self.space.knots
-        known = (knots[0] <= x) & (x <= self.space.end)
+        knots, x = self.space.knots, np.array(x, float, copy=None, order="C").view()
+        x.setflags(write=False)
+        spline, starts = self.space.spline(self.coefficients), knots[:-1].copy()
+        terms = np.zeros((len(starts), max(self.space.degree + 1 - derivative, 0)))
+        for k, column in enumerate(terms.T[::-1]):
+            column[:] = spline(starts, derivative + k) / math.factorial(k)
+        values = np.empty(len(x))
+        fill_piecewise(values, x, starts, float(self.space.end), terms, room_to_search())
         if self.loose.size:
             widths = np.diff(knots).take(knots.searchsorted(x, "right") - 1, mode="clip")
             moves = self.space.spline(self.loose)(x, derivative)
-            known &= is_fixed(moves * widths[:, None] ** derivative)
-        return np.where(known, self.space.spline(self.coefficients)(x, derivative), np.nan)
+            values[~is_fixed(moves * widths[:, None] ** derivative)] = np.nan
+        return values
 
     def content(self) -> dict[str, Any]:
         return self._asdict() | {"space": self.space._asdict()}
