@@ -349,3 +349,25 @@ def test_memory_does_not_grow_with_the_rows(options):
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert max(held) < 1e6
+
+
+@pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])
+def test_small_dataframes_wait_as_arrays_do_and_are_checked_as_before(library):
+    module = pytest.importorskip(library)
+    frame = module.table if library == "pyarrow" else module.DataFrame
+    rng = np.random.default_rng(0)
+    rows = {"x": rng.random(90), "y": rng.normal(size=90), "g": np.arange(90) % 3}
+    stream = bb.Accumulator(edges=[0, 0.5, 1])
+    for start in (0, 30, 60):
+        batch = {name: own[start : start + 30] for name, own in rows.items()}
+        stream.add("x", "y", frame(batch), by="g")
+    with pytest.raises(ValueError, match="no column is named 'z'"):
+        stream.add("x", "z", frame(rows), by="g")
+    with pytest.raises(ValueError, match="y is infinite"):
+        stream.add("x", "y", frame(rows | {"y": np.full(90, np.inf)}), by="g")
+    with pytest.raises(TypeError, match="y must hold numbers"):
+        stream.add("x", "y", frame(rows | {"y": ["a"] * 90}), by="g")
+    found = stream.summary().to_dict()
+    wanted = bb.summarize_groups("x", "y", "g", data=rows, edges=[0, 0.5, 1]).to_dict()
+    assert found["count"].tolist() == wanted["count"].tolist()
+    assert found["y_mean"] == pytest.approx(wanted["y_mean"], rel=1e-12)

@@ -8,6 +8,7 @@ from blockband.api.call import Call
 from blockband.api.options import Period
 from blockband.api.sources import source_for, thread_count
 from blockband.api.tallies import Plan, Tally, groupings, tables_of, tally_from
+from blockband.inputs.by_name import plain_column
 from blockband.inputs.kinds import ColumnLike, ColumnOrMany, Frame, Values
 from blockband.results.display import Display, one_row
 from blockband.results.result import Content, Result
@@ -147,7 +148,10 @@ class Accumulator(Result):
         """
         with self._lock:
             pending = self._state.pending
-            if not (pending and data is None and pending.took_arrays(x, y, weights, by)):
+            columns: Any = x, y, weights, by
+            if pending and data is not None and pending.takes_arrays:
+                columns = [plain_column(data, own) for own in columns]
+            if not (pending and pending.took_arrays(*columns)):
                 given = {"weights": weights, "by": by}
                 call = Call(x, y, None, given, data is not None, one_y=True)
                 self._state = self._state.with_batch(call, source_for(call.selection, data, None))

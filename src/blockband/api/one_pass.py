@@ -33,4 +33,5 @@ def summarized_once(chunks: Iterable[Any], call: Call) -> Summary | Summaries:
     from blockband.sources.once import on_tables
 
     copies = (table.mapped(Column.copy) for table in tables)
-    return call.result(call.prepared(on_tables(copies, selection, threads, of_one_type=False)))
+    source = on_tables(copies, selection, threads, of_one_type=False, compact=True)
+    return call.result(call.prepared(source))

@@ -103,6 +103,16 @@ def _long_labels() -> None:
 
 
 @_exercise
+def _nulls() -> None:
+    import numpy as np
+
+    from blockband.inputs.nullable import Nullable
+
+    for kind in ("f4", "f8"):
+        Nullable(np.zeros(8, kind), np.zeros(1, np.uint8), 0)[:]
+
+
+@_exercise
 def _adjustment() -> None:
     for (x, y), clusters in product(_pairs(_FEW), (None, _labels(_FEW))):
         bb.summarize(x, y, 5, controls=[y * y], clusters=clusters).overview()
@@ -115,7 +125,9 @@ def _curves_and_effects() -> None:
 
     firm, year = np.arange(_FEW) % 50, np.arange(_FEW) // 50
     for x, y in _pairs(_FEW):
-        bb.curve(x, y, 3)
+        bb.curve(x, y, 3).to_dict()
+        bb.summarize(x, y, 3, weights=y * y, balance="weight")
+    bb.summarize(x, y, 3, clusters=[firm, year // 2])
     for clusters, weights in product((None, firm, [firm, year]), (None, y * y)):
         for function in (bb.curve, bb.summarize):
             function(x, y, 3, absorb=[firm, year], clusters=clusters, weights=weights)

@@ -11,18 +11,20 @@ from blockband.core.axis import Axis, axis_of
 from blockband.core.labels import in_order
 from blockband.core.lazy import cached_property
 from blockband.inputs.arrays import require_same_unit
+from blockband.inputs.nullable import Nullable
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.rows import NO_LABEL
 
 _EXACT_IN_FLOAT = 2**53
 SMALL_PIECE = 1 << 14  # chunks shorter than this, on average, are quicker joined
+_FILLED_AT_ONCE = 1 << 17  # rows with nulls, which is a chunk of a pass
 
 
 class Pieces:
     """Arrays that read as one, such as the chunks of an Arrow column, without being copied."""
 
-    def __init__(self, pieces: Sequence[Array]) -> None:
-        self._pieces = pieces
+    def __init__(self, pieces: Sequence[Array | Nullable]) -> None:
+        self.pieces = pieces
         self.dtype = pieces[0].dtype
         self.breaks: Any = np.cumsum([0, *map(len, pieces)])
 
@@ -32,26 +34,40 @@ class Pieces:
     def __getitem__(self, rows: slice | Array) -> Array:
         """A slice, or the rows at sorted indexes."""
         if isinstance(rows, slice):
-            start, stop, _ = rows.indices(len(self))
-            first = min(self.breaks.searchsorted(start, "right"), len(self._pieces)) - 1
-            last = max(self.breaks.searchsorted(stop), first + 1)
-            parts = [
-                self._pieces[i][max(start - self.breaks[i], 0) : stop - self.breaks[i]]
-                for i in range(first, last)
-            ]
+            parts = [piece[own] for piece, own in self._spans(rows)]
         else:
             shares = np.split(rows, rows.searchsorted(self.breaks[1:-1]))
-            parts = [p[s - at] for p, s, at in zip(self._pieces, shares, self.breaks, strict=False)]
+            parts = [p[s - at] for p, s, at in zip(self.pieces, shares, self.breaks, strict=False)]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
+    def part(self, rows: slice) -> "Array | Pieces":
+        """A slice. If it is long, its nulls are left for the thread that works on it to fill."""
+        spans = self._spans(rows)
+        if len(range(*rows.indices(len(self)))) <= _FILLED_AT_ONCE or all(
+            isinstance(piece, np.ndarray) for piece, _ in spans
+        ):
+            return self[rows]
+        return Pieces([p.part(own) if isinstance(p, Nullable) else p[own] for p, own in spans])
 
-def as_one(arrays: Sequence[Array]) -> Array | Pieces:
+    def _spans(self, rows: slice) -> list[tuple[Array | Nullable, slice]]:
+        start, stop, _ = rows.indices(len(self))
+        first = min(self.breaks.searchsorted(start, "right"), len(self.pieces)) - 1
+        last = max(self.breaks.searchsorted(stop), first + 1)
+        return [
+            (self.pieces[i], slice(max(start - self.breaks[i], 0), stop - self.breaks[i]))
+            for i in range(first, last)
+        ]
+
+
+def as_one(arrays: Sequence[Array | Nullable]) -> Array | Pieces:
     """Without a copy, unless they are short or differ in type."""
     filled = [array for array in arrays if len(array)] or arrays[:1]
-    if len(filled) == 1:
-        return filled[0]
-    short = sum(map(len, filled)) < SMALL_PIECE * len(filled)
-    return np.concatenate(filled) if short or len({a.dtype for a in filled}) > 1 else Pieces(filled)
+    rows = sum(map(len, filled))
+    if len(filled) == 1 and (isinstance(filled[0], np.ndarray) or rows <= _FILLED_AT_ONCE):
+        return filled[0][:]
+    if rows < SMALL_PIECE * len(filled) or len({array.dtype for array in filled}) > 1:
+        return np.concatenate([array[:] for array in filled])
+    return Pieces(filled)
 
 
 class Declared(NamedTuple):
@@ -122,7 +138,9 @@ class Column:
 
     def __getitem__(self, rows: slice | Array) -> "Column":
         mask = None if self.mask is None else self.mask[rows]
-        return Column(self.name, self.values[rows], mask, self.tz, self.vocabulary, self.unit)
+        whole = self.values
+        values = whole.part(rows) if type(whole) is Pieces and type(rows) is slice else whole[rows]
+        return Column(self.name, values, mask, self.tz, self.vocabulary, self.unit)
 
     def copy(self) -> "Column":
         mask = None if self.mask is None else self.mask.copy()
@@ -233,8 +251,13 @@ def concatenate(parts: Sequence[Column], copy: bool = True) -> Column:
         common = _common_model(parts)
         # A blank part must not widen float32, which would change how edges are rounded.
         parts = [p._blank_like(common) if p.is_blank() else p.like(common) for p in parts]
-    arrays = [part.values[:] for part in parts]
-    values = np.concatenate(arrays) if copy or parts[0].vocabulary is not None else as_one(arrays)
+    if copy or parts[0].vocabulary is not None:
+        values: Array | Pieces = np.concatenate([part.values[:] for part in parts])
+    else:
+        held = (part.values for part in parts)
+        values = as_one(
+            [p for own in held for p in (own.pieces if isinstance(own, Pieces) else [own])]
+        )
     masked = any(part.mask is not None and len(part) for part in parts)
     mask = np.concatenate([part.missing() for part in parts]) if masked else None
     return replace(parts[0], values=values, mask=mask)

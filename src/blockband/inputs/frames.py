@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from blockband.core.zones import zone_name
-from blockband.inputs.arrays import ZARR_ADVICE
 from blockband.inputs.column import SMALL_PIECE, Column, Pieces, as_one
 from blockband.inputs.hashing import ARROW_LAYOUTS
-from blockband.inputs.lazy_tables import is_lazy
+from blockband.inputs.nullable import Nullable
 from blockband.kernels.arrays import Array
 from blockband.kernels.rows import NO_LABEL
 
@@ -21,6 +20,7 @@ _LIBRARIES = {"pandas", "polars", "pyarrow", "narwhals"}
 _FLOATS = {"Float64", "Float32", "double", "float"}
 _INTEGERS = {f"{kind}{bits}" for kind in ("Int", "UInt", "int", "uint") for bits in (8, 16, 32, 64)}
 _SAMPLED_LABELS, _PARALLEL_LABELS = 1 << 11, 1 << 15  # rows
+_FEW_FLOATS = 1 << 14  # up to which their own library fills nulls the quickest
 _SHORT_CHUNK = 1 << 10  # rows of text, below which Arrow's own encoding is the quicker
 
 
@@ -162,14 +162,34 @@ def series_items(values: Any) -> list[Any]:
 def series_column(values: Any, name: str) -> Column:
     if isinstance(getattr(values, "dtype", None), np.dtype):
         return Column(name, values.to_numpy())
-    if (kind := _type_name(values)) in _FLOATS:  # filling nulls beats converting them, sixfold
-        return Column(name, _unpacked(values.fill_null(np.nan) if _null_count(values) else values))
+    if (kind := _type_name(values)) in _FLOATS:
+        return Column(name, _floats(values))
     if kind == "Date" or (kind in _INTEGERS and not _null_count(values)):
         return Column(name, _unpacked(values))
     if kind.startswith("Datetime("):
         tz = values.dtype.time_zone
         return Column(name, _unpacked(values), tz=tz and zone_name(tz))
     return _any_series_column(values, name)
+
+
+def plain_numbers(values: Any) -> Array | None:
+    """A series as an array, if that says all there is to know of it."""
+    if _library(values) == "pandas":
+        return values.to_numpy() if isinstance(values.dtype, np.dtype) else None
+    kind = _type_name(values)
+    is_plain = kind in _FLOATS or (kind in _INTEGERS and not _null_count(values))
+    return _as_numpy(values) if is_plain else None
+
+
+def _floats(values: Any) -> Array | Pieces:
+    """From Polars or Arrow, with NaN for nulls."""
+    if len(values) < _FEW_FLOATS or not _null_count(values):
+        return _unpacked(values)
+    chunks = _chunks(values) or [values]
+    if len(values) < SMALL_PIECE * len(chunks) or not _has_arrow():
+        return _unpacked(values.fill_null(np.nan))
+    is_polars = _library(values) == "polars"
+    return as_one([Nullable.of(chunk.to_arrow() if is_polars else chunk) for chunk in chunks])
 
 
 def _any_series_column(values: Any, name: str) -> Column:
@@ -203,17 +223,23 @@ def _any_series_column(values: Any, name: str) -> Column:
 
 def _unpacked(values: Any) -> Array | Pieces:
     """Numbers or times from Polars or Arrow."""
-    if _library(values) == "polars":
-        chunks = values.get_chunks() if values.n_chunks() > 1 else ()
-    else:
-        chunks = getattr(values, "chunks", ())
+    chunks = _chunks(values)
     if len(chunks) < 2 or len(values) < SMALL_PIECE * len(chunks):
         return _as_numpy(values)
     return as_one(list(map(_as_numpy, chunks)))
 
 
+def _chunks(values: Any) -> Any:
+    """Perhaps none, if it is all in one."""
+    if _library(values) == "polars":
+        return values.get_chunks() if values.n_chunks() > 1 else ()
+    return getattr(values, "chunks", ())
+
+
 def _as_numpy(values: Any) -> Array:
-    return np.asarray(values.to_numpy() if _library(values) == "polars" else values)
+    if _library(values) == "polars":
+        return np.asarray(values.to_numpy())
+    return np.asarray(values.to_numpy(zero_copy_only=False))
 
 
 class Categories(NamedTuple):
@@ -317,30 +343,3 @@ def _enum_codes(values: Any, size: int) -> Array:
         return _as_numpy(codes).view(np.int8)
     codes = codes.cast(pl.Int8 if size < 128 else pl.Int32)
     return _as_numpy(codes.fill_null(NO_LABEL) if codes.null_count() else codes)
-
-
-def column_names(data: Any) -> list[Any]:
-    """The names in a dataframe, mapping or structured array."""
-    if isinstance(data, Mapping):
-        return list(data)
-    if isinstance(data, tuple | list):
-        first = data[0] if data else []
-        if (
-            not hasattr(first, "shape")
-            and not is_series(first)
-            and (isinstance(data, list) or not isinstance(first, list))
-        ):
-            raise TypeError(
-                "a list or tuple of rows cannot be told from one of columns; "
-                "give a tuple of arrays, or a dataframe"
-            )
-        return list(range(len(data)))
-    if getattr(getattr(data, "dtype", None), "names", None):
-        return list(data.dtype.names)
-    if is_lazy(data) or hasattr(data, "collect"):
-        raise TypeError("a lazy table cannot stand here; collect it first, or name its columns")
-    if type(data).__module__.startswith("zarr."):
-        raise TypeError(f"data is a Zarr store, {ZARR_ADVICE}")
-    if not hasattr(data, "columns"):
-        raise TypeError(f"data must be a dataframe or a mapping, not {type(data).__name__}")
-    return list(getattr(data, "column_names", None) or data.columns)

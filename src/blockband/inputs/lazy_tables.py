@@ -12,6 +12,7 @@ BATCH = 1 << 18  # rows
 class LazyTable:
     names: list[str]
     read: Callable[[list[str]], Iterable[Any]]  # runs the query; gives one dataframe or more
+    is_compact: bool = False  # whether those keep no memory alive but that of the wanted columns
 
 
 def is_lazy(data: Any) -> bool:
@@ -51,7 +52,7 @@ def _from_polars(query: Any) -> LazyTable:
         yield from batches
 
     known = query.collect_schema().names()
-    return LazyTable(known, read)
+    return LazyTable(known, read, is_compact=True)
 
 
 def _from_duckdb(relation: Any) -> LazyTable:
@@ -59,23 +60,25 @@ def _from_duckdb(relation: Any) -> LazyTable:
         quoted = ('"' + name.replace('"', '""') + '"' for name in names)
         return _batches(_reader_of(relation.project(", ".join(quoted))), names)
 
-    return LazyTable(relation.columns, read)
+    return LazyTable(relation.columns, read, is_compact=True)
 
 
 def _from_dataset(dataset: Any) -> LazyTable:
-    def read(names: list[str]) -> Iterator[Any]:
-        import pyarrow.dataset as ds
+    import pyarrow.dataset as ds
 
+    is_parquet = isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat)
+
+    def read(names: list[str]) -> Iterator[Any]:
         # By default Arrow reads hundreds of megabytes ahead.
         options = {"batch_size": BATCH, "batch_readahead": 1, "use_threads": False}
         options["fragment_readahead"] = 1
-        if isinstance(getattr(dataset, "format", None), ds.ParquetFileFormat):
+        if is_parquet:
             parquet = dataset.format.default_fragment_scan_options
             if getattr(parquet, "parquet_decryption_config", None) is None:
                 options["fragment_scan_options"] = ds.ParquetFragmentScanOptions(pre_buffer=False)
         return _batches(dataset.scanner(columns=names, **options).to_reader(), names)
 
-    return LazyTable(dataset.schema.names, read)
+    return LazyTable(dataset.schema.names, read, is_compact=is_parquet)
 
 
 def _from_scanner(scanner: Any) -> LazyTable:

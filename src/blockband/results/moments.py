@@ -6,7 +6,8 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from blockband.core.checks import real_number, whole_number
-from blockband.inputs.frames import column_names, is_table
+from blockband.inputs.by_name import column_names
+from blockband.inputs.frames import is_table
 from blockband.inputs.kinds import Frame, Values
 from blockband.inputs.values import as_column
 from blockband.kernels.arrays import Floats

@@ -48,9 +48,13 @@ def source_of_files(files: list[File], reading: Reading, threads: int) -> Source
 def source_of_parts(
     parts: Sequence[Part], selection: Selection, threads: int, of_one_type: bool
 ) -> Source:
-    if (whole := _whole_if_small(parts, MOST_HELD // _width(selection), 1)) is not None:
+    if (whole := _whole_if_small(parts, rows_to_hold(selection), 1)) is not None:
         return InMemory(whole, threads)
     return (_RowGroups if of_one_type else _Parts)(parts, threads, lambda _: None)
+
+
+def rows_to_hold(selection: Selection) -> int:
+    return MOST_HELD // _width(selection)
 
 
 def _width(selection: Selection, by_file: bool = False) -> int:

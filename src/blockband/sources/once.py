@@ -1,29 +1,43 @@
 """The source for rows that can be read only once. They are kept in a spool for the passes."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 from blockband.inputs.lazy_tables import LazyTable
 from blockband.inputs.names import require_column
 from blockband.inputs.selection import Selection
-from blockband.inputs.table import Table
+from blockband.inputs.table import Table, stack
 from blockband.readers.parts import spooled
 from blockband.readers.spool import Spool
-from blockband.sources.files import source_of_parts
+from blockband.sources.files import rows_to_hold, source_of_parts
+from blockband.sources.memory import InMemory
 from blockband.sources.source import Source
 
 
 def on_lazy_table(selection: Selection, lazy: LazyTable, threads: int) -> Source:
     tables = map(selection.table, _read(lazy, selection.names()))
-    return on_tables(tables, selection, threads, of_one_type=True)
+    return on_tables(tables, selection, threads, of_one_type=True, compact=lazy.is_compact)
 
 
 def on_tables(
-    tables: Iterable[Table], selection: Selection, threads: int, of_one_type: bool
+    tables: Iterable[Table], selection: Selection, threads: int, of_one_type: bool, compact: bool
 ) -> Source:
-    """From one table or more, whose memory nobody will change."""
+    """From one table or more, whose memory nobody will change.
+
+    If they are `compact`, and so keep no other memory alive, few enough are never spooled.
+    """
+    tables, room = iter(tables), rows_to_hold(selection)
+    held: deque[Table] = deque()
+    for table in tables if compact else ():
+        held.append(table)
+        if (room := room - len(table)) < 0:
+            break
+    if compact and room >= 0:
+        return InMemory(stack([own for own in held if len(own)] or [held[0]], copy=False), threads)
     spool = Spool()
-    parts = [spooled(table, spool) for table in tables]
+    parts = [spooled(held.popleft(), spool) for _ in range(len(held))]
+    parts += [spooled(table, spool) for table in tables]
     filled = [part for part in parts if part.rows]
     return source_of_parts(filled or parts[:1], selection, threads, of_one_type)
 

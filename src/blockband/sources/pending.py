@@ -55,6 +55,11 @@ class Pending:
         self._limits = {kind: np.array([*room.x_range, y]) for kind, y in _GREATEST_Y.items()}
         self._is_plain = not any(column.tz or column.unit for column in model.columns())
 
+    @property
+    def takes_arrays(self) -> bool:
+        """Whether the short way is worth a try."""
+        return self._is_plain and (self._labels is None or self._labels.are_numbers)
+
     def took_arrays(self, x: Any, y: Any, weights: Any, by: Any) -> bool:
         """The short way, for NumPy's plain arrays, with labels that are known whole numbers."""
         if not (type(x) is type(y) is ndarray and x.ndim == y.ndim == 1 and self._is_plain):
@@ -135,6 +140,10 @@ class _Labels:
         self._most = len(self._known) + room.new_labels
         self._codes = space.view(np.int32)
         self._by_number = _by_number(self._known)
+
+    @property
+    def are_numbers(self) -> bool:
+        return self._by_number is not None
 
     def took_numbers(self, labels: Array, start: int) -> bool:
         if self._by_number is None or labels.dtype not in _WHOLE_NUMBERS:

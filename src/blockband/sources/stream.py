@@ -39,7 +39,8 @@ class Survey(Job[Surveyed]):
         # One present value of each column, in case the sample holds none to show its type.
         blank = [column for column in chunk.columns() if n and column[rows].is_blank()]
         present = np.array([column.missing().argmin() for column in blank], np.int64)
-        self.merge(state, Surveyed([], [chunk[np.union1d(rows, present)]], state.stride))
+        rows = np.union1d(rows, present) if len(present) else rows
+        self.merge(state, Surveyed([], [chunk[rows]], state.stride))
 
     def merge(self, state: Surveyed, later: Surveyed) -> Surveyed:
         stride = max(state.stride, later.stride)
