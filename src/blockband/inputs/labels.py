@@ -155,13 +155,13 @@ def _any_ambiguous(labels: Collection[Any]) -> bool:
 
 def _encode(values: Array, tz: str | None, workers: Workers) -> Encoded:
     """Codes and sorted labels."""
-    if values.dtype.kind in "iub" and len(values) and (encoded := _by_offset(values)):
+    if values.dtype.kind in "iub" and len(values) and (encoded := _by_offset(values, workers)):
         return encoded
     if encoded := _by_runs(values, tz, workers):
         return encoded
     if len(values) <= _FEW:
         codes, distinct = _by_sorting(values)
-    elif values.dtype.kind in "mM" and (encoded := _by_offset(values.view(np.int64))):
+    elif values.dtype.kind in "mM" and (encoded := _by_offset(values.view(np.int64), workers)):
         places, distinct = _by_sorting(np.array(encoded[1], np.int64).view(values.dtype))
         codes = encoded[0]
         if (places != np.arange(len(places))).any():
@@ -182,14 +182,14 @@ def _by_runs(values: Array, tz: str | None, workers: Workers) -> Encoded | None:
     return codes.astype(code_type(len(labels))).repeat(np.diff(starts, append=len(bits))), labels
 
 
-def _by_offset(values: Array) -> Encoded | None:
+def _by_offset(values: Array, workers: Workers) -> Encoded | None:
     """Whole numbers in a narrow range need no search."""
     probe = values[:: len(values) // 1000 + 1]
     size = int(probe.max()) - int(probe.min()) + 1
     most = min(4 * len(values), 2**30)
     if size > most:
         return None
-    codes, low, high = _narrowed(values, code_type(size))
+    codes, low, high = _narrowed(values, code_type(size), workers)
     if (size := high - low + 1) > most:
         return None
     if codes.dtype != code_type(size):  # the probe missed some of the range
@@ -205,16 +205,22 @@ def _by_offset(values: Array) -> Encoded | None:
     return codes, [kind(low + step) for step in used.tolist()]
 
 
-def _narrowed(values: Array, kind: type) -> tuple[Array, int, int]:
+def _narrowed(values: Array, kind: type, workers: Workers) -> tuple[Array, int, int]:
     """A copy, which may wrap as the subtraction does in turn; then the least and greatest value.
 
     Stretch by stretch, so that each row comes from memory once.
     """
     codes: Array = np.empty(len(values), kind)
-    ends = []
-    for start in range(0, len(values), _PROBE):
-        codes[start : start + _PROBE] = part = values[start : start + _PROBE]
-        ends += [int(part.min()), int(part.max())]
+
+    def copy(rows: slice) -> list[int]:
+        ends = []
+        for start in range(rows.start, rows.stop, 4 * _PROBE):
+            own = slice(start, min(start + 4 * _PROBE, rows.stop))
+            codes[own] = part = values[own]
+            ends += [int(part.min()), int(part.max())]
+        return ends
+
+    ends = [end for share in workers.over_shares(copy, len(values)) for end in share]
     return codes, min(ends), max(ends)
 
 

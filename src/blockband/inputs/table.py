@@ -107,11 +107,11 @@ class Table:
             yield from (self[low:high] for low, high in pairwise(cuts))
 
     def needs_copies(self) -> bool:
-        """Whether `rows` must convert some column, and so is best called on cache-sized chunks."""
+        """Whether `rows` must convert some column, which takes memory for each row."""
         floats = [*self.ys, *([] if self.weights is None else [self.weights])]
         ready = self.x.is_ready() and all(column.is_ready(_FLOAT) for column in floats)
         ready = ready and (self.groups is None or self.groups.is_ready(_INT32))
-        return not ready or self.is_adjusted
+        return not ready
 
     def x_rows(self) -> Rows:
         """x and the groups alone, which is all that blocking needs if nothing else is missing."""

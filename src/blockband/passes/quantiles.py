@@ -55,7 +55,7 @@ class Collect(Job[Collected]):
     usual: Array | None = None  # for each cell, NaN or the value whose rows are not wanted
 
     def chunk_rows(self, table: Table) -> int:
-        return CHUNK
+        return 4 * CHUNK
 
     def start(self) -> Collected:
         return []

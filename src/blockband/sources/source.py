@@ -44,7 +44,8 @@ class Job(ABC, Generic[S]):
             self.add(state, chunk)
 
     def chunk_rows(self, table: Table) -> int:
-        usual = CHUNK if table.needs_copies() else 8 * CHUNK
+        """Each chunk takes turns at the GIL, which many threads would wait for if it were small."""
+        usual = CHUNK if table.is_adjusted else 4 * CHUNK if table.needs_copies() else 8 * CHUNK
         return max(usual, min(self.least_rows, 16 * CHUNK))
 
 
