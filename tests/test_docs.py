@@ -52,7 +52,6 @@ def blocks(page):
 
 
 def curves(page):
-    assert (page.fit.slope, page.fit.stderr) == approx((0.169, 0.0495), abs=5e-4)
     low, high = page.jump.confidence_interval()
     assert (low, high) == approx((40, 51), abs=1)
     assert page.slope.lower[0] > 0 and page.delays.test_monotone().pvalue < 0.001
@@ -76,6 +75,7 @@ def getting_started(page):
 
 
 def inference(page):
+    assert (page.fit.slope, page.fit.stderr) == approx((0.169, 0.0495), abs=5e-4)
     expected = bb.reference.summarize(page.hour, page.heat, 12, clusters=page.day)
     assert_allclose(page.clustered.y_sem, expected.y_sem)
 
