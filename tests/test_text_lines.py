@@ -7,6 +7,7 @@ import pytest
 from texts import read, read_noting
 
 import blockband as bb
+from blockband.readers import parser, records
 
 pytestmark = pytest.mark.usefixtures("piece_size")
 
@@ -192,3 +193,17 @@ def test_no_rows_make_no_groups():
 def test_a_first_row_with_a_missing_value_is_no_title(missing):
     result, left_out = read_noting(f"1,{missing}\n2,3\n3,4\n4,4\n", x=0, y=1)
     assert (result.dropped, left_out) == (1, {})
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_an_empty_x_needs_no_look_at_each_line_but_a_blank_row_does(ending, monkeypatch):
+    lines = ["x,y", "1,2", ",-.5", ",7", "2,3", "3,5"]
+    assert read(ending.join([*lines[:3], ",", *lines[3:]])).dropped == 2
+    monkeypatch.setattr(parser, "Rows", None)
+    assert read(ending.join(lines)).dropped == 2
+
+
+@pytest.mark.parametrize("record", ["a, b ,,", ",1", " ,\t,", "", "\x1a", "é\u00a0,\\,'c'"])
+def test_a_plain_record_is_cut_as_arrow_cuts_it(record):
+    dialect = records.Dialect(",")
+    assert records.entries_of(record, dialect) == records.entries_of(record + "\r", dialect)

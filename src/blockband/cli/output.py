@@ -45,9 +45,12 @@ def _as_csv(table: Mapping[str, Array], tz: str | None) -> str:
 
     # The writer quotes a cell for the line breaks of its own dialect, so that has both kinds.
     lines: list[str] = []
-    columns = (
-        map(inert, [name, *_entries(values, _zone_of(name, tz))]) for name, values in table.items()
-    )
+    columns = []
+    for name, values in table.items():
+        entries = _entries(values, _zone_of(name, tz))
+        columns.append(
+            [inert(name), *(entries if values.dtype.kind in "fiub" else map(inert, entries))]
+        )
     csv.writer(SimpleNamespace(write=lines.append)).writerows(zip(*columns, strict=True))
     return "".join(line.removesuffix("\r\n") + "\n" for line in lines)
 

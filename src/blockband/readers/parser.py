@@ -145,7 +145,8 @@ class PieceParser:
         missing = table.x.missing()
         if missing.any():
             blank = self._header.dialect.sep.encode() * max(self._width - 1, 1)
-            if _begins_a_line(piece.text, blank, b"#", b'"#', b'""', b" "):
+            is_blank = _begins_a_line(piece.text, blank) and _no_number_after(piece.text, blank)
+            if is_blank or _begins_a_line(piece.text, b"#", b'"#', b'""', b" "):
                 return True
         if not len(table):
             return False
@@ -194,3 +195,10 @@ def _begins_a_line(text: Text, *starts: bytes) -> bool:
         for start in starts
         if start[:1] in text
     )
+
+
+def _no_number_after(text: Text, start: bytes) -> bool:
+    """Whether some line begins thus, and does not go on with a number."""
+    pattern = re.escape(start) + rb"(?!-?\.?\d)"
+    breaks = [b"\n", b"\r"] if b"\r" in text else [b"\n"]
+    return bool(re.match(pattern, text)) or any(re.search(own + pattern, text) for own in breaks)

@@ -1,5 +1,6 @@
-"""Splitting text into entries, all of which is left to Arrow's CSV reader."""
+"""Splitting text into entries, which but for one plain record is left to Arrow's CSV reader."""
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,6 +17,8 @@ from blockband.kernels.text import unmark_quoted
 Text = bytes | bytearray
 _NEWLINE, _RETURN, _SPACE = b"\n\r "
 NULLS = ("", "NULL", r"\N")  # as databases write them
+_FILLER = " \t\u00a0\x1a"  # that a blank line may hold
+_NEEDS_ARROW = re.compile('["\r\n\ufeff]')  # without these, a record is only cut at separators
 _IN_QUOTES = r'"(?:[^"]|"")*"'
 
 
@@ -153,7 +156,7 @@ class Records:
         texts = raw = pc.utf8_ltrim(pc.ascii_rtrim(raw, "\r\n"), "\ufeff")
         if needs_tidying(text, dialect):
             texts = pc.utf8_ltrim(_tidied(raw, dialect, dialect.quotes_in(text)), "\ufeff")
-        filler = " \t\u00a0\x1a" + dialect.sep + '"' * dialect.quotes
+        filler = _FILLER + dialect.sep + '"' * dialect.quotes
         blank = marked(pc.equal(pc.utf8_ltrim(texts, filler), ""))
         padded = marked(pc.not_equal(texts, pc.ascii_rtrim(raw, " ")))
         lines = line + np.append(0, closing + 1)[:-1]
@@ -230,6 +233,9 @@ class Records:
 @lru_cache(maxsize=32)
 def entries_of(record: str, dialect: Dialect) -> tuple[str, ...]:
     """Those of one record, without the space around them; none if it is not one."""
+    if dialect.sep != " " and not _NEEDS_ARROW.search(record):
+        is_blank = not record.strip(_FILLER + dialect.sep)
+        return () if is_blank else tuple(entry.strip() for entry in record.split(dialect.sep))
     records = Records.of(f"{record}\n".encode(), 1, dialect)
     if len(records) != 1 or not (width := int(records.widths(1)[0])):
         return ()
