@@ -13,6 +13,7 @@ from scipy.interpolate import make_lsq_spline
 
 import blockband as bb
 from blockband.cli import main
+from blockband.core import products
 from blockband.reference import curves as reference
 from blockband.stats.distributions import t_limit
 
@@ -244,3 +245,11 @@ def test_a_cut_beyond_the_rows_is_refused():
     x, y = np.random.default_rng(0).random((2, 500))
     with pytest.raises(ValueError, match="no cut has rows on both sides; x runs from"):
         bb.curve(x, y, cuts=50)
+
+
+@pytest.mark.parametrize(("rows", "width"), [(0, 3), (5, 0), (40_001, 4), (700, 66), (30, 300)])
+def test_products_in_slabs_equal_whole_ones(rows, width):
+    rng = np.random.default_rng(0)
+    tall, square = rng.normal(size=(rows, width)), rng.normal(size=(width, width))
+    assert_allclose(products.product(tall, square), tall @ square, atol=1e-11)
+    assert_allclose(products.gram(tall), tall.T @ tall, atol=1e-8)

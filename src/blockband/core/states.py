@@ -119,10 +119,7 @@ class States:
     def shape(self, i: int, j: int) -> Floats:
         """The mean of uⁱ·vʲ under p². States of 0.1 and 0.2 answer as if both were only ±1."""
         powers = self.records["powers"]
-        totals = powers[..., 0]
-        if (totals > 0).all():
-            return np.asarray(powers[..., term(i, j)] / totals)
-        means = powers[..., term(i, j)] / np.where(self.count > 0, totals, 1)
+        means = powers[..., term(i, j)] / np.where(self.count > 0, powers[..., 0], 1)
         return np.where(self.shapeless, float(i % 2 == j % 2 == 0), means)
 
     @property

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockband.core.products import product
 from blockband.inputs.column import Column, frozen, label_count
 from blockband.inputs.table import NO_CODES, Table
 from blockband.kernels.arrays import Array, Floats
@@ -138,7 +139,7 @@ class Part(NamedTuple):
     def values(self, form: Form) -> Floats:
         """Rows × functions."""
         split = -len(self.columns)
-        values: Floats = np.dot(self.columns.T, form.columns[split:])
+        values = product(self.columns.T, form.columns[split:])
         by_block = form.columns[:split].reshape(len(self.bounds) - 1, -1, values.shape[1])
         tables = np.ascontiguousarray(by_block), self.levels, np.ascontiguousarray(form.levels)
         add_levers(values, self.bounds, self.u, *tables)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from blockband.core.products import gram
 from blockband.inputs.column import frozen
 from blockband.inputs.table import Table
 from blockband.kernels.arrays import Array, Floats
@@ -101,7 +102,7 @@ class _Sums(Scores):
             residuals = residuals * (pairs == LEFT_OUT)
         if len(clusters) != 1:
             score_rows(levers, self.doubts, shares, residuals, plan.units)
-            self.products += levers.T @ levers
+            self.products += gram(levers)
 
     def merge(self, later: "_Sums") -> None:
         self.rows += later.rows

@@ -5,17 +5,20 @@ which functions of x are fitted, as combinations of those powers.
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from blockband.core.lazy import cached_property
+from blockband.core.products import product
 from blockband.kernels.arrays import Array, Floats
 from blockband.stats.effects import Effects
 from blockband.stats.terms import Term, bases_of
 
 COLLINEAR = 1e-11  # of a column's mean square, the least that the others must leave
+_WELL_FIXED = 1e-6  # likewise, where no care is needed
 _UNKNOWN = 1e-5  # how far a figure may move along a direction that the rows do not fix
 
 
@@ -30,10 +33,18 @@ def inverted(products: Floats, squares: Floats) -> Inverted:
     if not len(squares):
         return Inverted(products, products, squares)
     scales = np.sqrt(np.where(squares > 0, squares, 1))
-    values, vectors = np.linalg.eigh(products / np.outer(scales, scales))
+    scaled = products / np.outer(scales, scales)
+    # If all are well fixed, this is quicker than eigenvectors, which also wake BLAS's threads.
+    with suppress(np.linalg.LinAlgError):
+        np.linalg.cholesky(
+            scaled - _WELL_FIXED * np.eye(len(scales))
+        )  # which fails if they are not
+        root = np.linalg.inv(np.linalg.cholesky(scaled)) / scales
+        return Inverted(product(root.T, root), root[:, :0], scales)
+    values, vectors = np.linalg.eigh(scaled)
     vectors /= scales[:, None]
     kept = values > COLLINEAR
-    inverse = (vectors[:, kept] / values[kept]) @ vectors[:, kept].T
+    inverse = product(vectors[:, kept] / values[kept], vectors[:, kept].T)
     return Inverted(inverse, vectors[:, ~kept], scales)
 
 
@@ -131,8 +142,9 @@ class Solution:
         design[: len(basis), : self.size] = basis
         design[normal.term_columns, self.size :] = np.eye(terms)
         # Rounding goes by the size of what was added up, and not by what is left of it.
-        squares = (np.abs(design) * (np.abs(normal.raw) @ np.abs(design))).sum(axis=0)
-        self.inverse, self.loose, self.scales = inverted(design.T @ normal.within @ design, squares)
+        squares = (np.abs(design) * product(np.abs(normal.raw), np.abs(design))).sum(axis=0)
+        products = product(design.T, product(normal.within, design))
+        self.inverse, self.loose, self.scales = inverted(products, squares)
         with_y = design.T @ normal.within[:, -1]
         self.coefficients: Floats = self.inverse @ with_y
         self.residual = max(float(normal.within[-1, -1] - with_y @ self.coefficients), 0.0)
