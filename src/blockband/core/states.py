@@ -315,6 +315,8 @@ def joined_records(parts: Sequence[Array]) -> Array:
 
 def unpacked(stored: Array) -> Array:
     """From stored states, whatever their byte order and padding."""
+    if stored.dtype == STATE and stored.ndim == 1:
+        return joined_records([stored])
     records = empty_records(len(stored))
     for name in STATE.names or ():
         records[name] = stored[name]

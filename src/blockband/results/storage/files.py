@@ -23,14 +23,14 @@ def write_document(document: Content, target: Target) -> None:
     arrays = bytearray()
     text = json.dumps(encoded(document, arrays), allow_nan=False).encode()
     header = _HEADER.pack(MAGIC, len(text), len(arrays), zlib.crc32(arrays, zlib.crc32(text)))
-    content = b"".join([header, text, arrays])
     if isinstance(target, str | os.PathLike):
-        write_all({Path(target): content})
+        arrays[:0] = header + text
+        write_all({Path(target): arrays})
         return
     _require_binary(target, "write", "wb")
-    unwritten = memoryview(content)
-    while unwritten:  # an unbuffered file may take only a part
-        unwritten = unwritten[target.write(unwritten) or len(unwritten) :]
+    for unwritten in memoryview(header + text), memoryview(arrays):
+        while unwritten:  # an unbuffered file may take only a part
+            unwritten = unwritten[target.write(unwritten) or len(unwritten) :]
 
 
 def read_document(source: Target) -> Content:
@@ -88,7 +88,7 @@ def holds_result(path: Path) -> bool:
         return file.read(len(MAGIC)) == MAGIC
 
 
-def write_all(contents: Mapping[Path, bytes]) -> None:
+def write_all(contents: Mapping[Path, bytes | bytearray]) -> None:
     """Write every file beside its place, and only then move each into it."""
     drafts: dict[Path, Path] = {}
     try:

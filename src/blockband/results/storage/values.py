@@ -50,6 +50,8 @@ def decoded(value: Any, arrays: memoryview) -> Any:
         view = _array_view(arrays, *value["is"])
         if (unclaimed := unclaimed - view.nbytes) < 0:
             raise ValueError("its arrays claim more bytes than it holds")
+        if view.dtype.isnative:  # as bytes, since NumPy would copy records field by field
+            return view.reshape(-1).view(np.uint8).copy().view(view.dtype).reshape(view.shape)
         return view.astype(view.dtype.newbyteorder("="))
 
     return decode(value)
@@ -58,7 +60,7 @@ def decoded(value: Any, arrays: memoryview) -> Any:
 def _array_parts(array: Array, arrays: bytearray) -> list[Any]:
     dtype = array.dtype.newbyteorder("<")
     start = len(arrays)
-    arrays += array.astype(dtype, copy=False).tobytes()
+    arrays += np.ascontiguousarray(array, dtype).reshape(-1).view(np.uint8).data
     return [dtype.descr if dtype.names else dtype.str, array.shape, start]
 
 
