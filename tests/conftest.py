@@ -12,7 +12,7 @@ from blockband.kernels.random import checksum
 from blockband.passes import quantiles
 from blockband.readers import pieces, spool, text
 from blockband.rules import argsort
-from blockband.sources import chunks, files
+from blockband.sources import chunks, files, viewed
 
 matplotlib.use("Agg")
 # For pytest-xdist's workers: BLAS's idle threads spin, on the cores that the other workers need.
@@ -60,6 +60,7 @@ def both_paths(request, monkeypatch):
     if request.param == "passes":
         monkeypatch.setattr(argsort, "SMALL", -1)
         monkeypatch.setattr(quantiles, "AT_ONCE", -1)
+        monkeypatch.setattr(viewed, "MOST_CHANGED", -1)
 
 
 @pytest.fixture

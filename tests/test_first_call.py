@@ -62,7 +62,8 @@ def test_no_call_compiles_after_the_cache_is_filled(filled_cache, monkeypatch):
     bb.summarize(np.arange(5000).astype("M8[h]"), few[1], every="1d")
     for count in (9, 900, 90_000):
         bb.summarize((np.arange(len(y)) % count).astype(str), y)
-    bb.curve(*few).band()
+    bb.curve(*few).band(), bb.summarize(*few).predict(x)
+    bb.summarize(*few, 3, clusters=[firm, np.arange(5000) // 140])
     stream = bb.Accumulator()
     for start in range(0, 900, 100):
         stream.add(x[start : start + 100], y[start : start + 100])

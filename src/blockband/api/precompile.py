@@ -89,6 +89,7 @@ def _argsort() -> None:
         bb.summarize_columns(x, [y, y]).overview()
         bb.summarize_groups(x, y, _labels(_FEW))
     bb.kernels.block_moments(y, y, 2)
+    bb.summarize(y, y).predict(y)
 
 
 @_exercise

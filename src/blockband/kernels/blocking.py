@@ -54,21 +54,26 @@ def mark_slots(marks: Array, aside: Array, blocking: Blocking, chunk: Chunk, sta
 
 @inline
 def _shift(marks: Array, blocking: Blocking, chunk: Chunk, start: int) -> None:
-    """Turn cells into even slots. If any is in doubt, each row is compared with its nearest cut."""
-    shift, in_doubt = np.int32(blocking.shift), False
+    """Turn cells into even slots. A row that is in doubt is compared with its nearest cut."""
+    shift, doubts = np.int32(blocking.shift), np.int32(0)
     within = np.int32((1 << shift) - 1)
     for i in range(len(marks)):
-        in_doubt |= (np.int32((marks[i] + SLACK) & within) <= 2 * SLACK) & (marks[i] > DROPPED)
-    if not in_doubt:
-        for i in range(len(marks)):
-            marks[i] = marks[i] >> shift if marks[i] > DROPPED else marks[i]
-        return
+        doubts = np.int32(doubts + _is_in_doubt(marks[i], within))
     x = stretch(chunk.columns.x, start, start + len(marks))
-    for i in range(len(marks)):
-        if marks[i] > DROPPED:
+    every = doubts > len(marks) // 8  # or else the branch would often be mispredicted
+    for i in range(len(marks) if doubts else 0):
+        if (marks[i] > DROPPED) if every else _is_in_doubt(marks[i], within):
             nearest = np.uint32((marks[i] + within // 2) >> shift)
             key = key_of(x[i], chunk.columns.x_kind)
-            marks[i] = nearest - 1 + _reaches(blocking, nearest, key, plain(0))
+            slot = nearest - 1 + _reaches(blocking, nearest, key, plain(0))
+            marks[i] = slot << shift
+    for i in range(len(marks)):
+        marks[i] = marks[i] >> shift if marks[i] > DROPPED else marks[i]
+
+
+@inline
+def _is_in_doubt(cell: np.int32, within: np.int32) -> Any:
+    return (np.int32((cell + SLACK) & within) <= 2 * SLACK) & (cell > DROPPED)
 
 
 @inline

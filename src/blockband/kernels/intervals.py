@@ -1,4 +1,4 @@
-"""Searching sorted values for many rows at once."""
+"""Searching sorted values for many rows at once, and evaluating the pieces that they fall in."""
 
 import numpy as np
 
@@ -82,3 +82,11 @@ def find_places(places: Array, wanted: Array, known: Array, room: Array) -> None
 
 def room_to_search() -> Array:
     return np.empty((4, _TOGETHER), np.int64)
+
+
+@lean
+def fill_lines(into: Array, x: Array, blocks: Array, lines: Array) -> None:
+    """A line is a height, a slope, and the two parts of its mean x. Block −1 has the last."""
+    for i in range(len(into)):
+        j = blocks[i]
+        into[i] = lines[j, 0] + lines[j, 1] * ((x[i] - lines[j, 2]) - lines[j, 3])

@@ -44,11 +44,13 @@ def split_blocks(
     y: int,
     splits: tuple[Array, Floats],
     numbered: Callable[[Blocks, Array], Array],
+    parts: Layout | None = None,
 ) -> Blocked:
     """The new blocks, none of which is empty.
 
     `splits` are some blocks, and the x at which a new part of each begins. `numbered` is given the
     parts that hold rows and their old blocks; adjacent ones that it numbers alike are joined.
+    `parts` may give a quicker way to them, in their order among all the slots.
     """
     blocks, layout, _ = blocked
     old_slots = np.arange(layout.size)[blocked.slots]
@@ -56,7 +58,7 @@ def split_blocks(
     firsts = np.arange(layout.size + 1) + places.real.searchsorted(np.arange(layout.size + 1))
     least = np.insert(places.imag, firsts[:-1] - np.arange(layout.size), -np.inf)
     finder = _Finder(layout, firsts, least, np.arange(firsts[-1], dtype=np.int32))
-    parts = Layout(int(firsts[-1]), finder=finder)
+    parts = parts or Layout(int(firsts[-1]), finder=finder)
     records = source.fold(Accumulate(parts, [y], source.head().group_count)).records[0]
 
     block_of_slot = np.full(layout.size, -1)

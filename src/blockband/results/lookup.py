@@ -17,9 +17,11 @@ from blockband.inputs.table import Table
 from blockband.inputs.values import as_column, as_time, holds_many, raw_column, zone_of
 from blockband.inputs.x_column import is_text
 from blockband.kernels.arrays import Array, Floats
+from blockband.kernels.intervals import fill_lines
 from blockband.kernels.rows import FIRST_SLOT
 from blockband.rules.edges import is_untyped, layout_on
 from blockband.rules.like import require_intervals
+from blockband.sources.source import CHUNK
 
 NO_BLOCK = -1
 
@@ -74,12 +76,7 @@ class Lookup:
             array([ 2.,  6., nan])
         """
         numbers, column = _located(self._blocks, x, "predict")
-        table = self._blocks
-        heights = np.append(table.mean("y"), np.nan).take(numbers)
-        if self.categories is None and column.values.dtype.kind == table.axis.dtype.kind == "f":
-            heights += _rises(table, numbers, column) if len(table) else 0
-        elif len(known := np.flatnonzero(~np.isnan(heights))) and self.categories is None:
-            heights[known] += _rises(table, numbers[known], column[known])
+        heights = _heights(self._blocks, numbers, column)
         return heights if holds_many(x) else float(heights[0])
 
 
@@ -133,14 +130,19 @@ def _between_edges(table: Blocks, x: Column) -> Array:
     edges = table.own_edges()
     if table.scheme.every is not None:  # a further block takes what lies on the last edge
         edges = np.append(edges, edges[-1:])
-    numbers = _places(edges, x)
-    numbers[numbers.view(np.uint64) >= len(table)] = NO_BLOCK  # as are negative ones
-    return numbers
+    return _places(edges, x, len(table))
 
 
-def _places(edges: Array, x: Column) -> Array:
+def _places(edges: Array, x: Column, most: int) -> Array:
+    """NO_BLOCK, unless among the first so many intervals."""
     layout = layout_on(as_compared(Edges(edges).for_x(x), x), x.axis, 1)
-    return np.subtract(layout.slots_of(Table(x).rows(None)), FIRST_SLOT + 1, dtype=np.int64)
+    numbers = np.full(layout.size, NO_BLOCK, np.int64)
+    numbers[FIRST_SLOT + 1 :][:most] = np.arange(most)
+    found = np.empty(len(x), np.int64)
+    for chunk in Table(x).chunks(CHUNK):
+        into = found[chunk.first_row :][: len(chunk)]
+        numbers.take(layout.slots_of(chunk.rows(None)), out=into, mode="clip")
+    return found
 
 
 def _between_cuts(table: Blocks, x: Column) -> Array | bool:
@@ -148,7 +150,21 @@ def _between_cuts(table: Blocks, x: Column) -> Array | bool:
     if table.edges is not None or table.cuts is None or len(table.cuts) < 2:
         return False
     bare = np.flatnonzero(np.diff(table.cut_places()) == 0)
-    return np.isin(_places(np.append(table.cuts, table.cuts[-1:]), x), bare)
+    return np.isin(_places(np.append(table.cuts, table.cuts[-1:]), x, len(table.cuts)), bare)
+
+
+def _heights(table: Blocks, numbers: Array, x: Column) -> Floats:
+    is_level = table.scheme.categories is not None
+    if not is_level and x.values.dtype.kind == table.axis.dtype.kind == "f":
+        lines = np.full((len(table) + 1, 4), np.nan)
+        slope = np.where(table.xx > 0, table.slope, 0)
+        lines[:-1].T[:] = table.mean("y"), slope, *table.mean_parts("x")
+        fill_lines(heights := np.empty(len(x)), x.floats(), numbers, lines)
+        return heights
+    heights = np.append(table.mean("y"), np.nan)[numbers]
+    if not is_level and len(known := np.flatnonzero(~np.isnan(heights))):
+        heights[known] += _rises(table, numbers[known], x[known])
+    return heights
 
 
 def _rises(table: Blocks, numbers: Array, x: Column) -> Floats:
@@ -156,13 +172,10 @@ def _rises(table: Blocks, numbers: Array, x: Column) -> Floats:
     axis = table.axis.joined(x.axis)
     table = table.on_axis(axis)
     values = axis.cast(x.values[:]).view(axis.storage)
-    mean, rest = (part.take(numbers) for part in table.mean_parts("x"))
+    mean, rest = (part[numbers] for part in table.mean_parts("x"))
     if axis.storage.kind == "f":
-        apart = np.subtract(values, mean, out=mean)
+        apart = values - mean
     else:
         whole = np.floor(np.minimum(mean, np.nextafter(float(np.iinfo(axis.storage).max), 0)))
         apart = (values - whole.astype(axis.storage)).view(np.int64) - (mean - whole)
-    apart -= rest
-    with np.errstate(invalid="ignore"):  # for an infinite x, which is in no block
-        apart *= np.nan_to_num(table.slope).take(numbers)
-    return np.asarray(apart)
+    return np.asarray(np.nan_to_num(table.slope)[numbers] * (apart - rest))

@@ -20,7 +20,7 @@ from blockband.passes.layout import Layout
 from blockband.passes.moments import Blocked
 from blockband.passes.splits import split_blocks
 from blockband.rules.counts import CountRule, Wish, counts_for
-from blockband.rules.edges import OnEdges
+from blockband.rules.edges import OnEdges, layout_on
 from blockband.rules.equal_count import EqualCount
 from blockband.sources.memory import InMemory
 from blockband.sources.source import CHUNK, Job, Source
@@ -57,11 +57,12 @@ class Balanced:
             whole.blocks.dropped, sizes = once.fold(_Sizes(y, source.head().group_count)).T.copy()
             counts = counts_for(self.blocks, source, sizes)
             require_room(int(counts.sum()))
-            rows = viewed(once, partial(_x_as_y, y, self.by_weight), most_held=CHUNK)
+            rows = viewed(once, partial(_x_as_y, y, self.by_weight))
             groups, values = _quantiles(rows, whole.layout, whole.slots, counts * (sizes > 0))
             # The rows at each quantile are a part of their own, which may go to either side.
             splits = np.tile(groups, 2), np.append(values, np.nextafter(values, np.inf))
-            yield split_blocks(source, whole, y, splits, partial(self._numbered, counts))
+            parts = _between(splits[1], source.head())
+            yield split_blocks(source, whole, y, splits, partial(self._numbered, counts), parts)
 
     def _numbered(self, counts: Array, parts: Blocks, groups: Array) -> Array:
         """As with equal counts, tied rows go to the block that their middle lies in."""
@@ -120,6 +121,13 @@ def _quantiles(rows: Source, layout: Layout, slots: Any, counts: Array) -> tuple
     if not len(levels):
         return groups, levels
     return groups, quantiles_in(rows, ByY(layout, 0), levels)[slots][groups, places]
+
+
+def _between(splits: Floats, head: Table) -> Layout | None:
+    """The parts of one block of floats are those that edges would make."""
+    if head.groups is not None or head.x.values.dtype.kind != "f":
+        return None
+    return layout_on(np.r_[-np.inf, np.unique(splits), np.inf], head.x.axis, 1)
 
 
 def equal_counts(source: Source, blocks: Wish | CountRule, split: bool = False) -> Rule:

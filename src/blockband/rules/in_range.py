@@ -65,7 +65,11 @@ class Inside:
         return np.asarray(self.layout.slots_of(rows._replace(groups=NO_CODES)) == FIRST_SLOT + 1)
 
     def masking(self, table: Table) -> Table:
-        outside = ~self(table.x_rows())
+        inside = self(table.x_rows())
+        if table.x.values.dtype.kind == "f":  # a mask would make the passes take weights
+            values = np.where(inside, table.x.values[:], np.nan)
+            return replace(table, x=replace(table.x, values=values))
+        outside = ~inside
         mask = outside if table.x.mask is None else outside | table.x.mask
         return replace(table, x=replace(table.x, mask=mask))
 

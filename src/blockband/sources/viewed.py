@@ -16,17 +16,20 @@ from blockband.sources.source import CHUNK, Job, S, Source
 
 MOST_COUNTED = 10**11  # rows that the counts may add up to
 MOST_SPELLED_OUT = 10**9  # and for a pass that must see each of them
+MOST_CHANGED = 1 << 19  # rows in memory that are changed all at once
 
 Change = Callable[[Table], Table]
 
 
-def viewed(source: Source, change: Change, most_held: float = np.inf) -> Source:
-    """With other columns for the same rows. Beyond `most_held`, each pass makes them afresh."""
+def viewed(source: Source, change: Change) -> Source:
+    """With other columns for the same rows. For many, each pass makes them on its own threads."""
     if isinstance(source, Repeated):
         return Repeated(viewed(source.once, change), source.tally)
-    if source.whole() is None or len(source) > most_held:
+    # Labels are quicker to rank within where all the rows are at hand.
+    whole = source.whole()
+    if whole is None or (len(whole) > MOST_CHANGED and whole.groups is whole.within is None):
         return _Viewed(source, change)
-    return InMemory(change(source.head()), source.threads)
+    return InMemory(change(source.head()), source.threads, source.x_alone_is_cheaper)
 
 
 @dataclass
