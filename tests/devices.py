@@ -16,6 +16,7 @@ TINY = {
     "LEAST_ASIDE": 100,
     "OWNERS": 32,
     "EACH": 2,
+    "LONGEST_SUM": 3,
     "MOST_WINDOWS": 2,
 }
 

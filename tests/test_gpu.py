@@ -42,7 +42,7 @@ def noise(n, seed=0):
     return np.random.default_rng(seed).normal(size=n)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", [shape for shape in SHAPES if shape != "high-uint64"])
 def test_shapes(gpu, shape):
     x, y = untimed(shape, gpu.rows)
     check(gpu, x, y)
@@ -89,12 +89,11 @@ def test_results_add_to_those_of_the_host(gpu):
     assert_same(found + bb.summarize(x[:99], y[:99], edges=edges), bb.summarize(x, y, edges=edges))
 
 
-@pytest.mark.parametrize("shape", ["all-int64", "high-uint64"])
-def test_edges_at_the_ends_of_the_integers(gpu, shape):
-    x, y = make(shape, gpu.rows)
+def test_edges_at_the_ends_of_the_integers(gpu):
+    x, y = make("all-int64", gpu.rows)
     x[:3], x[3:6] = np.iinfo(x.dtype).max, np.iinfo(x.dtype).min
-    check(gpu, x, y, edges=[None, int(np.median(x[:9:1].astype(object))), None])
-    check(gpu, np.minimum(x, x[9]) + (np.iinfo(x.dtype).max - x[9]) * (x >= x[9]), y, 7)
+    check(gpu, x, y, edges=[None, 0, None])
+    check(gpu, np.where(x > 0, x[0], x), y, 7)
 
 
 HARD_Y = {
@@ -150,6 +149,7 @@ def test_views_and_grids(gpu):
         (np.s_[:9], np.s_[9:18]),
     ]:
         assert_same(bb.summarize(there[x], there[y], 5), bb.summarize(table[x], table[y], 5))
+    assert_same(bb.summarize(there.T, there.T, 5, controls=[]), bb.summarize(table, table, 5))
     found = bb.summarize_columns(there[:, 0], there[:, 1:], 3)
     assert_same(found[2], bb.summarize(table[:, 0], table[:, 3], 3))
 
@@ -159,6 +159,7 @@ def test_names_and_the_automatic_count(gpu):
     found = bb.summarize("dose", "effect", "auto", data={"dose": gpu.put(x), "effect": gpu.put(y)})
     assert_same(found, bb.summarize(x, y, "auto"))
     assert found.plot().get_xlabel() == "dose"
+    assert bb.describe(*[gpu.put(x)] * 2).names == bb.describe(x, x).names
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -275,6 +276,10 @@ def test_other_input_is_refused(gpu):
         bb.summarize(there, there[:9])
     with pytest.raises(TypeError, match="must hold numbers"):
         bb.describe(gpu.put(host * 1j))
+    with pytest.raises(TypeError, match="uint64"):
+        bb.describe(gpu.put(np.arange(9, dtype="u8")))
+    with pytest.raises(TypeError, match="Quantity on a GPU"):
+        bb.describe(type("Quantity", (), {"magnitude": there})())
     for call in (bb.curve, bb.anova, bb.Accumulator(edges=[0, 1]).add):
         with pytest.raises(TypeError, match="GPU"):
             call(there, there)

@@ -31,8 +31,8 @@ def sources():
         (("f4", "f4", "f4"), True, False, False),
         (("i8", "f2", None), False, True, False),
         (("f2", "i8", "?"), False, True, True),
-        (("u8", None, "i4"), True, False, True),
-        (("?", "u8", None), True, False, False),
+        (("u4", None, "i4"), True, False, True),
+        (("?", "i1", None), True, False, False),
     ]:
         sort, *arrays = DeviceRows.of(*(dtype and np.empty(0, dtype) for dtype in types))
         columns, x, y = [own.dtype for own in arrays], TYPES[sort.x_kind], TYPES[sort.y_kind or 0]

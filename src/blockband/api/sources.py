@@ -50,8 +50,9 @@ def _on_gpu(selection: Selection, data: Any, options: Mapping[str, Any]) -> Sour
         raise ImportError('arrays on a GPU need CuPy: pip install "blockband[gpu]"')
     for name, value in options.items():
         if not _suits_gpu(name, value):
+            named = 'quantiles=, or band="quantile",' if name == "quantiles" else f"{name}="
             raise ValueError(
-                f"{name}= is not available for arrays on a GPU; leave it out, "
+                f"{named} is not available for arrays on a GPU; leave it out, "
                 "or copy them to the host first"
             )
     from blockband.gpu.source import on_device
@@ -65,7 +66,9 @@ def _suits_gpu(name: str, value: Any) -> bool:
     if name == "quantiles":  # a plot only hopes for those of its residuals
         value = getattr(value, "quantiles", value)
     usual = _USUAL[name]
-    return name in _ON_GPU or value is usual or (isinstance(value, str) and value == usual)
+    if isinstance(value, list | tuple | str):
+        return name in _ON_GPU or not value or value == usual
+    return name in _ON_GPU or value is usual
 
 
 def read_once(data: Any, columns: Iterable[Any]) -> Any:

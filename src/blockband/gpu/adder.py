@@ -16,7 +16,7 @@ from blockband.gpu.columns import TYPES, Sort, gap, is_refused, is_usable, reade
 from blockband.gpu.launch import rawkernel, rawkernel_part
 from blockband.gpu.search import end_of, load_cuts, place_of
 from blockband.kernels.adopted import FRAME
-from blockband.kernels.numbers import FLOAT, UNSIGNED
+from blockband.kernels.numbers import FLOAT
 
 ENDS = 5  # the flipped least and the greatest of x, those of y, and the greatest weight
 TOP_BIT = np.uint64(1 << 63)  # which makes a key unsigned
@@ -46,7 +46,7 @@ def _store(totals: Any, at: Any, lanes: Any, a: Any, b: Any, c: Any, d: Any, e: 
 def _key_of(value: Any, kind: Any) -> Any:
     """The CPU's key, as unsigned, which alone CuPy has a maximum for. It cannot view the bits."""
     if kind != FLOAT:
-        return cp.uint64(value) ^ (cp.uint64(0) if kind == UNSIGNED else TOP_BIT)
+        return cp.uint64(value) ^ TOP_BIT
     size, exponent = cp.absolute(cp.float64(value)), -1022
     for bit in range(10, -1, -1):
         if cp.ldexp(cp.float64(1), exponent + (1 << bit)) <= size:

@@ -31,13 +31,18 @@ def flat_views(columns: Sequence[Given]) -> list[Given]:
 
 
 def _view(values: Any, name: str) -> Any:
-    values = bare_values(values)
+    if bare_values(values) is not values:  # whose dimensions or units would be lost
+        raise TypeError(f"{name} is a {type(values).__name__} on a GPU; give the array inside it")
     values = values.detach() if getattr(values, "requires_grad", False) else values
     if "bfloat16" in str(values.dtype):  # which CuPy's kernels in Python cannot read
         values = values.float() if hasattr(values, "float") else values.astype("float32")
     view = values if isinstance(values, cp.ndarray) else cp.from_dlpack(values)
     if view.dtype.kind not in "fiub":
         raise TypeError(f"{name} must hold numbers, not {view.dtype}; convert it first")
+    if view.dtype == "u8":  # which those kernels would compare as signed
+        raise TypeError(
+            f"{name} is uint64, which a GPU cannot order; convert it to int64 or floats"
+        )
     if not view.ndim:
         raise TypeError(f"{name} must be an array, not a single value")
     return view

@@ -7,9 +7,9 @@ import cupy as cp
 import numpy as np
 
 from blockband.gpu.launch import rawkernel_part
-from blockband.kernels.numbers import FLOAT, SIGNED, UNSIGNED
+from blockband.kernels.numbers import FLOAT, SIGNED
 
-TYPES: dict[int, Any] = {FLOAT: np.float64, SIGNED: np.int64, UNSIGNED: np.uint64}
+TYPES: dict[int, Any] = {FLOAT: np.float64, SIGNED: np.int64}
 _ZERO, _INFINITY = np.float64(0), np.float64(np.inf)
 
 
@@ -41,7 +41,7 @@ class DeviceRows(NamedTuple):
 
 def _kind_of(values: Any) -> int:
     """As `Axis` has it."""
-    return FLOAT if values.dtype.kind == "f" else UNSIGNED if values.dtype == "u8" else SIGNED
+    return FLOAT if values.dtype.kind == "f" else SIGNED
 
 
 @cache

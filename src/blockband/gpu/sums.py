@@ -63,6 +63,7 @@ class Summer:
             rows = order.size // windows if listed else self.rows.x.size
             most = -(-_RESIDENT[sort.weighted] * processors() // (windows if listed else 1))
             peers = min(rows // (_LEAST_TILES * tile_size(sort.weighted)) + 1, most)
+            peers *= rows // (most * sizes.OWNERS * sizes.LONGEST_SUM) + 1
             columns = self.rows[1:]
             launch(
                 kernel, windows * peers, sizes.OWNERS, *columns, order, bounds, *tables, *outputs

@@ -36,6 +36,11 @@ def gpu_of(values: Any) -> int | None:
     return None
 
 
+def require_on_host(values: Any, name: str) -> None:
+    if gpu_of(values) is not None:
+        raise OnGpuError(f"{name} is on a GPU; copy it to the host first")
+
+
 def bare_values(values: Any) -> Any:
     """The array inside one of xarray or Pint, which may be a masked one or a pandas array."""
     if has_dimensions(values):

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from blockband.inputs.arrays import gpu_of, has_dimensions, require_aligned
+from blockband.inputs.arrays import has_dimensions, require_aligned, require_on_host
 from blockband.inputs.frames import is_series, is_table
 
 
@@ -16,13 +16,12 @@ def is_grid(values: Any) -> bool:
 def flattened(columns: Sequence[tuple[Any, str]]) -> list[Any]:
     """Each as one column, in the C order of the first that has the most dimensions."""
     full = fullest(columns)
-    return [_flat(values, full) for values, _ in columns]
-
-
-def _flat(values: Any, full: Any) -> Any:
-    if has_dimensions(values):
-        return _spread(values, full)
-    return np.ravel(values) if gpu_of(values) is None else values.reshape(-1)
+    for values, name in columns:
+        require_on_host(values, name)
+    return [
+        _spread(values, full) if has_dimensions(values) else np.ravel(values)
+        for values, _ in columns
+    ]
 
 
 def fullest(columns: Sequence[tuple[Any, str]]) -> Any:

@@ -46,9 +46,13 @@ class Selection:
     counts: Any = None
 
     def arguments(self) -> list[Any]:
-        named = [value for _, value in (self.x, *self.ys, *self.by, *self.controls, *self.absorb)]
-        later = self.weights, *(value for _, value in (*self.clusters, *self.within)), self.counts
-        return named + [value for value in later if value is not None]
+        return [value for _, value in self._named()]
+
+    def _named(self) -> list[Named]:
+        weights = [] if self.weights is None else [("weights", self.weights)]
+        counts = [] if self.counts is None else [("counts", self.counts)]
+        first = self.x, *self.ys, *self.by, *self.controls, *self.absorb
+        return [*first, *weights, *self.clusters, *self.within, *counts]
 
     def mapped(self, change: Callable[[Role, Any], Any]) -> "Selection":
         """With each argument changed, in the order of `arguments`."""
@@ -86,9 +90,7 @@ class Selection:
 
     def found(self, data: Any) -> list[Found]:
         """The `arguments` as values, each with a name for errors."""
-        named = [self.x, *self.ys, *self.by, *self.controls, *self.absorb, *self.within]
-        names = {id(value): name for name, value in [("weights", self.weights), *named[::-1]]}
-        return [_find(data, names.get(id(own), "a column"), own) for own in self.arguments()]
+        return [_find(data, *column) for column in self._named()]
 
     def _table_of_grids(self, data: Any) -> Table:
         pairs = list(zip(self.arguments(), flattened(self.found(data)), strict=True))

@@ -11,11 +11,10 @@ import numpy as np
 
 from blockband.core.zones import zone_name
 from blockband.inputs.arrays import (
-    OnGpuError,
     array_and_mask,
     bare_values,
-    gpu_of,
     has_dimensions,
+    require_on_host,
     times_array,
     unit_of,
 )
@@ -60,8 +59,7 @@ def raw_column(values: Any, name: str) -> Column:
         return series_column(values, series_name(values) or name)
     name = (has_dimensions(values) and series_name(values)) or name
     bare = bare_values(values)
-    if gpu_of(bare) is not None:
-        raise OnGpuError(f"{name} is on a GPU; copy it to the host first")
+    require_on_host(bare, name)
     if is_series(bare):
         return series_column(bare, name)
     array, mask = array_and_mask(bare, name)
