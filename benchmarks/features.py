@@ -1,70 +1,22 @@
-"""Each feature beside its peers, and each interface, on skewed and tied rows with a few missing.
+"""Each feature beside its peers.
 
 An entry takes the `Rows`, prepares what its users would have at hand, and gives the calls to time.
 """
 
 import io
-from functools import cached_property, partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import partial
 
 import boost_histogram as bh
-import datasketches
 import numpy as np
 import peers
 import polars as pl
 import pyarrow as pa
 from matplotlib.figure import Figure
+from rows import EVEN, MOMENTS, OF_Y, SHOPS, X, Y, polars
 from scipy import interpolate, stats
+from streams import stream
 
 import blockband as bb
-
-X, Y = pl.col("x"), pl.col("y")
-MOMENTS = peers.polars_moments()
-OF_Y = [pl.len(), Y.mean().alias("mean"), Y.var().alias("var")]
-EVEN = np.linspace(0, 150, 51)
-SHOPS = [f"shop {i}" for i in range(50)]
-
-
-class Rows:
-    def __init__(self, n, seed=31):
-        rng = np.random.default_rng([seed, n])
-        self.n, self.blocks = n, 30 if n < 10**4 else 150
-        firm = (rng.random(n) ** 2 * max(n // 200, 50)).astype(int)
-        t = np.sort(rng.integers(0, 365 * 86400 * 10**6, n)).view("M8[us]")
-        x, (a, b) = rng.gamma(2, 15, n).round(2), rng.standard_t(5, (2, n))
-        y = np.sqrt(x) + a + np.cos(firm) + rng.lognormal(0, 0.8, n)
-        x[rng.random(n) < 0.002] = y[rng.random(n) < 0.002] = np.nan
-        self.x, self.y, self.t = x, y, t
-        self.columns = {"x": x, "y": y, "t": t, "a": a, "b": b, "firm": firm}
-        self.columns |= {"w": rng.lognormal(size=n), "n": rng.geometric(0.2, n)}
-        self.columns |= {"date": np.arange(n) // min(4000, n // 10), "team": firm % 20}
-        shop = pl.Series(SHOPS).gather((50 * rng.random(n) ** 3).astype(int))
-        self.frame = pl.DataFrame(self.columns, nan_to_null=True).with_columns(shop=shop)
-        self.usable = self.frame.lazy().drop_nulls(["x", "y"])
-        self.block = peers.polars_blocks(self.blocks)
-
-    @cached_property
-    def baseline(self):
-        return bb.summarize(self.x[::3], self.y[::3], self.blocks)
-
-    @cached_property
-    def pandas(self):
-        return self.frame.drop("shop").to_pandas()
-
-    @cached_property
-    def parquet(self):
-        self._folder = TemporaryDirectory()
-        self.frame.write_parquet(path := Path(self._folder.name, "rows.parquet"))
-        return path
-
-    def summary(self, *columns, **options):
-        return partial(bb.summarize, *columns or ("x", "y"), data=self.frame, **options)
-
-
-def polars(*queries):
-    engines = "in-memory", "streaming"
-    return [("Polars", partial(own.collect, engine=e)) for own in queries for e in engines]
 
 
 def plain(r):
@@ -89,13 +41,15 @@ def in_range(r):
     return r.summary(range=(5, 80)), polars(query)
 
 
-def days(r, zone=None):
+def days(r, zone=None, shuffled=False):
     t = pl.col("t").dt.replace_time_zone("UTC").dt.convert_time_zone(zone) if zone else "t"
     data = r.frame.select(t, "y")
+    data = data.sample(fraction=1, shuffle=True, seed=0) if shuffled else data
     rows = data.lazy().with_columns(x=pl.col("t").to_physical().cast(pl.Float64))
     truncated = rows.group_by(pl.col("t").dt.truncate("1d")).agg(MOMENTS)
     dynamic = rows.set_sorted("t").group_by_dynamic("t", every="1d").agg(MOMENTS)
-    return partial(bb.summarize, "t", "y", data=data, every="1d"), polars(truncated, dynamic)
+    rivals = polars(truncated, *[dynamic] * (not shuffled))
+    return partial(bb.summarize, "t", "y", data=data, every="1d"), rivals
 
 
 def width(r):
@@ -115,16 +69,16 @@ def like(r):
     return r.summary(like=r.baseline), [*rivals, ("boost-histogram", boost)]
 
 
-def within(r):
-    ranked = r.usable.set_sorted("date").with_columns(peers.polars_blocks(5).over("date"))
-    return r.summary(blocks=5, within="date"), polars(ranked.group_by("block").agg(MOMENTS))
+def within(r, labels):
+    rows = r.usable.set_sorted(labels) if labels == "date" else r.usable
+    ranked = rows.with_columns(peers.polars_blocks(5).over(labels))
+    return r.summary(blocks=5, within=labels), polars(ranked.group_by("block").agg(MOMENTS))
 
 
-def categories(r, kind):
-    data = r.frame.select(pl.col("shop").cast(kind), "y")
-    return partial(bb.summarize, "shop", "y", data=data), polars(
-        data.lazy().group_by("shop").agg(OF_Y)
-    )
+def categories(r, labels):
+    data = r.frame.select(labels.alias("x"), "y")
+    rivals = polars(data.lazy().group_by("x").agg(OF_Y))
+    return partial(bb.summarize, "x", "y", data=data), rivals
 
 
 def block_of(r):
@@ -210,46 +164,6 @@ def curve_predict(r):
     return partial(bb.curve(r.x, r.y, 10).predict, r.x), [("SciPy", partial(pieces, r.x))]
 
 
-def stream(r, rows, kind="arrays", by=None, **options):
-    """In batches of at most this many rows."""
-    columns = ["x", "y", *[by] * bool(by)]
-    frames = list(r.frame.select(columns).iter_slices(rows))
-    as_batch = {"arrays": lambda own: [column.to_numpy() for column in own], "Polars": pl.DataFrame}
-    as_batch |= {"pandas": pl.DataFrame.to_pandas, "Arrow": pl.DataFrame.to_arrow}
-    batches = list(map(as_batch[kind], frames))
-    places = range(len(columns)) if kind == "arrays" else columns
-
-    def ours():
-        total = bb.Accumulator(**options or {"edges": EVEN})
-        for own in batches:
-            if kind == "arrays":
-                total.add(own[0], own[1], by=by and own[2])
-            else:
-                total.add("x", "y", own, by=by)
-        return total.summary()
-
-    def boost():
-        axes = [bh.axis.Regular(50, 0, 150), *[bh.axis.IntCategory([], growth=True)] * bool(by)]
-        total = bh.Histogram(*axes, storage=bh.storage.Mean())
-        for own in batches:
-            x, y, *labels = (own[j] if kind == "arrays" else own[j].to_numpy() for j in places)
-            total.fill(x, *labels, sample=y)
-
-    def sketches(make):
-        totals = [make() for _ in range(50)]
-        for x, y in batches:
-            blocks = np.fmin(x / 3, 50).astype(np.uint8)
-            parts = np.split(y[blocks.argsort(kind="stable")], np.bincount(blocks).cumsum()[:-1])
-            for total, part in zip(totals, parts, strict=False):
-                total.update(part)
-        return [own.get_quantile(q) for own in totals if not own.is_empty() for q in (0.5, 0.99)]
-
-    if "quantiles" in options:
-        makers = datasketches.kll_doubles_sketch, datasketches.tdigest_double
-        return ours, [("DataSketches", partial(sketches, make)) for make in makers]
-    return ours, [("boost-histogram", boost)]
-
-
 def table(r, library):
     ours = {"pandas": bb.Summary.to_pandas, "polars": bb.Summary.to_polars, "arrow": pa.table}
     theirs = {"pandas": pl.DataFrame.to_pandas, "arrow": pl.DataFrame.to_arrow}.get(library, id)
@@ -311,11 +225,16 @@ FEATURES = {
     "balance": lambda r: (r.summary(weights="w", balance="weight"), by_total(r, "w")),
     "every-day": days,
     "every-day-zoned": partial(days, zone="CET"),
+    "every-day-shuffled": partial(days, shuffled=True),
     "every-width": width,
     "like": like,
-    "within": within,
-    "categories-text": partial(categories, kind=pl.String),
-    "categories-enum": partial(categories, kind=pl.Enum(SHOPS)),
+    "within-dates": partial(within, labels="date"),
+    "within-firms": partial(within, labels="firm"),
+    "categories-text": partial(categories, labels=pl.col("shop")),
+    "categories-enum": partial(categories, labels=pl.col("shop").cast(pl.Enum(SHOPS))),
+    "categories-long": partial(
+        categories, labels=pl.format("a long name {}", pl.col("firm") % 2000)
+    ),
     "block_of": block_of,
     "predict": predict,
     "compare": compare,

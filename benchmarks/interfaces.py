@@ -2,16 +2,14 @@
 
 import contextlib
 import io
-from functools import partial
 
-import dask.array as da
 import dask.dataframe as dd
 import duckdb
 import peers
 import polars as pl
 import pyarrow.dataset as ds
 import xarray as xr
-from features import EVEN, MOMENTS, polars
+from rows import EVEN, MOMENTS, polars
 
 import blockband as bb
 from blockband.cli import main
@@ -107,7 +105,7 @@ def peers_for(name, r):
         return rows.drop_nulls(["x", "y"]).group_by(r.block).agg(MOMENTS)
 
     if name == "Dask":
-        x, y = (da.from_array(own, r.n // 10) for own in (r.x, r.y))
-        return [("Dask", partial(peers.dask_recipe, x, y, r.blocks))]
+        rows = dd.from_pandas(r.pandas[["x", "y"]], npartitions=10).persist()
+        return [("Dask", lambda: peers.dask_frame_recipe(rows.dropna(), r.blocks))]
     on_disk = name in ("Parquet", "command", "LazyFrame", "DuckDB", "dataset")
     return polars(query(pl.scan_parquet(r.parquet) if on_disk else r.frame.lazy()))

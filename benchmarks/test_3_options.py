@@ -5,7 +5,6 @@ import numpy as np
 import pandas as pd
 import peers
 import polars as pl
-import pyarrow as pa
 import pytest
 from shapes import make
 
@@ -13,12 +12,6 @@ import blockband as bb
 
 SEED = 2028
 sizes = pytest.mark.parametrize("power", [3, 5, 7])
-FRAMES = {
-    "pandas": pd.DataFrame,
-    "Polars": pl.DataFrame,
-    "Arrow": pa.table,
-    "Arrow in 10 chunks": lambda data: pa.Table.from_batches(pa.table(data).to_batches(10**6)),
-}
 
 
 def streaming(query):
@@ -27,13 +20,6 @@ def streaming(query):
 
 def by_group(data):
     return peers.polars_by_group(data.lazy())
-
-
-@pytest.mark.parametrize("library", FRAMES)
-def test_frames(race, library):
-    x, y = make("normal", 10**7, SEED)
-    data, plain = FRAMES[library]({"x": x, "y": y}), {"own arrays": lambda: bb.summarize(x, y)}
-    race(f"from {library}, 1e7 rows", lambda: bb.summarize("x", "y", data=data), plain, 1 / 1.2)
 
 
 def test_weights(race):

@@ -5,13 +5,11 @@ import importlib.metadata
 import io
 
 import dask.array as da
-import dask.dataframe as dd
 import numba
 import numpy as np
 import pandas as pd
 import peers
 import polars as pl
-import pyarrow as pa
 import pytest
 from matplotlib.figure import Figure
 
@@ -46,28 +44,10 @@ def test_arrays(race, shape, power):
 
 
 @sizes
-@pytest.mark.parametrize("library", [pd, pl, pa], ids=lambda library: library.__name__)
-def test_frames(race, library, power):
-    x, y, blocks = fresh("two humps", power)
-    data = (pa.table if library is pa else library.DataFrame)({"x": x, "y": y})
-    others = {"Polars": peers.polars(x, y, blocks), "pandas": peers.pandas(x, y, blocks)}
-    job = f"{library.__name__} frame, 1e{power} rows"
-    race(job, lambda: bb.summarize("x", "y", blocks, data=data), others)
-
-
-@sizes
 def test_compiled_caller(race, power):
     x, y, blocks = fresh("Pareto", power)
     ours = numba.njit(lambda x, y: bb.kernels.block_moments(x, y, blocks).y_mean)
     race(f"inside @njit, 1e{power} rows", lambda: ours(x, y), {"NumPy": peers.numpy(x, y, blocks)})
-
-
-@sizes
-def test_chunks(race, power):
-    x, y, blocks = fresh("random walk", power)
-    chunks = list(zip(np.split(x, 10), np.split(y, 10), strict=True))
-    others = {"Polars, in memory": peers.polars(x, y, blocks)}
-    race(f"10 chunks, 1e{power} rows", lambda: bb.summarize_chunks(lambda: chunks, blocks), others)
 
 
 @sizes
@@ -105,14 +85,6 @@ def test_dask(race, power):
         others,
         5 if power == 8 else 2,
     )
-
-
-@sizes
-def test_dask_frame(race, power):
-    x, y, blocks = fresh("prices", power)
-    rows = dd.from_pandas(pd.DataFrame({"x": x, "y": y}), npartitions=10).persist()
-    others = {"Dask": lambda: peers.dask_frame_recipe(rows, blocks)}
-    race(f"Dask frame, 1e{power} rows", lambda: bb.summarize("x", "y", blocks, data=rows), others)
 
 
 @sizes

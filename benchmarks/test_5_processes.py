@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import peers
 import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -125,3 +126,24 @@ def test_first_compile(benchmark, report, power, tmp_path):
         "",
         "",
     )
+
+
+QUERY = """
+import sys, blockband as bb, polars as pl
+bb.summarize("x", "y", data=pl.scan_parquet(sys.argv[1]))
+print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024 // 10**6)
+"""
+
+
+def test_lazy_frame(race, tmp_path):
+    path, rng = tmp_path / "rows.parquet", np.random.default_rng(0)
+    with pq.ParquetWriter(path, pa.schema({"x": "f8", "y": "f8"}), use_dictionary=False) as writer:
+        for _ in range(100):
+            writer.write_table(pa.table(list(rng.normal(size=(2, 10**6))), ["x", "y"]))
+    query = pl.scan_parquet(path)
+    bb.summarize("x", "y", data=query)  # so that the other process has nothing to compile
+    peak = int(subprocess.check_output([sys.executable, "-c", QUERY, path]))
+    others = {"Polars": lambda: peers.polars_query(query, 150).collect(engine="streaming")}
+    job = f"a LazyFrame over 1e8 rows of Parquet, in {peak} MB"
+    race(job, lambda: bb.summarize("x", "y", data=query), others)
+    path.unlink()

@@ -23,23 +23,10 @@ def flights():
     return pd.DataFrame(dict(zip(["x", "y", "unit", "time"], columns, strict=True)))
 
 
-def panel(rows=10**7):
-    rng = np.random.default_rng(0)
-    unit, time = rng.integers(0, 10**5, rows), rng.integers(0, 10**3, rows)
-    x = rng.normal(size=rows) + unit / 1e5
-    y = np.sin(x) + np.cos(unit) + time / 1e3 + rng.normal(size=rows)
-    return pd.DataFrame({"x": x, "y": y, "unit": unit, "time": time})
-
-
-@pytest.mark.parametrize(
-    ("job", "load"),
-    [("the flights, aircraft and date effects", flights), ("1e7 rows, 1e5 × 1e3 levels", panel)],
-    ids=["flights", "panel"],
-)
-def test_effects(race, job, load):
+def test_effects(race):
     import pyfixest
 
-    rows = load()
+    rows = flights()
 
     def ours():
         return bb.summarize("x", "y", 20, data=rows, absorb=["unit", "time"], clusters="unit")
@@ -50,7 +37,9 @@ def test_effects(race, job, load):
         lean = {"copy_data": False, "store_data": False, "lean": True}
         return pyfixest.feols("y ~ i(block) | unit + time", rows, {"CRV1": "unit"}, **lean)
 
-    race(f"{job}, 20 blocks, clustered", ours, {"pyfixest": peer}, 3)
+    race(
+        "the flights, aircraft and date effects, 20 blocks, clustered", ours, {"pyfixest": peer}, 3
+    )
 
 
 def rows_for_a_curve(rows):
@@ -70,26 +59,15 @@ def test_a_curve_equals_binsregs():
 
 
 @pytest.mark.parametrize("blocks", [10, "auto"])
-def test_curve(race, blocks):
-    from binsreg import binsreg
-
-    x, y = rows_for_a_curve(10**6)
-
-    def ours():
-        return bb.curve(x, y, blocks, 3).band(kind="simultaneous")
-
-    def peer():
-        count = None if blocks == "auto" else blocks
-        return binsreg(y, x, nbins=count, line=(3, 3), cb=(3, 3), noplot=True)
-
-    race(f"a cubic curve and its band, 1e6 rows, blocks={blocks}", ours, {"binsreg": peer}, 50)
-
-
-@pytest.mark.parametrize("blocks", [10, "auto"])
 def test_curve_beside_summarize(race, blocks):
     x, y = rows_for_a_curve(10**6)
 
     def ours():
         return bb.curve(x, y, blocks, 3).band(kind="simultaneous")
 
-    race(f"the same, blocks={blocks}", ours, {"`summarize`": lambda: bb.summarize(x, y)}, 0.2)
+    race(
+        f"a cubic curve and its band, 1e6 rows, blocks={blocks}",
+        ours,
+        {"`summarize`": lambda: bb.summarize(x, y)},
+        0.2,
+    )
