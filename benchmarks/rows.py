@@ -18,7 +18,7 @@ SHOPS = [f"shop {i}" for i in range(50)]
 
 
 class Rows:
-    def __init__(self, n, seed=31):
+    def __init__(self, n, seed=47):
         rng = np.random.default_rng([seed, n])
         self.n, self.blocks = n, 30 if n < 10**4 else 150
         firm = (rng.random(n) ** 2 * max(n // 200, 50)).astype(int)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import reduce
 from itertools import chain
 from typing import Any
@@ -76,7 +77,9 @@ class Chunks(Stream):
         """One pass."""
         rows = digest = 0
         table = None
-        for table in map(self._selection.table, self._read()):
+        for given in map(self._selection.table, self._read()):
+            # Pieces are joined and nulls filled once, for both the digest and the job.
+            table = given.mapped(lambda column: replace(column, values=column.values[:]))
             digest = digest + digest_of(table, rows, self.order_matters)
             table.first_row = rows
             rows += len(table)
