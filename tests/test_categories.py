@@ -90,7 +90,8 @@ def test_the_order_of_categories_changes_no_figure(rows, options):
 
 def test_sums_and_comparisons_match_categories_by_name(rows):
     early = (rows.kind == "dear") | ((rows.kind == "_mid") & (rows.g == "a"))
-    parts = [bb.summarize("kind", "y", data=own) for own in (rows[early], rows[:0], rows[~early])]
+    none = rows[:0].astype({"kind": "string"})  # no objects would have no type
+    parts = [bb.summarize("kind", "y", data=own) for own in (rows[early], none, rows[~early])]
     sum(parts).save(file := io.BytesIO())
     total, whole = bb.load(io.BytesIO(file.getvalue())), bb.summarize("kind", "y", data=rows)
     assert total == sum(parts) and total.categories == NAMES
