@@ -4,7 +4,7 @@ from threading import Lock
 from typing import Any, Literal, NamedTuple, Self, cast
 
 from blockband.api.batch_form import Form
-from blockband.api.call import Call
+from blockband.api.call import Call, require_one
 from blockband.api.options import Period
 from blockband.api.sources import source_for, thread_count
 from blockband.api.tallies import Plan, Tally, groupings, tables_of, tally_from
@@ -62,8 +62,8 @@ class _State(NamedTuple):
 class Accumulator(Result):
     """Summarizes rows that come in batches, in one pass and in bounded memory.
 
-    Accumulators with the same options merge in any order, with `+`, `+=` or `sum`. They save and
-    pickle, and can then go on. Threads may share one.
+    Accumulators on the same blocks and columns merge in any order, with `+`, `+=` or `sum`. They
+    save and pickle, and can then go on. Threads may share one.
 
     Args:
         blocks: How many blocks of nearly equal count to find; by default min(150, √rows).
@@ -106,6 +106,7 @@ class Accumulator(Result):
         return {
             "options": plan.content(),
             "units": form and form.units,
+            "names": form and form.names,
             "places": [places[label] for label in cast(Summaries, tally)] if places else None,
             "tally": None if tally is None else tally._content(),
         }
@@ -115,7 +116,8 @@ class Accumulator(Result):
         tally, units = tally_from(content["tally"]), content["units"]
         labels = tally if isinstance(tally, Summaries) else ()
         places = dict(zip(labels, content["places"] or (), strict=False))
-        form = units and Form(groupings(tally), units, None if labels and not places else places)
+        ordered = None if labels and not places else places
+        form = units and Form(groupings(tally), units, ordered, content["names"])
         return cls._of(_State(Plan.from_content(content["options"]), form, tally))
 
     def add(
@@ -148,6 +150,8 @@ class Accumulator(Result):
         with self._lock:
             pending = self._state.pending
             if not (pending and data is None and pending.took_arrays(x, y, weights, by)):
+                if data is not None:
+                    require_one(x, "x")
                 given = {"weights": weights, "by": by}
                 call = Call(x, y, None, given, data is not None, one_y=True)
                 self._state = self._state.with_batch(call, source_for(call.selection, data, None))

@@ -9,6 +9,7 @@ import numpy as np
 
 from blockband.inputs.arrays import require_same_unit
 from blockband.inputs.column import Vocabulary
+from blockband.inputs.names import shared_name
 from blockband.inputs.table import Table
 
 # No label of one kind equals any of another. NumPy's times show no zone, so they go with any.
@@ -35,7 +36,8 @@ class Grouping(NamedTuple):
                 f"the labels in {self.name} are {mine} here, but {theirs} in earlier rows or the "
                 "baseline, and would never match; convert them first"
             )
-        return Grouping(earlier.name, self.kinds | earlier.kinds)
+        name = shared_name("by", self.name, earlier.name, "earlier rows or the baseline")
+        return Grouping(name, self.kinds | earlier.kinds)
 
 
 def groupings_of(names: Sequence[str], labels: Iterable[Any]) -> list[Grouping]:
@@ -70,13 +72,15 @@ class Form(NamedTuple):
     groupings: list[Grouping]
     units: list[str | None]  # of x, y and any weights
     places: Mapping[Hashable, int] | None  # of the labels, while all are of ordered categories
+    names: list[str]  # of x, y and any weights
 
     @classmethod
     def of(cls, head: Table, key_names: Sequence[str]) -> "Form":
         numbers = [head.x, *head.ys, *([] if head.weights is None else [head.weights])]
         known = (None if head.groups is None else head.groups.vocabulary) or Vocabulary([])
         places = known.declared.places if known.declared else None if known else {}
-        return cls(groupings_of(key_names, known.labels), [own.unit for own in numbers], places)
+        units, names = [own.unit for own in numbers], [own.name for own in numbers]
+        return cls(groupings_of(key_names, known.labels), units, places, names)
 
     def after(self, earlier: "Form | None") -> "Form":
         """That of both, if they go together."""
@@ -85,10 +89,12 @@ class Form(NamedTuple):
         groupings = groupings_after(self.groupings, earlier.groupings)
         if len(self.units) != len(earlier.units):
             raise ValueError("some batches have weights and some do not; give them to all, or none")
-        names = "x", "y", "weights"
-        for name, unit, other in zip(names, self.units, earlier.units, strict=False):
-            require_same_unit(f"a batch of {name}", unit, "one", other)
-        return Form(groupings, earlier.units, _joined_places(self.places, earlier.places))
+        roles = "x", "y", "weights"
+        for role, unit, other in zip(roles, self.units, earlier.units, strict=False):
+            require_same_unit(f"a batch of {role}", unit, "one", other)
+        pairs = zip(roles, self.names, earlier.names, strict=False)
+        names = [shared_name(*pair, "earlier rows") for pair in pairs]
+        return Form(groupings, earlier.units, _joined_places(self.places, earlier.places), names)
 
 
 def _joined_places(

@@ -61,6 +61,8 @@ class Call:
     ) -> None:
         self.options = options = {**_DEFAULTS, **given, "blocks": blocks}
         refuses_missing(options["nan_policy"])  # checked now, before any file is read
+        if one_y and named:
+            require_one(y, "y")
         on_grid = is_grid(x) or (one_y and is_grid(y))
         many = not (one_y or (on_grid and is_grid(y))) and is_many(y, named)
         ys = several(y, "y", named) if many else [("y", y)]
@@ -102,6 +104,8 @@ class Call:
         request = self.request
         if (x := source.head().x).vocabulary is not None and self.options["like"] is None:
             request = request._replace(rule=Categories.of(self.options, x, self._x_is_alone))
+        if isinstance(request.rule, Like) and self._x_is_alone:
+            request.rule.require_same_name(x)
         return run(source, request, range(len(self.selection.ys)))
 
     def result(self, source: Source) -> Summary | Summaries:
@@ -133,6 +137,14 @@ class Call:
             return labels
         parts = labels if len(self.selection.by) > 1 else [(label,) for label in labels]
         return [(column, *own) for column in self._columns for own in parts]
+
+
+def require_one(column: Any, role: str) -> None:
+    """Where a list of texts can only be meant as names."""
+    if isinstance(column, list | tuple) and column and all(isinstance(own, str) for own in column):
+        raise TypeError(
+            f"only one {role} is taken here, not a list; give one name, and take the others in turn"
+        )
 
 
 def _request(options: Mapping[str, Any]) -> Request:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from blockband.api.call import Call
+from blockband.api.call import Call, require_one
 from blockband.api.options import TextFileOptions
 from blockband.api.sources import refuses_missing, thread_count
 from blockband.inputs.table import Table
@@ -20,6 +20,7 @@ from blockband.readers.options import TextOptions
 from blockband.readers.parts import Reading
 from blockband.readers.paths import locate
 from blockband.readers.spool import Spool
+from blockband.readers.zones import Zone, in_zone
 from blockband.rules.edges import OnEdges
 from blockband.rules.every import Every
 from blockband.rules.in_range import InRange
@@ -55,17 +56,20 @@ def from_files(
 
 def _reading(call: Call, threads: int, spool: Spool, notify: Notify) -> Reading:
     options = call.options
+    require_one(call.selection.x[1], "x")
     call.selection.names()
+    zone = Zone.asked(options["tz"], options["every"])
     return Reading(
         call.selection,
         _text_options(options),
+        zone,
         by_file=bool(options["by_file"]),
         refuses_missing=refuses_missing(options["nan_policy"]),
         each=partial(map_in_order, threads=threads),
         spool=spool,
         report=options["progress"] or (lambda _: None),
         notify=notify,
-        check=partial(_check_edges, call.request.rule),
+        check=lambda first: _check_edges(call.request.rule, in_zone(zone.given, first)),
     )
 
 
@@ -76,9 +80,10 @@ def _check_both(one: Callable[[Table], None], other: Callable[[Table], None], fi
 
 def _check_edges(rule: Rule, first: Table) -> None:
     # Rows without any x have no type to go by.
+    option = "range" if isinstance(rule, InRange) else "edges"
     rule = OnEdges(rule.ends) if isinstance(rule, InRange) else rule
     if isinstance(rule, OnEdges) and (first.x.axis.timed or not first.x.is_blank()):
-        rule.edges.for_x(first.x)
+        rule.edges.for_x(first.x, option)
     if isinstance(rule, Every) and not first.x.is_blank():
         rule.step.require_fit(first.x.axis, first.x.name)
 

@@ -153,6 +153,10 @@ class TextFileOptions(TypedDict, total=False):
 
 
 class _ReadOptions(TextFileOptions, total=False):
+    tz: Annotated[
+        str | dt.tzinfo | None,
+        Option(None, 'The zone, such as "Europe/Berlin", for an x whose times have an offset.'),
+    ]
     by_file: Annotated[bool, Option(False, "Make each file a group, whose label is its path.")]
     on_warning: Annotated[
         Callable[[FileWarning], None] | None,

@@ -7,7 +7,7 @@ from typing import IO, Any, TypeAlias, Unpack
 
 import numpy as np
 
-from blockband.api.call import Call, column_labels
+from blockband.api.call import Call, column_labels, require_one
 from blockband.api.options import (
     BlockCount,
     FileOptions,
@@ -181,6 +181,7 @@ def summarize_chunks(
     from blockband.sources.chunks import Chunks
 
     require_known(options, _GROUP)
+    require_one(x, "x")
     call = Call(x, y, blocks, options, named=True)
     if not callable(read):
         from blockband.api.one_pass import summarized_once

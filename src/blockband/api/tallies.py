@@ -42,6 +42,11 @@ _LEAST_REACH = 1 << 10  # blocks that waiting rows may add at each end, where th
 class Plan:
     def __init__(self, blocks: Any, edges: Any, every: Any, like: Any, quantiles: Any) -> None:
         self.blocks = None if blocks is None else whole_number(blocks, "blocks")
+        if isinstance(like, Summaries) and like.of_columns and like:
+            raise ValueError(
+                "an Accumulator has one x and one y, but the baseline has several columns; make "
+                f"one for each, as with like=baseline[{next(iter(like))!r}]"
+            )
         self.like, self.groupings = like, groupings(like)
         self.levels = None if quantiles is None else Quantiles.at(quantiles).levels.tolist()
         if edges is None and every is None and like is None:
@@ -131,8 +136,8 @@ class Plan:
         return first._merged_whole(second, self.rule.merged)
 
     def shown(self, tally: Tally) -> Tally:
-        if levels := self.levels:
-            return _changed(tally, lambda own: with_quantiles(own, levels))
+        if self.levels:
+            return at_levels(tally, self.levels)
         if not isinstance(self.rule, FineCells):
             return tally
         if isinstance(tally, Summary):
@@ -202,6 +207,11 @@ def tally_from(content: Content | None) -> Tally | None:
     if content is None:
         return None
     return (Summaries if "labels" in content else Summary)._from_content(content)
+
+
+def at_levels(tally: Tally, levels: list[float]) -> Tally:
+    """With these quantiles, from its sketches."""
+    return _changed(tally, lambda own: with_quantiles(own, levels))
 
 
 def _changed(tally: Tally, change: Callable[[Blocks], Blocks]) -> Tally:

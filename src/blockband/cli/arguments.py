@@ -93,7 +93,8 @@ def _parser() -> tuple[argparse.ArgumentParser, list[argparse.Action]]:
     shape = _add_fits(parser.add_argument_group("curves and regressions"))
     text = parser.add_argument_group("text files")
     _add_text(text)
-    return parser, [*blocks._group_actions, *shape, density, *text._group_actions]
+    of_rows = [action for action in blocks._group_actions if action.dest != "quantiles"]
+    return parser, [*of_rows, *shape, density, *text._group_actions]
 
 
 def _add_blocks(group: argparse._ArgumentGroup) -> None:
@@ -107,6 +108,7 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
     )
     add("--edges", type=_edges, metavar="A,B,...", help="fixed edges; an empty end is open")
     add("--every", type=_edge, metavar="STEP", help="a period such as 15m, 1d or 1mo, or a width")
+    add("--tz", metavar="ZONE", help="the zone, such as Europe/Berlin, for times with an offset")
     add("--like", metavar="SAVED", help="the blocks of a saved result, with open ends")
     add("--range", type=_edges, metavar="LOW,HIGH", help="block only the rows inside")
     add("--within", metavar="COL", action="append", help="rank x within each label; repeatable")
@@ -119,7 +121,7 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
     add("--by", metavar="COL", action="append", help="summarize each group; repeatable")
     add("--by-file", action="store_true", help="summarize each file, as a group")
     add("--weights", metavar="COL", action=_Once, help="relative weights")
-    add("--quantiles", type=_numbers, metavar="Q,...", help="exact quantiles of y in each block")
+    add("--quantiles", type=_numbers, metavar="Q,...", help="quantiles of y in each block")
     add("--controls", metavar="COL", action="append", help="adjust y for this; repeatable")
     add("--absorb", metavar="COL", action="append", help="labels, each with an effect; repeatable")
     add("--errors", choices=["auto", "robust", "classical"], default="auto",

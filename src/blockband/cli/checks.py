@@ -61,13 +61,15 @@ def check_options(options: Namespace) -> None:
     if options.compare and not (fixed and groupings == len(options.y) == 1):
         raise ValueError(f"--compare needs --edges, one --by and one -y; {_OR_OTHER_BLOCKS}")
     if options.against and not fixed:
-        raise ValueError(f"--against needs the --edges of the saved result; {_OR_OTHER_BLOCKS}")
+        raise ValueError(
+            f"--against needs the blocks of the saved result; add --like {options.against}, "
+            "or the --edges, --every or --within that made it"
+        )
 
 
 def check_baseline(options: Namespace, baseline: object) -> None:
-    several = options.by or options.by_file or len(options.y or ()) > 1
-    if isinstance(baseline, Summary) and several and not options.only:
-        raise ValueError("--against holds one summary; give one -y, and with --by one --only")
+    if isinstance(baseline, Summary) and len(options.y or ()) > 1 and not options.only:
+        raise ValueError("--against holds one summary; give one -y")
 
 
 def _check_picture(options: Namespace) -> None:

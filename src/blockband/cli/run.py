@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from blockband.api.accumulator import Accumulator
 from blockband.api.call import Call
 from blockband.api.density import rasters_of
 from blockband.api.files import from_files
@@ -22,7 +23,15 @@ from blockband.cli.arguments import PICTURES, SAVED
 from blockband.cli.checks import check_baseline, check_files, check_options
 from blockband.cli.output import render_table
 from blockband.cli.picture import check_first_rows, look_of, picture
-from blockband.cli.saved import Compared, Result, expanded, opened, sum_of
+from blockband.cli.saved import (
+    Compared,
+    Result,
+    expanded,
+    opened,
+    require_same_columns,
+    shown,
+    sum_of,
+)
 from blockband.cli.selection import check_names, groups_in, labels_named, selected
 from blockband.core.errors import blamed_on
 from blockband.kernels.arrays import Array
@@ -57,8 +66,9 @@ def run(options: Namespace) -> None:
     drawn = any(path.suffix.lower() in PICTURES for path in options.output)
     needed = bands if options.band or drawn else []
     rasters: Rasters = {}
-    if options.saved:
-        found = selected(sum_of(options.files), options)
+    total = sum_of(options.files) if options.saved else None
+    if total is not None:
+        found = selected(shown(total, options.quantiles), options)
     else:
         found, rasters = _summarize(options, needed, notes)
     result = _compared(found, baseline, options) if compares else found
@@ -71,7 +81,8 @@ def run(options: Namespace) -> None:
                 raise ValueError("a picture shows one comparison; keep one group with --only")
             return picture(result, bands, options, suffix, density=rasters)
         if suffix == SAVED:
-            result.save(file := BytesIO())
+            goes_on = isinstance(total, Accumulator) and not (compares or options.only)
+            (total if goes_on and total is not None else result).save(file := BytesIO())
             return file.getvalue()
         if options.overview:
             return render_table(_overview(result), suffix, None)
@@ -128,8 +139,8 @@ def _summarize(
         check_names(options, source.head())
         whole = in_view(call, source, look, InRange).result(source)
         found = selected(whole, options)
-        shown = found if isinstance(found, Summaries) else None
-        return found, rasters_of(whole, [source], look, shown) if options.density else {}
+        chosen = found if isinstance(found, Summaries) else None
+        return found, rasters_of(whole, [source], look, chosen) if options.density else {}
 
     with _reading(options, notes) as (files, given):
         given["quantiles"] = with_band_levels(options.quantiles, bands)
@@ -153,19 +164,19 @@ def _reading(
 def _progress() -> Iterator[Any]:
     """Reports on one line of a terminal, once the work has proved long."""
     due = time.monotonic() + 1
-    shown = False
+    begun = False
 
     def show(report: str) -> None:
-        nonlocal due, shown
+        nonlocal due, begun
         if time.monotonic() >= due:
             due = time.monotonic() + 0.1
-            shown = True
+            begun = True
             print(f"\r{report}\x1b[K", end="", file=sys.stderr, flush=True)
 
     try:
         yield show if sys.stderr.isatty() else None
     finally:
-        if shown:
+        if begun:
             print("\r\x1b[K", end="", file=sys.stderr, flush=True)
 
 
@@ -184,8 +195,12 @@ def _compared(result: Result, baseline: Result | None, options: Namespace) -> Co
         sides = [groups.select(labels_named(groups, [name])) for name in options.compare]
         first, second = map(_one_summary, sides)
     else:
-        baseline = selected(baseline, options)
-        if isinstance(result, Summaries) and isinstance(baseline, Summaries) and len(result) > 1:
+        baseline = baseline if isinstance(baseline, Summary) else selected(baseline, options)
+        if isinstance(result, Compared) or isinstance(baseline, Compared):
+            raise ValueError("a saved comparison cannot be compared again")
+        require_same_columns(result, baseline)
+        one_each = len(_members(result)) == len(_members(baseline)) == 1
+        if isinstance(result, Summaries) and not one_each:
             return result.compare(baseline, at_same_x=at_same_x)
         first, second = _one_summary(result), _one_summary(baseline)
     comparison = first.compare(second, at_same_x=at_same_x)
@@ -194,8 +209,6 @@ def _compared(result: Result, baseline: Result | None, options: Namespace) -> Co
 
 def _one_summary(result: Result) -> Summary:
     members = list(_members(result).values())
-    if isinstance(result, Compared):
-        raise ValueError("a saved comparison cannot be compared again")
     if len(ys := list(dict.fromkeys(member.y_name for member in members))) > 1:
         raise ValueError(f"a side of the comparison has several ys; keep one, as by --only {ys[0]}")
     if len(members) != 1:

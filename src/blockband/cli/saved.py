@@ -3,14 +3,17 @@
 import glob
 from collections.abc import Sequence
 from datetime import datetime
-from itertools import starmap
+from itertools import product, starmap
 from pathlib import Path
 from typing import Any
 
 from blockband.api.accumulator import Accumulator
 from blockband.api.stored import load
+from blockband.api.tallies import at_levels, tables_of
+from blockband.core.blocks import SKETCH
 from blockband.core.labels import as_written
-from blockband.inputs.names import plain_name
+from blockband.inputs.names import plain_name, shared_name
+from blockband.passes.quantiles import Quantiles
 from blockband.results.comparison import Comparison
 from blockband.results.comparisons import Comparisons
 from blockband.results.summaries import Summaries, summaries_of
@@ -34,7 +37,7 @@ def expanded(names: Sequence[str]) -> list[str]:
     return list(paths.values())
 
 
-def sum_of(paths: Sequence[str | Path]) -> Result:
+def sum_of(paths: Sequence[str | Path]) -> Result | Accumulator:
     total = _loaded(paths[0])
     for path in paths[1:]:
         more = _loaded(path)
@@ -46,7 +49,31 @@ def sum_of(paths: Sequence[str | Path]) -> Result:
         except ValueError as error:
             error.args = (f"{path}: {error.args[0]}", *error.args[1:])
             raise
-    return total.summary() if isinstance(total, Accumulator) else total
+    return total
+
+
+def shown(total: Result | Accumulator, quantiles: list[float] | None = None) -> Result:
+    result = total.summary() if isinstance(total, Accumulator) else total
+    if quantiles is None:
+        return result
+    if isinstance(result, Compared) or any(SKETCH not in own.figures for own in tables_of(result)):
+        raise ValueError(
+            "--quantiles needs rows, with -x and -y, or a saved Accumulator that has quantiles"
+        )
+    return at_levels(result, Quantiles.at(quantiles).levels.tolist())
+
+
+def require_same_columns(result: Summary | Summaries, baseline: Summary | Summaries) -> None:
+    """Several columns on both sides are paired by name, so their names need no check."""
+    sides = result, baseline
+    members = [list(own.values()) if isinstance(own, Summaries) else [own] for own in sides]
+    for role in "xy":
+        mine, theirs = (dict.fromkeys(getattr(s, f"{role}_name") for s in own) for own in members)
+        for names in product(mine, theirs) if 1 in (len(mine), len(theirs)) else ():
+            shared_name(role, *names, "the baseline")
+    by = (own.key_names[own.of_columns :] if isinstance(own, Summaries) else () for own in sides)
+    for names in zip(*by, strict=False):
+        shared_name("by", *names, "the baseline")
 
 
 def _merged(total: Any, more: Any) -> Any:
@@ -121,7 +148,7 @@ def _as_text(groups: Summaries, which: Sequence[bool]) -> Summaries:
 
 
 def opened(path: str | Path) -> Result:
-    return sum_of([path])
+    return shown(_loaded(path))
 
 
 def _loaded(path: str | Path) -> Result | Accumulator:

@@ -2,6 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from operator import is_
 from typing import Any
 
@@ -35,10 +36,23 @@ def unambiguous(label: Any) -> Any:
 
 def in_order(labels: list[Any]) -> list[Any]:
     """Sorted, or as they came if they cannot be compared."""
-    try:
-        return sorted(labels)
-    except TypeError:
-        return labels
+    for key in (None, _comparable):
+        with suppress(TypeError):
+            return sorted(labels, key=key)
+    return labels
+
+
+def _comparable(label: Any) -> Any:
+    """Times that are too fine for Python stay NumPy's, which do not compare with Python's own."""
+    if isinstance(label, tuple):
+        return tuple(map(_comparable, label))
+    if isinstance(label, np.datetime64 | np.timedelta64):
+        whole = label.astype(f"{label.dtype.kind}8[us]")
+        return label.dtype.kind, whole, label - whole
+    if isinstance(label, dt.datetime):
+        offset = np.timedelta64(label.utcoffset() or dt.timedelta())
+        return _comparable(np.datetime64(label.replace(tzinfo=None)) - offset)
+    return _comparable(np.timedelta64(label)) if isinstance(label, dt.timedelta) else label
 
 
 def all_labels(parts: Iterable[Sequence[Any]]) -> tuple[Any, ...]:

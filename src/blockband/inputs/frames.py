@@ -90,6 +90,10 @@ def _as_arrow(values: Any) -> Any:
         import pyarrow.compute as pc
 
         values = pc.run_end_decode(values)
+    if pa.types.is_interval(values.type):
+        from blockband.inputs.intervals import as_durations
+
+        return as_durations(values)
     usual = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
     return next((values.cast(to) for kind, to in usual.items() if values.type == kind), values)
 

@@ -4,8 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any
+from weakref import WeakSet
 
 BATCH = 1 << 18  # rows
+_USED_UP: WeakSet[Any] = WeakSet()  # readers, which would now pass for empty ones
 
 
 @dataclass(frozen=True)
@@ -57,9 +59,21 @@ def _from_polars(query: Any) -> LazyTable:
 def _from_duckdb(relation: Any) -> LazyTable:
     def read(names: list[str]) -> Iterator[Any]:
         quoted = ('"' + name.replace('"', '""') + '"' for name in names)
-        return _batches(_reader_of(relation.project(", ".join(quoted))), names)
+        reader = _reader_of(relation.project(", ".join(quoted)))
+        return map(_with_ordered_enums, _batches(reader, names))
 
     return LazyTable(relation.columns, read)
+
+
+def _with_ordered_enums(table: Any) -> Any:
+    """DuckDB gives an ENUM's values in their order, but does not mark that as meant."""
+    import pyarrow as pa
+
+    for place, column in enumerate(table.columns):
+        if pa.types.is_dictionary(column.type):
+            ordered = pa.dictionary(column.type.index_type, column.type.value_type, ordered=True)
+            table = table.set_column(place, table.column_names[place], column.cast(ordered))
+    return table
 
 
 def _from_dataset(dataset: Any) -> LazyTable:
@@ -84,7 +98,8 @@ def _from_scanner(scanner: Any) -> LazyTable:
 
 
 def _from_stream(stream: Any) -> LazyTable:
-    reader = _reader_of(stream)
+    if (reader := _reader_of(stream)) in _USED_UP:
+        raise ValueError("this stream is used up, since an earlier call read it; open a new one")
     return LazyTable(reader.schema.names, partial(_batches, reader))
 
 
@@ -106,6 +121,7 @@ def _batches(reader: Any, names: list[str]) -> Iterator[Any]:
     waiting: list[Any] = []
     rows = 0
     for batch in reader:
+        _USED_UP.add(reader)
         waiting.append(batch.select(names))
         if (rows := rows + len(batch)) >= BATCH // 4:
             yield pa.Table.from_batches(waiting, schema)

@@ -1,6 +1,7 @@
 """Finding a column by its name."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any
@@ -28,6 +29,21 @@ def matches(wanted: Any, names: list[str]) -> list[int]:
 
 def plain_name(name: Any) -> str:
     return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
+
+
+def is_real(name: str) -> bool:
+    """Whether it is more than a position, or what a column without a name is called."""
+    return not re.fullmatch(r"(x|y|weights|group)?\d*", name)
+
+
+def shared_name(role: str, name: str, other: str, where: str) -> str:
+    """Of two columns that must be the same one."""
+    if name != other and is_real(name) and is_real(other) and plain_name(name) != plain_name(other):
+        raise ValueError(
+            f"{role} is {name!r} here but {other!r} in {where}; use the same column, "
+            "or give it the same name"
+        )
+    return other if is_real(other) else name
 
 
 def require_column(name: Any, names: list[Any]) -> None:

@@ -79,6 +79,7 @@ class Columns:
         self._types: dict[Wanted, Any] = {}  # each one's Arrow type, once some value has shown it
         self.selection.mapped(lambda *given: self._types.setdefault(self._wanted(*given)))
         self._conventions = Conventions(options.decimal, options.dayfirst)
+        self._conventions.offsets = reading.zone.offsets if reading.zone.period else None
         self._in_percent: dict[int, bool] = {}
         stored = [(role, place) for role, place in self._types if place < len(names)]
         self.places = sorted({place for _, place in stored})

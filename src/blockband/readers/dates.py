@@ -60,11 +60,21 @@ def looks_like_times(entries: Any) -> bool:
 
 def as_times(entries: Any, conventions: Conventions, date_format: str | None) -> Any:
     if date_format is not None:
-        return _by_format(entries, date_format)
+        return _by_format(entries, conventions, date_format)
     if first(matching(entries.drop_null()[:1], _DURATION)) >= 0:
         return _durations(entries)
-    times = _from_iso(entries)
-    return _checked(_as_iso(entries, conventions)) if times is None else times
+    if (times := _from_iso(entries)) is None:
+        times = _checked(entries := _as_iso(entries, conventions))
+    if conventions.offsets is not None and times.type.tz:
+        conventions.offsets.update(_offsets_in(entries))
+    return times
+
+
+def _offsets_in(iso: Any) -> list[Any]:
+    """Of times that each have one."""
+    endings = pc.unique(pc.utf8_slice_codeunits(iso, -len("+00:00"))).drop_null()
+    zones = pc.unique(pc.replace_substring_regex(endings, r".*([-+Z])", r"\1")).to_pylist()
+    return [dt.time.fromisoformat(f"00:00{zone}").utcoffset() for zone in zones]
 
 
 def _durations(entries: Any) -> Any:
@@ -245,7 +255,7 @@ def _strptime(text: str, date_format: str) -> dt.datetime:
     return dt.datetime.strptime(text, date_format)
 
 
-def _by_format(entries: Any, date_format: str) -> Any:
+def _by_format(entries: Any, conventions: Conventions, date_format: str) -> Any:
     entries = _with_offsets(entries) if "%Z" in date_format else entries
     full_format, ending = _completed(date_format)
     encoded = entries.dictionary_encode()
@@ -261,5 +271,7 @@ def _by_format(entries: Any, date_format: str) -> Any:
             if "%Z" in date_format:
                 raise _unreadable(entries, index, fault, IF_MISSING) from None
             raise BadEntry(index, fault, IF_MISSING) from None
+        if time.tzinfo and conventions.offsets is not None:
+            conventions.offsets.add(time.utcoffset())
         times.append(time.astimezone(dt.UTC) if time.tzinfo else time)
     return pa.array(times, None if times else pa.timestamp("us")).take(encoded.indices)

@@ -64,6 +64,7 @@ class Conventions:
     """How the file writes decimals and dates: as the caller said, or as its entries have shown."""
 
     def __init__(self, decimal: str | None, dayfirst: bool | None) -> None:
+        self.offsets: set[Any] | None = None  # from UTC, which are collected if this is a set
         given = {"decimal": decimal, "dayfirst": dayfirst}
         self.known: dict[str, Any] = {
             question: value for question, value in given.items() if value is not None

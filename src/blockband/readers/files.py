@@ -15,6 +15,7 @@ from blockband.readers.notes import file_left_out
 from blockband.readers.options import TextOptions
 from blockband.readers.parts import Part, Reading
 from blockband.readers.paths import File
+from blockband.readers.zones import in_zone
 
 FILE_COLUMN = "file"
 _READERS: dict[Format, str] = {"parquet": "parquet", "arrow": "ipc", "npy": "npy", "text": "text"}
@@ -33,13 +34,13 @@ def parts_of(files: list[File], reading: Reading) -> list[Part]:
         from blockband.readers.labels import with_written_labels
 
         parts |= {f: _changed(parts[f], with_written_labels) for f in files if f.format != "text"}
+    if tz := reading.zone.found(all_text=formats == {"text"}):
+        parts = {file: _changed(own, partial(in_zone, tz)) for file, own in parts.items()}
     if reading.by_file:
         for number, file in enumerate(files, 1):
             label = file.name or f"stream {number}"
             parts[file] = _changed(parts[file], partial(_labelled, label))
     filled = [part for file in files for part in parts[file] if part.rows]
-    if not filled and (reading.by_file or reading.selection.by):
-        raise ValueError("there are no rows to put in groups")
     for file in files if filled else ():
         if reading.by_file and not any(part.rows for part in parts[file]):
             reading.notify(file_left_out(file.name, "it has no rows"))

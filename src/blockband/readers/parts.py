@@ -11,6 +11,7 @@ from blockband.inputs.table import Table
 from blockband.readers.notes import Notify
 from blockband.readers.options import TextOptions
 from blockband.readers.spool import Spool
+from blockband.readers.zones import Zone
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], list[Any]]
 
@@ -28,6 +29,7 @@ class Reading:
 
     selection: Selection
     text: TextOptions
+    zone: Zone
     by_file: bool
     refuses_missing: bool
     each: Mapper  # maps work over threads

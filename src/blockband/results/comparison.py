@@ -183,7 +183,8 @@ class Comparison(Result, Tabular):
             level: That band's.
 
         Returns:
-            Each difference with its interval, the gap in mean x, the two counts, and the `block`.
+            Each difference with its interval, the gap in mean x, the two counts, the block's
+            `left` and `right` edges, and its number as `block`.
 
         Examples:
             >>> sides = bb.summarize_groups(x, y, side, edges=[0, 5, 10])
@@ -218,6 +219,7 @@ def compare_blocks(first: Blocks, second: Blocks, at_same_x: bool) -> Comparison
         "x_difference": first.gap_from(second, "x") * unit_of_x(first),
         "count": first.count.copy(),
         "other_count": second.count.copy(),
+        **dict(zip(("left", "right"), both.sides(), strict=True)),
         **category_column(first),
     }
     x = both.x_means()

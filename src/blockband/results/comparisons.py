@@ -16,6 +16,9 @@ from blockband.results.merging import aligned
 from blockband.results.result import Content, Result
 from blockband.results.tabular import Tabular, one_zone
 
+_HEADINGS = "x_mean difference sem lower upper x_difference count other_count left right"
+_NO_ROWS = dict.fromkeys(_HEADINGS.split(), np.empty(0))
+
 
 class Comparisons(Result, Tabular, Mapping[Any, Comparison]):
     """A mapping from label to Comparison.
@@ -77,7 +80,7 @@ class Comparisons(Result, Tabular, Mapping[Any, Comparison]):
             with blamed_on(label):
                 parts.append(own._figures(band, level))
         lengths = np.array([len(own.x_mean) for own in self.values()], np.int64)
-        return long_table(list(self), self.key_names, parts, lengths, {})
+        return long_table(list(self), self.key_names, parts or [_NO_ROWS], lengths, {})
 
     def _zones(self) -> Mapping[str, str | None]:
         return one_zone({own.tz for own in self.values() if own.x_mean.dtype.kind == "M"})
@@ -111,11 +114,13 @@ def compare_labels(
     key_names: Sequence[str],
     at_same_x: bool,
 ) -> Comparisons:
-    """One rare label must not stop the check of all the others, so it is only skipped."""
-    if not (mine and theirs):
-        side = "other summaries have" if mine else "summaries have"
-        raise ValueError(f"cannot compare, since the {side} no rows with a label")
-    if not mine.keys() & theirs.keys():
+    """One rare label must not stop the check of all the others, so it is only skipped.
+
+    So are all of them on a day without rows.
+    """
+    if mine and not theirs:
+        raise ValueError("cannot compare, since the other summaries have no rows with a label")
+    if mine and not mine.keys() & theirs.keys():
         raise ValueError("cannot compare summaries that have no label in common")
     items = {}
     skipped = dict.fromkeys({**mine, **theirs}, "it is in only one of the two")

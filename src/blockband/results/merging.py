@@ -19,6 +19,11 @@ _SAME_EDGES = Advice(
 )
 _SAME_ERRORS = Advice.naming("give both the same {}", "errors")
 _ALL_AT_ONCE = Advice("use summarize_chunks", "summarize all their rows in one run")
+_IN_A_STREAM = Advice(
+    "these are exact, but an Accumulator's merge; or use summarize_chunks",
+    "these are exact, but those of the library's Accumulator merge; or summarize all their rows "
+    "in one run",
+)
 
 
 def aligned(first: Blocks, second: Blocks, verb: str) -> tuple[Blocks, Blocks]:
@@ -55,7 +60,8 @@ def on_shared_blocks(groups: list[Blocks], may_differ: bool) -> list[Blocks]:
 def merged(first: Blocks, second: Blocks) -> Blocks:
     """Of one group each or, if they `merge_whole`, of the same groups."""
     if obstacle := _obstacle(first, second):
-        raise AdvisedError(f"summaries with {obstacle} cannot be merged", _ALL_AT_ONCE)
+        advice = _IN_A_STREAM if obstacle == "quantiles" else _ALL_AT_ONCE
+        raise AdvisedError(f"summaries with {obstacle} cannot be merged", advice)
     found = first.own_edges() if first.scheme == Scheme() else None  # in the first's own type
     first, second = aligned(first, second, "merge")
     found = found if first.scheme == Scheme() else None

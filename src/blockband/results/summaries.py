@@ -165,11 +165,12 @@ class Summaries(Result, Tabular, Mapping[Any, Summary]):
         chosen = {unambiguous(label): self[label] for label in labels}
         return summaries_of(chosen, self.key_names, self.of_columns, self.dropped)
 
-    def compare(self, other: "Summaries", *, at_same_x: bool = True) -> Comparisons:
+    def compare(self, other: "Summary | Summaries", *, at_same_x: bool = True) -> Comparisons:
         """`Summary.compare`, label by label.
 
         Args:
             other: Independent summaries on the same blocks, such as the baseline given to `like`.
+                One Summary serves for every label, and one for each column for all its groups.
             at_same_x: As for `Summary.compare`.
 
         Returns:
@@ -181,11 +182,25 @@ class Summaries(Result, Tabular, Mapping[Any, Summary]):
             >>> today.compare(baseline)["left"].difference.round(6)
             array([3., 3.])
         """
-        if not isinstance(other, Summaries):
-            raise TypeError(f"compare needs other Summaries, not {type(other).__name__}")
-        self._require_like_keys(other, "compare")
-        mine, theirs = ({k: own._blocks for k, own in side.items()} for side in (self, other))
+        if not isinstance(other, Summary | Summaries):
+            raise TypeError(f"compare needs a Summary or Summaries, not {type(other).__name__}")
+        sides = self, self._counterparts(other)
+        mine, theirs = ({k: own._blocks for k, own in side.items()} for side in sides)
         return compare_labels(mine, theirs, self.key_names, at_same_x)
+
+    def _counterparts(self, other: "Summary | Summaries") -> Mapping[Any, Summary]:
+        """By its own labels, from any baseline that `like` takes."""
+        if isinstance(other, Summary):
+            return dict.fromkeys(self, other)
+        mine, theirs = (len(own.key_names) - own.of_columns for own in (self, other))
+        if self.of_columns and mine and other.of_columns and not theirs:
+            keys = {label: label[0] for label in self}
+        elif self.of_columns and not other.of_columns and mine == theirs:
+            keys = {label: label[1:] if mine > 1 else label[1] for label in self}
+        else:
+            self._require_like_keys(other, "compare")
+            return other
+        return {label: other[key] for label, key in keys.items() if key in other}
 
     def _label_columns(self, taken: Sequence[str]) -> dict[str, Array]:
         return label_columns(list(self), self.key_names, taken)

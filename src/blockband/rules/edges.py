@@ -1,6 +1,6 @@
 """Blocks between given edges, which all groups share."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -28,6 +28,7 @@ from blockband.sources.source import Source
 @dataclass(slots=True)
 class OnEdges:
     edges: Edges
+    compared: Callable[[Array, Column], Array] = as_compared
 
     @classmethod
     def asked(cls, options: Mapping[str, Any]) -> "OnEdges | None":
@@ -41,7 +42,7 @@ class OnEdges:
     def block(self, source: Source, ys: Sequence[int], mapped: bool) -> list[Blocked]:
         head = typed_head(source, self.edges.time_axis)
         edges = self.edges.for_x(head.x)
-        layout = layout_on(as_compared(edges, head.x), head.x.axis, head.group_count)
+        layout = layout_on(self.compared(edges, head.x), head.x.axis, head.group_count)
         totals = source.fold(Accumulate(layout, ys, head.group_count))
         slots, bounds = _inner_slots(len(edges) - 1, head.group_count)
         found = []

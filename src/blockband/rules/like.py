@@ -13,6 +13,7 @@ from blockband.core.labels import all_labels
 from blockband.core.limits import require_room
 from blockband.inputs.column import Column
 from blockband.inputs.edges import Edges, as_compared, as_edges, kind_of
+from blockband.inputs.names import shared_name
 from blockband.inputs.table import NO_CODES
 from blockband.kernels.arrays import Array
 from blockband.kernels.rows import FIRST_SLOT, Rows
@@ -48,9 +49,14 @@ class Like:
             rule = self.rules[own[0]]
             _require_same_kind(self.baselines[own[0]], source)
             for blocked in rule.block(source, own, mapped):
-                blocked.blocks.cuts = _shared_cuts(self.baselines[own[0]])
+                blocked.blocks.cuts = _kept_cuts(self.baselines[own[0]])
                 blocked.blocks.scheme = blocked.blocks.scheme._replace(like=True)
                 yield blocked
+
+    def require_same_name(self, x: Column) -> None:
+        for baseline in self.baselines:
+            model = next(iter(_filled(baseline).values()))
+            shared_name("x", x.name, model.x_name, "the baseline")
 
     def allow_only_new_groups(self) -> None:
         """For a part of the rows, in which that is no sign of a wrong column."""
@@ -65,8 +71,10 @@ class Like:
         found = []
         for rule, table in zip(self.rules, tables, strict=True):
             if isinstance(rule, ByGroup):
-                edges = (rule.edges_of(label, x) for label in labels)
-                found += [replace(table.group(g), edges=own) for g, own in enumerate(edges)]
+                for g, label in enumerate(labels):
+                    edges = rule.edges_of(label, x)
+                    cuts = _cuts_among(rule.cuts, [edges])
+                    found.append(replace(table.group(g), edges=edges, cuts=cuts))
             else:
                 found.append(table)
         return found
@@ -93,14 +101,31 @@ def _held(axis: Axis, labelled: bool) -> str:
     return kind_of(axis.dtype) + zone * (axis.dtype.kind == "M")
 
 
-def _shared_cuts(baseline: Baseline) -> Array | None:
-    """Those that are an inner edge in all its groups, and so stay uncrossed when the ends open."""
-    tables = _filled(baseline).values()
-    if (cuts := next(iter(tables)).cuts) is None:
+def _kept_cuts(baseline: Baseline) -> Array | None:
+    """Those that are an inner edge in some group, and so stay uncrossed when the ends open."""
+    if not (tables := [own for own in _filled(baseline).values() if own.cuts is not None]):
         return None
-    for own in tables:
-        cuts = cuts[np.isin(cuts, own.own_edges()[1:-1])]
-    return cuts if len(cuts) else None
+    cuts = np.unique(np.concatenate([own.cuts for own in tables]))
+    return _cuts_among(cuts, [own.own_edges() for own in tables])
+
+
+def _cuts_among(cuts: Array | None, edges: Sequence[Array]) -> Array | None:
+    if cuts is None:
+        return None
+    kept = np.any([np.isin(cuts, own[1:-1]) for own in edges], axis=0)
+    return cuts[kept] if kept.any() else None
+
+
+def as_baseline_compared(edges: Array, x: Column) -> Array:
+    """An edge that was a float32, as its 0.2 shows by its digits, takes in all that round to it."""
+    if edges.dtype == np.float64:
+        with np.errstate(over="ignore"):
+            narrow = edges.astype(np.float32)
+            rounded = (narrow == edges) & (edges != np.floor(edges))
+            rounded[rounded] = narrow[rounded].astype(str).astype(float) != edges[rounded]
+            halfway = (edges + np.nextafter(narrow, -np.inf)) / 2
+        edges = np.where(rounded, np.nextafter(halfway, np.inf), edges)
+    return as_compared(edges, x)
 
 
 def _rule_like(baseline: Baseline) -> Rule:
@@ -113,7 +138,7 @@ def _rule_like(baseline: Baseline) -> Rule:
     # Equal counts may chance to give all the groups the same edges, but say nothing of a new one.
     given = isinstance(baseline, Blocks) or all(own.edges is not None for own in tables.values())
     shared = given and all(same_edges(first.values, own.values) for own in rest)
-    return OnEdges(first) if shared else ByGroup(edges, _shared_cuts(baseline))
+    return OnEdges(first, as_baseline_compared) if shared else ByGroup(edges, _kept_cuts(baseline))
 
 
 def opened_edges(baseline: Blocks) -> Edges:
@@ -175,7 +200,8 @@ class ByGroup:
                 f"the baseline has none of these groups: it has {next(iter(self.edges))!r} and "
                 f"so on, but they are {labels[0]!r} and so on"
             )
-        edges = [as_compared(self.edges_of(label, head.x), head.x) for label in labels or [None]]
+        edges = [self.edges_of(label, head.x) for label in labels or [None]]
+        edges = [as_baseline_compared(own, head.x) for own in edges]
         bounds = running_total(np.array([len(own) - 1 for own in edges]))
         require_room(int(bounds[-1]))
         layout = Layout(FIRST_SLOT + int(bounds[-1]), finder=OwnEdges.of(edges, head.x))
