@@ -267,8 +267,9 @@ def test_a_grouped_baseline_takes_batches_that_are_empty_or_all_new():
     stream = bb.Accumulator(like=baseline)
     stream.add("x", "y", ROWS[:0], by="shop")
     assert stream.summary().key_names == ("shop",)
+    assert list(stream.summary().compare(baseline).skipped) == list(baseline)
     with pytest.raises(ValueError, match="no rows with a label"):
-        stream.summary().compare(baseline)
+        baseline.compare(stream.summary())
     with pytest.raises(TypeError, match="would never match"):
         stream.add("x", "y", ROWS, by="code")
     new = ROWS.assign(shop="new")

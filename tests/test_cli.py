@@ -237,7 +237,7 @@ def test_saved_results_compare(run, on_saved):
         ("all.bb firms.bb", 1, "cannot merge the Summaries in firms.bb"),
         ("all.bb --only 3", 1, "needs a result that has groups"),
         ("all.bb --band quantile", 1, "--quantiles 0.025,0.5,0.975"),
-        ("firms.bb --against all.bb", 1, "has 40 groups; keep one with --only"),
+        ("all.bb --against firms.bb", 1, "has 40 groups; keep one with --only"),
         ("firms.bb --only 3 -o firms.bb", 1, "is the input"),
     ],
 )
@@ -291,7 +291,7 @@ def test_labels_stay_text_in_tables_and_pictures(run):
         ("--encoding none", "unknown encoding"),
         ("--ylim 0 nan -o a.png", "--ylim"),
         ("--by g --edges 0,1 --compare a b --band spread", "only the bands"),
-        ("--by g --edges 0,1 --against all.bb", "one --only"),
+        ("-y x --edges 0,1 --against all.bb", "give one -y"),
     ],
 )
 def test_mistakes_are_found_before_the_rows_are_read(run, options, message, tmp_path):

@@ -138,9 +138,11 @@ def test_a_small_group_leaves_new_groups_their_cuts():
 def test_a_change_of_float_is_no_drift(x, then, now):
     x, labels = x.repeat(10), ["a", "b"] * 50
     baseline = bb.summarize(x.astype(then), x, 5)
-    assert bb.summarize(x.astype(now), x, like=baseline).count.tolist() == [20] * 5
+    today = bb.summarize(x.astype(now), x, like=baseline)
+    assert today.count.tolist() == np.bincount(today.block_of(x.astype(now))).tolist() == [20] * 5
     groups = bb.summarize_groups(x.astype(then), x, labels, 5)
-    assert bb.summarize_groups(x.astype(now), x, labels, like=groups)["b"].count.tolist() == [10] * 5
+    today = bb.summarize_groups(x.astype(now), x, labels, like=groups)
+    assert today["b"].count.tolist() == [10] * 5
 
 
 @pytest.mark.parametrize("edge", [0.5, 0.1, 2.0**30])

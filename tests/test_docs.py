@@ -95,7 +95,10 @@ def plots(page):
 def recipes(page):
     assert page.daily["count"].sum() == sum(map(len, page.batches))
     assert (page.table.flatness_pvalue < 1e-6).sum() == 1
-    assert (page.stability < 0.01).all()
+    assert (page.alarms.sum(), len(page.alarms)) == (4, 184)
+    broken = page.later.assign(error=page.later.error + 0.5 * (page.later.origin == "JFK"))
+    assert (page.drift_in(broken) > page.limits).any(axis=1).all()
+    assert 0 in page.today["carrier"].count and all(0 < own < 0.25 for own in page.shifts.values())
     assert (
         page.returns.lower[4] < page.returns.upper[2]
         and page.returns.y_mean.is_monotonic_increasing

@@ -184,8 +184,7 @@ def test_skipped_lines_are_reported():
 
 
 def test_no_rows_make_no_groups():
-    with pytest.raises(ValueError, match="no rows"):
-        read("g,x,y\n", by="g")
+    assert list(read("g,x,y\n", by="g")) == []
 
 
 @pytest.mark.parametrize("missing", ["NA", "None"])

@@ -117,7 +117,8 @@ class Accumulator(Result):
         labels = tally if isinstance(tally, Summaries) else ()
         places = dict(zip(labels, content["places"] or (), strict=False))
         ordered = None if labels and not places else places
-        form = units and Form(groupings(tally), units, ordered, content["names"])
+        names = content.get("names") or [""] * len(units or ())
+        form = units and Form(groupings(tally), units, ordered, names)
         return cls._of(_State(Plan.from_content(content["options"]), form, tally))
 
     def add(

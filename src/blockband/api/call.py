@@ -105,7 +105,7 @@ class Call:
         if (x := source.head().x).vocabulary is not None and self.options["like"] is None:
             request = request._replace(rule=Categories.of(self.options, x, self._x_is_alone))
         if isinstance(request.rule, Like) and self._x_is_alone:
-            request.rule.require_same_name(x)
+            request.rule.require_same_x(source)
         return run(source, request, range(len(self.selection.ys)))
 
     def result(self, source: Source) -> Summary | Summaries:

@@ -12,9 +12,7 @@ MOST_SKETCHED = 100_000  # blocks with approximate quantiles
 def require_two_rows(rows: int, usable: int) -> None:
     if usable < 2:
         lost = f" after dropping {rows - usable} with a missing value (NaN, NaT, null) or weight 0"
-        cause = (
-            lost * (rows > usable) if rows else "; if this is a stream, it may be used up"
-        )
+        cause = lost * (rows > usable) if rows else "; if this is a stream, it may be used up"
         raise ValueError(f"at least two rows are needed, not {usable}{cause}")
 
 

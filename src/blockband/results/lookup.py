@@ -19,7 +19,7 @@ from blockband.inputs.x_column import is_text
 from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.rows import FIRST_SLOT
 from blockband.rules.edges import is_untyped, layout_on
-from blockband.rules.like import require_intervals
+from blockband.rules.like import as_baseline_compared, require_intervals
 
 NO_BLOCK = -1
 
@@ -129,7 +129,7 @@ def _between_edges(table: Blocks, x: Column) -> Array:
     edges = table.own_edges()
     if table.scheme.every is not None:  # a further block takes what lies on the last edge
         edges = np.append(edges, edges[-1:])
-    numbers = _places(edges, x)
+    numbers = _places(as_baseline_compared(edges, x) if table.scheme.like else edges, x)
     return np.where((numbers >= 0) & (numbers < len(table)), numbers, NO_BLOCK)
 
 

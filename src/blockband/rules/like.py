@@ -53,10 +53,11 @@ class Like:
                 blocked.blocks.scheme = blocked.blocks.scheme._replace(like=True)
                 yield blocked
 
-    def require_same_name(self, x: Column) -> None:
+    def require_same_x(self, source: Source) -> None:
         for baseline in self.baselines:
+            _require_same_kind(baseline, source)  # which says more
             model = next(iter(_filled(baseline).values()))
-            shared_name("x", x.name, model.x_name, "the baseline")
+            shared_name("x", source.head().x.name, model.x_name, "the baseline")
 
     def allow_only_new_groups(self) -> None:
         """For a part of the rows, in which that is no sign of a wrong column."""
