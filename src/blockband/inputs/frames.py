@@ -11,6 +11,7 @@ from blockband.core.zones import zone_name
 from blockband.inputs.arrays import ZARR_ADVICE
 from blockband.inputs.column import SMALL_PIECE, Column, Pieces, as_one
 from blockband.inputs.hashing import ARROW_LAYOUTS
+from blockband.inputs.intervals import as_durations
 from blockband.inputs.lazy_tables import is_lazy
 from blockband.kernels.arrays import Array
 from blockband.kernels.rows import NO_LABEL
@@ -91,8 +92,6 @@ def _as_arrow(values: Any) -> Any:
 
         values = pc.run_end_decode(values)
     if pa.types.is_interval(values.type):
-        from blockband.inputs.intervals import as_durations
-
         return as_durations(values)
     usual = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
     return next((values.cast(to) for kind, to in usual.items() if values.type == kind), values)

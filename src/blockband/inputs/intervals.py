@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
 _PARTS = np.dtype([("months", "i4"), ("days", "i4"), ("nanoseconds", "i8")])
 _DAY = 86_400 * 10**9
@@ -11,6 +10,8 @@ _DAY = 86_400 * 10**9
 
 def as_durations(intervals: Any) -> Any:
     """Of a chunked array. A day is 24 hours."""
+    import pyarrow as pa
+
     whole = intervals.combine_chunks()
     missing = whole.is_null().to_numpy(zero_copy_only=False)
     parts = np.frombuffer(whole.buffers()[1], _PARTS, whole.offset + len(whole))[whole.offset :]
