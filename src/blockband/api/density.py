@@ -15,7 +15,7 @@ from blockband.plotting.trace import Raster
 from blockband.results.summaries import Summaries
 from blockband.results.summary import Summary
 from blockband.sources.source import Source
-from blockband.stats.view import view_of
+from blockband.stats.view import Seen, view_of
 
 _FEWEST, _MOST, _MOST_IN_PANEL = 120, 420, 220  # pixels across; fewer rows get larger ones
 _ASPECT = 0.6
@@ -50,15 +50,17 @@ def rasters_of(
     sharey = look.get("sharey")
     if sharey is None:
         sharey = len({own.source.head().ys[own.y].name for own in panels.values()}) == 1
-    passes: dict[Hashable, dict[Hashable, _Panel]] = {}
+    passes: dict[tuple[int, int, Hashable], dict[Hashable, _Panel]] = {}
     for label, own in panels.items():
         passes.setdefault((id(own.source), own.y, sharey or (label,)), {})[label] = own
+    x_views = {
+        id(source): _view([own for own in panels.values() if own.source is source], "x", look, {})
+        for source in {id(own.source): own.source for own in panels.values()}.values()
+    }
     rasters: dict[Hashable, Raster] = {}
-    for together in passes.values():
-        source, y, _ = next(iter(together.values()))
-        same_x = [own for own in panels.values() if own.source is source]
-        x_view = _view(same_x, "x", look, source.head().x)
-        y_view = _view((panels if sharey else together).values(), "y", look, source.head().ys[y])
+    for (source, *_), together in passes.items():
+        x_view = x_views[source]
+        y_view = _view([*(panels if sharey else together).values()], "y", look, x_views)
         rasters |= _counted(together, x_view, y_view, _MOST_IN_PANEL if len(panels) > 1 else _MOST)
     return rasters
 
@@ -88,13 +90,23 @@ def _parts(result: Summaries, label: Any) -> tuple[Hashable, Hashable]:
     return label[0], label[1:] if len(label) > 2 else label[1]
 
 
-def _view(panels: Iterable[_Panel], name: Any, look: Mapping[str, Any], column: Column) -> Scale:
-    """With the ends that were asked for, and no pixels yet."""
+def _view(
+    panels: Sequence[_Panel], name: Any, look: Mapping[str, Any], x_views: Mapping[int, Scale]
+) -> Scale:
+    """With the ends that were asked for, and no pixels yet. `x_views` are by their source's id."""
     log = bool(look.get(f"log{name}"))
+    column = _column(panels[0].source.head(), panels[0], name)
     if column.vocabulary is not None:
         count = max(len(column.vocabulary), 1)
         return Scale(-0.5, count - 0.5, count)
-    ends = list(view_of((own for panel in panels for own in panel.groups.values()), name, log))
+    seen = []
+    for panel in panels:
+        x_view, least = x_views.get(id(panel.source), Scale(-np.inf, np.inf, 0)), 0.0
+        if log:
+            logs = scaled(_column(panel.source.sample(_SAMPLED), panel, name), log)
+            least = 10 ** logs[np.isfinite(logs)].min(initial=np.inf)
+        seen += [Seen(own, _ends(x_view), least) for own in panel.groups.values()]
+    ends = list(view_of(seen, name, log))
     asked = look.get(f"{name}lim")
     for side, end in enumerate(as_limits(asked, column.axis.dtype.kind, column.tz, ordered=True)):
         if is_time(end):
@@ -103,6 +115,14 @@ def _view(panels: Iterable[_Panel], name: Any, look: Mapping[str, Any], column: 
             ends[side] = math.log10(end) if log else float(end)
     low, high = sorted(map(float, ends))
     return Scale(low, high if high > low else low + (abs(low) or 1), 0, log)
+
+
+def _column(table: Table, panel: _Panel, name: str) -> Column:
+    return table.x if name == "x" else table.ys[panel.y]
+
+
+def _ends(scale: Scale) -> Any:
+    return 10.0 ** np.array(scale[:2]) if scale.log else np.array(scale[:2])
 
 
 def _counted(
@@ -132,8 +152,7 @@ def _counted(
 
 def _corners(across: Scale, up: Scale, step: float) -> Any:
     """Times are in seconds."""
-    x, y = (10.0 ** np.array(own[:2]) if own.log else np.array(own[:2]) for own in (across, up))
-    return x * step, y
+    return _ends(across) * step, _ends(up)
 
 
 def _with_pixels(view: Scale, pixels: int, sample: Column) -> Scale:

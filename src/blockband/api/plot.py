@@ -135,7 +135,7 @@ def in_view(
     # On an axis of times, numbers are Matplotlib's own.
     kinds = {is_time(end) for end in ends if end is not None}
     fixed = any(call.options[name] is not None for name in ("edges", "like", "range"))
-    if kinds == {head.x.axis.timed} and not fixed:
+    if kinds == {head.x.axis.timed} and not fixed and head.x.vocabulary is None:
         if isinstance(source, Device):
             raise ValueError("xlim= needs edges= for arrays on a GPU; or set it on the Axes later")
         call.request = call.request._replace(rule=rule(as_edges(ends), call.request.rule))

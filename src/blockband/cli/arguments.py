@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -29,7 +30,9 @@ class _Once(argparse.Action):
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     """With `saved`, whether the files hold results rather than rows."""
     parser, about_rows = _parser()
-    options = parser.parse_intermixed_args(arguments)
+    options = parser.parse_intermixed_args(
+        _with_pairs(sys.argv[1:] if arguments is None else arguments)
+    )
     given = [action for action in about_rows if getattr(options, action.dest) != action.default]
     options.saved = not (options.x or options.y)
     if options.saved and given:
@@ -38,6 +41,19 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     if not (options.saved or (options.x and options.y)):
         parser.error("rows need both -x and -y")
     return options
+
+
+def _with_pairs(arguments: Sequence[str]) -> list[str]:
+    """Two ends may be written A B or A,B, whichever their flag declares."""
+    words = list(arguments)
+    for at in reversed(range(words.index("--") if "--" in words else len(words))):
+        flag, attached, value = words[at].partition("=")
+        given = [value] if attached else words[at + 1 : at + 3]
+        if flag in ("--xlim", "--ylim") and given and given[0].count(",") == 1:
+            words[at : at + 1 + (not attached)] = flag, *map(str.strip, given[0].split(","))
+        elif flag == "--range" and len(given) == 2 and "," not in given[0]:
+            words[at : at + 3] = [f"{flag}={','.join(given)}"]
+    return words
 
 
 def parse_compile(arguments: Sequence[str]) -> argparse.Namespace:
@@ -195,8 +211,8 @@ def _add_picture(group: argparse._ArgumentGroup) -> argparse.Action:
     add("--facet", action="store_true", help="one panel for each group")
     add("--free-y", action="store_false", dest="sharey", default=None, help="a y scale per panel")
     add("--xlim", type=_edge, nargs=2, metavar=("LOW", "HIGH"),
-        help="the range of the x axis, whose rows are blocked afresh")  # fmt: skip
-    add("--ylim", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the range of the y axis")
+        help="the x axis, whose rows are blocked afresh; LOW, or ,HIGH leaves an end open")  # fmt: skip
+    add("--ylim", type=_end, nargs=2, metavar=("LOW", "HIGH"), help="likewise, of the y axis")
     add("--logx", action="store_true", help="logarithmic x axis")
     add("--logy", action="store_true", help="logarithmic y axis")
     add("--title", help="a title above the picture")
@@ -252,6 +268,10 @@ def _numbers(text: str) -> list[float]:
         return [float(part) for part in text.split(",")]
     except ValueError:
         raise argparse.ArgumentTypeError(f"must be numbers and commas, not {text!r}") from None
+
+
+def _end(text: str) -> float | None:
+    return _numbers(text)[0] if text else None
 
 
 def _edges(text: str) -> list[object]:

@@ -63,7 +63,7 @@ class KeepTails(Job[Tails]):
 def outer_quantiles(
     source: Source, view: ByResidual, sizes: Array, levels: Floats
 ) -> Floats | None:
-    """Slots × levels, for slots of these sizes; or None where this way does not serve."""
+    """At slots × levels, for slots of these sizes; or None where this way does not serve."""
     whole, tail = source.whole(), float(np.minimum(levels, 1 - levels).max())
     plain = whole is not None and whole.weights is None and view.layout.listed is None
     if not plain or tail > _MOST_TAIL or sizes.sum() < _LEAST_ROWS * len(sizes):
@@ -81,7 +81,7 @@ def outer_quantiles(
     for start, count in zip(tails.starts.tolist(), tails.beyond.tolist(), strict=False):
         tails.values[start : start + count].sort()
     found = np.where(upper, -1, 1) * tails.values.take(tails.starts[own] + depths, mode="clip")
-    values = np.full((len(sizes), len(levels)), np.nan)
+    values = np.full(levels.shape, np.nan)
     ranks.fill(values, np.where(depths < kept, found, job.fences.take(own)), sizes)
     return values
 

@@ -80,13 +80,13 @@ class Collect(Job[Collected]):
 class Ranks:
     """The ranks that the levels need, in slots whose sizes or weights are known only later."""
 
-    levels: Floats
+    levels: Floats  # slots × levels
     weighted: bool
     order: Array = field(init=False)  # of the last targets, among filled slots × ranks
 
     def targets(self, totals: Array) -> Targets:
         filled = totals.nonzero()[0]
-        ranks = _ranks(totals[filled], self.levels, self.weighted)
+        ranks = _ranks(totals[filled], self.levels[filled], self.weighted)
         self.order = ranks.argsort(axis=1, kind="stable")
         self.order += ranks.shape[1] * np.arange(len(filled))[:, None]
         return Targets(filled.repeat(ranks.shape[1]), ranks.take(self.order.ravel()))
@@ -96,9 +96,8 @@ class Ranks:
         values = np.empty(self.order.shape)
         values.put(self.order, found)
         filled = sizes.nonzero()[0]
-        into[filled] = (
-            values if self.weighted else _interpolated(values, sizes[filled], self.levels)
-        )
+        levels = self.levels[filled]
+        into[filled] = values if self.weighted else _interpolated(values, sizes[filled], levels)
 
 
 @dataclass(frozen=True)
@@ -124,14 +123,16 @@ class Quantiles:
 
 
 def quantiles_in(source: Source, view: ByY, levels: Floats) -> Floats:
-    """Slots × levels, of the values that the view gives."""
+    """Slots × levels, of the values that the view gives. Each slot may have its own levels."""
     layout = view.layout
     slots = layout.size - FIRST_SLOT
-    require_quantile_room(slots - layout.outer, len(levels))
+    count = levels.shape[-1]
+    require_quantile_room(slots - layout.outer, count)
+    levels = np.broadcast_to(levels, (layout.size, count))[FIRST_SLOT:]
     ranks = Ranks(levels, source.head().weights is not None)
     few = (len(source) <= AT_ONCE and source.whole() is not None) or layout.listed is not None
-    dense = len(source) <= min(_ROWS_PER_QUANTILE * slots * len(levels), 2**31 - 1)
-    values = np.full((layout.size, len(levels)), np.nan)
+    dense = len(source) <= min(_ROWS_PER_QUANTILE * slots * count, 2**31 - 1)
+    values = np.full((layout.size, count), np.nan)
     if few or dense:
         rows = view(source.head()) if few else _joined(source.fold(Collect(view)))
         _select_at_once(values[FIRST_SLOT:], rows, ranks)
@@ -140,12 +141,13 @@ def quantiles_in(source: Source, view: ByY, levels: Floats) -> Floats:
     return values
 
 
-def _select_at_once(into: Floats, rows: Rows, ranks: Ranks) -> None:
+def _select_at_once(into: Floats, rows: Rows, every: Ranks) -> None:
     """Fill slots × levels, a batch of slots at a time: the targets take far more room than that."""
     order, bounds = grouped(rows.groups, len(into))
-    weights = rows.weights if ranks.weighted else None
-    step = max(_BATCH // len(ranks.levels), 1)
+    weights = rows.weights if every.weighted else None
+    step = max(_BATCH // into.shape[1], 1)
     for first in range(0, len(into), step):
+        ranks = Ranks(every.levels[first : first + step], every.weighted)
         ends = bounds[first : first + step + 1]
         own = order[ends[0] : ends[-1]]
         keys = keys_of(rows.x.take(own))
@@ -157,7 +159,7 @@ def _select_at_once(into: Floats, rows: Rows, ranks: Ranks) -> None:
 
 
 def _select_in_passes(into: Floats, source: Source, view: ByY, ranks: Ranks) -> None:
-    guess = partial(np.full_like, fill_value=len(ranks.levels))
+    guess = partial(np.full_like, fill_value=into.shape[1])
     wanted = Wanted(view, len(into), guess, ranks.targets, ranks.weighted)
     search = count_cells(source, map_cells(source, wanted), wanted)
     chosen = np.zeros(search.grid.size, bool)
@@ -185,7 +187,7 @@ def _ranks(totals: Array, levels: Floats, weighted: bool) -> Array:
 
 def _interpolated(neighbours: Floats, sizes: Array, levels: Floats) -> Floats:
     """NumPy's default rule, stepping from the nearer neighbour as it does."""
-    low, high = neighbours[:, : len(levels)], neighbours[:, len(levels) :]
+    low, high = neighbours[:, : levels.shape[1]], neighbours[:, levels.shape[1] :]
     way = (sizes[:, None] - 1) * levels % 1
     gap = high - low
     return np.asarray(np.where(way < 0.5, low + gap * way, high - gap * (1 - way)))

@@ -1,11 +1,11 @@
 """Quantiles of the residuals about each block's line, for plots of scatter that is not normal."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from blockband.core.blocks import Figure
+from blockband.core.blocks import Blocks, Figure
 from blockband.kernels.arrays import Floats
 from blockband.passes.device import Device
 from blockband.passes.moments import Blocked
@@ -15,10 +15,16 @@ from blockband.passes.residuals import ByResidual
 from blockband.sources.source import Source
 from blockband.stats.scatter import RESIDUALS, automatic_kind
 
+_CHANCE = 3  # standard errors, within which a block's own slope says nothing new
+
 
 @dataclass(frozen=True)
 class ResidualQuantiles:
-    """The figure's headings are the levels asked for, and its settings those that it took."""
+    """Each is the inner of two: about the block's line, and about its mean.
+
+    A wrong slope smears an edge outward, and a hard edge need not follow the mean: that of a
+    positive y stays near 0 however the mean rises.
+    """
 
     levels: Sequence[float]
     name = RESIDUALS
@@ -28,15 +34,35 @@ class ResidualQuantiles:
         groups = map(blocks.group, range(blocks.group_count))
         if isinstance(source, Device) or source.head().controls or automatic_kind(groups) != "sd":
             return None
-        levels = _for_new_rows(np.array(self.levels), float(np.nanmedian(blocks.size)))
-        lines = blocked.by_slot()
-        means = lines.mean_parts("x"), lines.mean_parts("y")[0]
-        view = ByResidual(blocked.layout, y, *means, np.nan_to_num(lines.slope))
-        values = outer_quantiles(source, view, lines.count.copy(), levels)
-        values = quantiles_in(source, view, levels) if values is None else values
-        return Figure(list(map(str, self.levels)), values, levels.tolist())
+        lines, asked = blocked.by_slot(), np.array(self.levels)
+        levels = _for_new_rows(asked, np.nan_to_num(lines.size)[:, None])
+        slopes = np.zeros(len(lines))
+        slopes[blocked.slots] = _steady_slopes(blocks)
+        view = ByResidual(
+            blocked.layout, y, lines.mean_parts("x"), lines.mean_parts("y")[0], slopes
+        )
+        found = []
+        for own in (view, replace(view, slopes=0 * slopes))[: 1 + int(slopes.any())]:
+            values = outer_quantiles(source, own, lines.count.copy(), levels)
+            found.append(quantiles_in(source, own, levels) if values is None else values)
+        inner = np.where(asked < 0.5, np.max(found, axis=0), np.min(found, axis=0))
+        return Figure(list(map(str, self.levels)), inner, list(self.levels))
 
 
-def _for_new_rows(levels: Floats, rows: float) -> Floats:
+def _steady_slopes(blocks: Blocks) -> Floats:
+    """That of the means on either side, which is far less noisy, unless a block refutes it."""
+    filled = blocks.count.nonzero()[0]
+    group = np.searchsorted(blocks.bounds, filled, "right")
+    joined = np.diff(group) == 0
+    before, after = np.arange(len(blocks)), np.arange(len(blocks))
+    before[filled[1:][joined]], after[filled[:-1][joined]] = filled[:-1][joined], filled[1:][joined]
+    rise, run = (blocks.take(after).gap_from(blocks.take(before), name) for name in ("y", "x"))
+    with np.errstate(all="ignore"):
+        trend, error = rise / run, np.sqrt(blocks.residual / blocks.xx / (blocks.df - 1))
+        slopes = np.where(np.abs(blocks.slope - trend) <= _CHANCE * error, trend, blocks.slope)
+    return np.nan_to_num(slopes)
+
+
+def _for_new_rows(levels: Floats, rows: Floats) -> Floats:
     """A new row falls below the k-th of m with the chance k/(m + 1), and not (k − 1)/(m − 1)."""
-    return np.asarray(np.clip((levels * (rows + 1) - 1) / max(rows - 1, 1), 0, 1))
+    return np.asarray(np.clip((levels * (rows + 1) - 1) / np.maximum(rows - 1, 1), 0, 1))

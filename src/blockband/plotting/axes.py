@@ -13,12 +13,12 @@ from blockband.core.zones import as_zone, zone_name
 from blockband.kernels.arrays import Array
 from blockband.plotting.limits import as_limits, require_scale
 from blockband.plotting.look import Look, as_text
-from blockband.plotting.ticks import RoundLogs, tick_text
+from blockband.plotting.ticks import Dates, LogTexts, Numbers, RoundLogs
 from blockband.plotting.trace import Trace
 
 _SECONDS = {"days": 86400.0, "hours": 3600.0, "minutes": 60.0, "seconds": 1.0}
 _CALENDAR = np.array(["0001-01-01", "9999-12-31T23:59:59"], "M8[s]")
-_NARROW = 3.5  # inches of Axes, which have room for only a few ticks
+_NARROW = 3.5  # inches of Axes, for which a legend takes smaller type
 _LONG = 24  # characters of a label that may need wrapping
 _UNITS: WeakKeyDictionary[Axes, str] = WeakKeyDictionary()  # that each shows its durations in
 
@@ -31,16 +31,16 @@ def prepared(ax: Axes | None, trace: Trace, look: Look) -> Axes:
         import matplotlib.pyplot as plt
 
         ax = plt.subplots(layout="constrained")[1]
-    note, narrow = None, is_narrow(ax)
+    note = None
     if x.dtype.kind == "M":
-        _use_dates(ax, trace.tz, narrow)
+        _use_dates(ax, trace.tz)
         note = trace.tz
     elif x.dtype.kind == "m":
         note = _UNITS[ax] = _duration_unit(ax, look.longest or longest(x))
-    elif isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
-        whole = (trace.extents[0] if trace.extents else x).dtype.kind in "iu"
-        few = {"nbins": min(max(int(2 * ax.bbox.width / ax.figure.dpi), 2), 4)}
-        locator.set_params(integer=whole, **few if narrow else {})
+    if isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
+        vars(own := Numbers()).update(vars(locator))
+        own.set_params(integer=(trace.extents[0] if trace.extents else x).dtype.kind in "iu")
+        ax.xaxis.set_major_locator(own)
     ax.set_xlabel(ax.get_xlabel() or as_text(trace.x_name + f" ({note})" * bool(note)))
     ax.set_ylabel(ax.get_ylabel() or as_text(trace.y_name))
     if len(trace.y_name) > _LONG:
@@ -70,16 +70,16 @@ def _duration_unit(ax: Axes, seconds: float) -> str:
 def _use_logs(set_scale: Any, axis: Any) -> None:
     set_scale("log")
     axis.set_major_locator(RoundLogs())
-    axis.set_major_formatter(tick_text)
+    axis.set_major_formatter(LogTexts())
     axis.set_minor_formatter(NullFormatter())
 
 
-def _use_dates(ax: Axes, tz: str | None, narrow: bool) -> None:
+def _use_dates(ax: Axes, tz: str | None) -> None:
     dates: Any = import_module("matplotlib.dates")  # which has no type annotations
 
     if not ax.xaxis.have_units():
         zone = as_zone(zone_name(tz)) if tz else None
-        locator = dates.AutoDateLocator(zone, **{"minticks": 2, "maxticks": 5} if narrow else {})
+        locator: Any = Dates(zone)
         locator.view_limits = partial(_within_calendar, 1.0 if zone else 1e-5)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))

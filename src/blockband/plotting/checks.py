@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import is_color_like
 from matplotlib.lines import Line2D
 
@@ -19,11 +18,12 @@ def require_look(options: Mapping[str, Any]) -> None:
     choice(look.chosen["slope"], "slope", ("local", "global"))
     for axis in "xy":
         require_limits(options.get(f"{axis}lim"), f"{axis}lim")
-    palette = () if look.palette is None else look.palette
-    for colour in palette.values() if isinstance(palette, Mapping) else palette:
-        if not is_color_like(colour):
-            raise ValueError(f"{colour!r} is not a colour")
-    Line2D([], []).set(**normalize_kwargs(look.line, Line2D))  # which checks their values
+    for name, palette in look.palettes.items():
+        for value in palette.values() if isinstance(palette, Mapping) else palette:
+            if name == "color" and not is_color_like(value):
+                raise ValueError(f"{value!r} is not a colour")
+            Line2D([], []).set(**{name: value})
+    Line2D([], []).set(**look.line)  # which checks their values
 
 
 def require_canvas(given: Any, panels: int | None) -> None:

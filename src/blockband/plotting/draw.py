@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patheffects import withStroke
@@ -32,15 +31,16 @@ class Part(NamedTuple):
     marked: bool  # whether all have few blocks
 
 
-def draw_blocks(ax: Axes, trace: Trace, look: Look, part: Part) -> None:
+def draw_blocks(ax: Axes, trace: Trace, look: Look, part: Part) -> Line2D:
     named = part.group is None
-    look = replace(look, line={"label": _name(trace, part)} | look.line)
+    look = replace(look, line=look.line | {"label": _name(trace, part, look.line.get("label"))})
     if trace.categories is not None:
         look = replace(look, chosen=look.chosen | {"style": "dots"})
         trace = trace._replace(x=placed(ax, trace.categories, part.turn, part.crowd))
     trace = trace if look.dots else broken(trace, look.chosen["logx"])
     x = positions(ax, trace.x)
-    colour = _draw_line(ax, x, trace, look, part).get_color()
+    line = _draw_line(ax, x, trace, look, part)
+    colour = line.get_color()
     _draw_shades(ax, x, trace.shades, look, colour, part)
     filled = np.isfinite(trace.line.y)
     if look.dots and look.chosen["extents"] and trace.extents:
@@ -53,12 +53,16 @@ def draw_blocks(ax: Axes, trace: Trace, look: Look, part: Part) -> None:
         label = f"least-squares line, {trace.fit.name}" if named else None
         colour = ax.xaxis.label.get_color() if named else colour
         ax.plot(x[filled], trace.fit.y[filled], "--", color=colour, lw=1, label=label)
+    return line
 
 
-def _name(trace: Trace, part: Part) -> str:
+def _name(trace: Trace, part: Part, label: str | None) -> str:
     if part.group is None:
-        return ", ".join(filter(None, (trace.line.name, trace.adjusted)))
-    return f"{part.group}: {trace.fit.name}" if trace.fit else part.group
+        return (
+            ", ".join(filter(None, (trace.line.name, trace.adjusted))) if label is None else label
+        )
+    group = f"{label}, {part.group}" if label else part.group
+    return f"{group}: {trace.fit.name}" if trace.fit else group
 
 
 def _draw_line(ax: Axes, x: Array, trace: Trace, look: Look, part: Part) -> Line2D:
@@ -76,7 +80,7 @@ def _draw_line(ax: Axes, x: Array, trace: Trace, look: Look, part: Part) -> Line
         line |= {"markevery": marks.tolist()} if marks.any() else {"marker": "None"}
     elif part.crowd == 1:
         line["markersize"] = 3.5
-    (drawn,) = ax.plot(x, y, **line | normalize_kwargs(look.line, Line2D))
+    (drawn,) = ax.plot(x, y, **line | look.line)
     if look.rasters and not drawn.get_path_effects():
         width = HALO + (drawn.get_markeredgewidth() if look.dots else drawn.get_linewidth())
         drawn.set_path_effects([withStroke(linewidth=width, foreground=ax.get_facecolor())])

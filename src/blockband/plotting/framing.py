@@ -56,9 +56,9 @@ def framing(ax: Axes, traces: Sequence[Trace], look: Look, raster: Raster | None
         ax.images[-1].sticky_edges.x[:], ax.images[-1].sticky_edges.y[:] = x, y
         _scale_to(ax, before, np.column_stack([x, y]))
     elif xlim is not None and first.categories is None:
-        points = np.concatenate([own for trace in traces for own in _points(ax, trace)])
-        low, high = sorted(ax.get_xlim())
-        _scale_to(ax, before, points[(low <= points[:, 0]) & (points[:, 0] <= high)])
+        ends = sorted(ax.get_xlim())
+        points = [_within(own, *ends) for trace in traces for own in _points(ax, trace)]
+        _scale_to(ax, before, np.concatenate(points))
 
 
 def _points(ax: Axes, trace: Trace) -> Iterator[Array]:
@@ -68,6 +68,14 @@ def _points(ax: Axes, trace: Trace) -> Iterator[Array]:
         yield np.column_stack([x, y])
     if trace.dots:
         yield np.column_stack([as_numbers(ax, trace.dots[0]), trace.dots[1]])
+
+
+def _within(points: Array, low: float, high: float) -> Array:
+    """With those where the line through them leaves the view."""
+    x, y = points[np.argsort(points[:, 0])[: np.isfinite(points[:, 0]).sum()]].T
+    heights = np.interp([low, high], x, y, np.nan, np.nan) if len(x) else [np.nan] * 2
+    inside = (low <= x) & (x <= high)
+    return np.column_stack([[*x[inside], low, high], [*y[inside], *heights]])
 
 
 def _scale_to(ax: Axes, before: Array, points: Array) -> None:

@@ -3,7 +3,7 @@
 import math
 import re
 import textwrap
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,9 +66,11 @@ class FittedLegend(Legend):
     axes: Axes
     _automatic = False
 
-    def __init__(self, ax: Axes, entries: Callable[[], Entries], above: list[Axes]) -> None:
+    def __init__(
+        self, ax: Axes, entries: Callable[[], Entries], above: list[Axes], asked: Mapping[str, Any]
+    ) -> None:
         """`above` has any panels that it serves, which are too small to hold it."""
-        self._entries, self._above, self._place = entries, above, "best"
+        self._entries, self._above, self._asked, self._place = entries, above, asked, "best"
         self._stand: Hashable = None
         self._setting: Hashable = None
         self._room = 0.0  # the inches that it was fitted to
@@ -86,12 +88,14 @@ class FittedLegend(Legend):
     def _build(self, ax: Axes, columns: int, framed: bool, between: str) -> None:
         """Matplotlib lays a legend out only when it makes one."""
         self._automatic, (handles, labels, title) = False, self._entries()
-        size = "x-small" if is_narrow(ax) else "small"
+        size = self._asked.get("fontsize", "x-small" if is_narrow(ax) else "small")
         form: dict[str, Any] = {"fontsize": size, "title_fontsize": size, "alignment": "left"}
         form |= {"ncols": columns, "columnspacing": 1.2, "labelspacing": 0.35}
         form |= {} if framed else {"frameon": False, "borderpad": 0}
-        super().__init__(ax, handles, labels, loc="center", title=between.join(title), **form)
-        self._automatic, self._as_built = True, self._appearance()
+        form |= {"loc": "best", "title": between.join(title), **self._asked}
+        super().__init__(ax, handles, labels, **form)
+        self._automatic = not {"loc", "bbox_to_anchor"} & self._asked.keys()
+        self._as_built = self._appearance()
 
     def _appearance(self) -> Any:
         texts = [(t.get_text(), hash(t.get_fontproperties()), t.get_color()) for t in self._texts()]

@@ -40,8 +40,10 @@ def is_time(end: Any) -> bool:
 
 def _as_end(end: Any, kind: str, tz: str | None) -> Any:
     """A time without a zone is in the axis's own, as the ticks are."""
-    if not (is_time(end) or isinstance(end, str | dt.date | dt.timedelta)) or kind == "O":
+    if not (is_time(end) or isinstance(end, str | dt.date | dt.timedelta)):
         return end
+    if kind == "O":
+        raise ValueError(f"an axis of categories cannot end at {end!r}; they stand at 0, 1, 2, …")
     try:
         time = as_time(end)
     except ValueError:

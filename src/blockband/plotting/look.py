@@ -5,17 +5,19 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+from matplotlib.cbook import normalize_kwargs
 from matplotlib.colors import is_color_like
 from matplotlib.lines import Line2D
 
 from blockband.core.checks import choice
 from blockband.core.labels import label_text
 from blockband.core.options import defaults_of
-from blockband.plotting.options import LookOptions, Palette, PlotOptions
+from blockband.plotting.options import LookOptions, PlotOptions
 from blockband.plotting.trace import Rasters
 
 _DEFAULTS = defaults_of(LookOptions)
 _LISTED = defaults_of(PlotOptions)
+_EACH = {"color": "colour", "marker": "marker", "linestyle": "line style"}
 # No font has these, and XML forbids most of them.
 _UNPRINTABLE = re.compile("[\0-\t\v-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -25,7 +27,8 @@ class Look:
     chosen: LookOptions
     line: dict[str, Any]  # keywords of `Axes.plot`
     rasters: Rasters = field(default_factory=dict)
-    palette: Palette | None = None
+    palettes: dict[str, Any] = field(default_factory=dict)  # those with a value for each line
+    legend: Mapping[str, Any] = field(default_factory=dict)  # keywords of `Axes.legend`
     longest: float = 0  # among all the durations drawn together, which share a unit
 
     @classmethod
@@ -45,27 +48,40 @@ class Look:
         line = {
             name: value for name, value in line.items() if value is not None or name not in _LISTED
         }
-        several = [name for name in ("color", "c") if _is_palette(line.get(name))]
-        palette = line.pop(several[0]) if several else None
-        return cls(cast(LookOptions, chosen), line, rasters, palette)
+        line = normalize_kwargs(line, Line2D)
+        palettes = {name: line.pop(name) for name in _EACH if _is_palette(name, line.get(name))}
+        legend: Mapping[str, Any] = {}
+        if isinstance(chosen["legend"], Mapping):
+            legend, chosen["legend"] = chosen["legend"], True
+        return cls(cast(LookOptions, chosen), line, rasters, palettes, legend)
 
-    def colours(self, labels: Sequence[Hashable]) -> dict[Hashable, Any]:
-        """For these groups or panels, if a palette was given."""
-        if isinstance(palette := self.palette, Mapping):
-            if lacking := [label for label in labels if label not in palette]:
-                raise ValueError(f"color has no colour for {lacking[0]!r}")
-            return dict(palette)
-        if palette is not None and len(palette) < len(labels):
-            raise ValueError(f"{len(labels)} lines need as many colours, not {len(palette)}")
-        return {} if palette is None else dict(zip(labels, palette, strict=False))
+    def styles(self, labels: Sequence[Hashable]) -> dict[Hashable, dict[str, Any]]:
+        """The keywords that the palettes give each of these groups or panels."""
+        styles: dict[Hashable, dict[str, Any]] = {label: {} for label in labels}
+        for name, palette in self.palettes.items():
+            if not isinstance(palette, Mapping):
+                if len(palette) < len(labels):
+                    many = f"as many {_EACH[name]}s, not {len(palette)}"
+                    raise ValueError(f"{len(labels)} lines need {many}")
+                palette = dict(zip(labels, palette, strict=False))
+            for label, style in styles.items():
+                if label not in palette:
+                    raise ValueError(f"{name} has no {_EACH[name]} for {label!r}")
+                style[name] = palette[label]
+        return styles
 
     @property
     def dots(self) -> bool:
         return self.chosen["style"] == "dots"
 
 
-def _is_palette(colour: Any) -> bool:
-    return isinstance(colour, Collection) and not (isinstance(colour, str) or is_color_like(colour))
+def _is_palette(name: str, value: Any) -> bool:
+    """One colour, marker or dash may be a collection too, but of numbers."""
+    if not isinstance(value, Collection) or isinstance(value, str):
+        return False
+    if name == "color":
+        return not is_color_like(value)
+    return isinstance(value, Mapping) or any(isinstance(own, str) for own in value)
 
 
 def as_text(label: Any) -> str:

@@ -16,6 +16,7 @@ Canvas: TypeAlias = Union["Axes", "Figure", Sequence["Axes"], NDArray[np.object_
 Drawn: TypeAlias = Union["Axes", NDArray[np.object_]]
 Colour: TypeAlias = str | tuple[float, ...]
 Palette: TypeAlias = Sequence[Colour] | Mapping[Any, Colour]
+Styles: TypeAlias = str | Sequence[str] | Mapping[Any, str] | None
 Limits: TypeAlias = Sequence[object] | None
 
 
@@ -37,7 +38,10 @@ class LookOptions(TypedDict, total=False):
     logy: Annotated[bool, Option(False, "Make the y axis logarithmic.")]
     xlim: Annotated[Limits, Option(None, "The two ends of the x axis, to which y is fitted.")]
     ylim: Annotated[Limits, Option(None, "The two ends of the y axis.")]
-    legend: Annotated[bool, Option(True, "Without one, the title names the band.")]
+    legend: Annotated[
+        bool | Mapping[str, Any],
+        Option(True, "Keywords of `Axes.legend`, or False to name the band in the title."),
+    ]
     facet: Annotated[bool, Option(False, "Give each group a panel of its own.")]
     sharey: Annotated[
         bool | None, Option(None, "Whether panels share a scale; by default, if they show one y.")
@@ -53,7 +57,7 @@ class PlotOptions(LookOptions, total=False):
         Option(None, "That of the line and its bands; for groups or panels, a list or a dict."),
     ]
     linewidth: Annotated[float | None, Option(None, "As in `Axes.plot`.")]
-    linestyle: Annotated[str | None, Option(None, "As in `Axes.plot`.")]
+    linestyle: Annotated[Styles, Option(None, "As in `Axes.plot`, or several as for `color`.")]
     marker: Annotated[
-        str | None, Option(None, "As in `Axes.plot`, whose other keywords go to the line too.")
+        Styles, Option(None, "Likewise. The other keywords of `Axes.plot` go to the line too.")
     ]

@@ -9,8 +9,6 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cbook import normalize_kwargs
-from matplotlib.lines import Line2D
 
 from blockband.core.errors import blamed_on
 from blockband.kernels.arrays import Array
@@ -21,7 +19,7 @@ from blockband.plotting.framing import framing
 from blockband.plotting.look import Look, as_text
 from blockband.plotting.raster import draw_raster
 from blockband.plotting.trace import Raster, Trace
-from blockband.plotting.words import explain
+from blockband.plotting.words import explain, mark_if_unseen
 
 MOST_OVERLAID = 40
 MOST_PANELS = 100
@@ -36,7 +34,7 @@ def draw_overlay(traces: Traces, by: Sequence[str], ax: Any, look: Look) -> Axes
     require_canvas(ax, None)
     look = replace(look, longest=max(longest(trace.x) for trace in traces.values()))
     groups = list(traces)
-    drawn = _overlay(traces, ax, look, look.rasters.get(None), groups, look.colours(groups))
+    drawn = _overlay(traces, ax, look, look.rasters.get(None), groups, look.styles(groups))
     explain([(drawn, trace) for trace in traces.values()], look, _by(groups, by))
     return drawn
 
@@ -47,7 +45,7 @@ def draw_panels(
     """`facets` are groups, which share their x; other panels are columns."""
     every = [trace for traces in panels.values() for trace in traces.values()]
     groups = list(dict.fromkeys(group for traces in panels.values() for group in traces))
-    chosen = look.colours(list(panels) if groups == [None] else groups)
+    chosen = look.styles(list(panels) if groups == [None] else groups)
     # So that a group keeps its colour across panels.
     usual = dict(zip(groups, cycle(_usual_colours()), strict=False))
     same_y = len({trace.y_name for trace in every}) == 1
@@ -56,23 +54,24 @@ def draw_panels(
     if facets:
         look = replace(look, longest=max(longest(trace.x) for trace in every))
     drawn = []
-    colours: dict[Hashable, Any]
     for ax, (panel, traces) in zip(axes, panels.items(), strict=True):
-        colours = {None: chosen[panel]} if chosen and groups == [None] else chosen or usual
+        styles = {g: {"color": usual[g]} | chosen[panel if g is None else g] for g in groups}
         with blamed_on(panel):
-            _overlay(traces, ax, look, look.rasters.get(panel), groups, colours)
+            _overlay(traces, ax, look, look.rasters.get(panel), groups, styles, alone=False)
         if facets:
             ax.set_title(as_text(panel), fontsize="medium" if look.chosen["legend"] else "small")
         drawn.append([(ax, trace) for trace in traces.values()])
     if not isinstance(given, np.ndarray | list | tuple):
         _label_only_outside(axes, facets, same_y)
-    for own in [list(chain(*drawn))] if len(set(map(_words, panels.values()))) == 1 else drawn:
-        explain(own, look, _by(groups, by), above=True)
+    shared = look.chosen["legend"] or len(set(map(_words, panels.values()))) == 1
+    names = dict(zip(axes, map(as_text, panels), strict=True))
+    for own in [list(chain(*drawn))] if shared else drawn:
+        explain(own, look, _by(groups, by), names)
     return axes
 
 
 def _words(traces: Traces) -> Hashable:
-    """Panels whose words are the same share one legend."""
+    """Panels whose words are the same share one title."""
     fits = tuple(own.fit and own.fit.name for own in traces.values())
     return tuple(shade.name for shade in next(iter(traces.values())).shades), tuple(traces), fits
 
@@ -90,6 +89,9 @@ def _label_only_outside(axes: Array, same_x: bool, same_y: bool) -> None:
     for place, ax in enumerate(axes):
         ax.yaxis.label.set_visible(not same_y or place % columns == 0)
         ax.xaxis.label.set_visible(not same_x or place + columns >= len(axes))
+    if same_x and len(axes) == columns == 3:  # whose labels would meet in a narrow figure
+        for ax in axes[::2]:
+            ax.xaxis.label.set_visible(False)
 
 
 def _overlay(
@@ -98,7 +100,8 @@ def _overlay(
     look: Look,
     raster: Raster | None,
     groups: list[Hashable],
-    colours: Mapping[Hashable, Any],
+    styles: Mapping[Hashable, dict[str, Any]],
+    alone: bool = True,
 ) -> Axes:
     """`groups` are the whole figure's. Each has its marker and dashes, for black and white."""
     first = next(iter(traces.values()))
@@ -109,17 +112,23 @@ def _overlay(
             ax.axhline(0, color="0.4", linewidth=0.8, zorder=1)
         for turn, (group, trace) in enumerate(traces.items()):
             place = groups.index(group)
-            line = {"color": colours[group]} if group in colours else {}
-            # A fitted line is dashed itself, so beside one, dashes wait until the markers run out.
-            if (dash := place // len(_MARKERS) if trace.fit else place) and not look.dots:
-                line["linestyle"] = _DASHES[dash % len(_DASHES)]
-            own = replace(look, line=line | normalize_kwargs(look.line, Line2D))
+            dashes = {} if look.dots or trace.categories is not None else _dashes(place, look)
+            own = replace(look, line=dashes | styles[group] | look.line)
             name = None if group is None else as_text(group)
             part = Part(name, _MARKERS[place % len(_MARKERS)], turn, len(traces), marked)
-            draw_blocks(ax, trace, own, part)
+            line = draw_blocks(ax, trace, own, part)
+            if group is not None and alone:
+                mark_if_unseen(line, trace)
         if raster is not None:
             draw_raster(ax, raster, first.kind)
     return ax
+
+
+def _dashes(place: int, look: Look) -> dict[str, Any]:
+    """Fitted lines are dashed, so beside them groups are solid until the markers run out."""
+    if look.chosen["fit"]:
+        place = (0, 2, 3, 4)[place // len(_MARKERS) % 4]
+    return {"linestyle": _DASHES[place % len(_DASHES)]} if place else {}
 
 
 def require_few(count: int, as_panels: bool) -> None:

@@ -1,13 +1,12 @@
 """Saying what is drawn: in a legend, or else in the title."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.cbook import normalize_kwargs
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -21,39 +20,84 @@ from blockband.plotting.trace import Shade, Trace
 _UNSEEN = " (too thin to see)", " (too few rows to give one)"
 _SHOWING = 0.1  # the least share of a band's length that must show
 _WIDER = 2  # than the line, where it does
-_CAVEAT = "_blockband_caveat"  # where a band keeps the function that judges it
+_LISTED = 3  # panels, beyond which those of the usual entry are not named
+_CAVEAT = "_blockband_caveat"  # where a band or a group's line keeps the function that judges it
 
 Drawn = Sequence[tuple[Axes, Trace]]
 
 
-def explain(drawn: Drawn, look: Look, by: str | None, above: bool = False) -> None:
+def explain(
+    drawn: Drawn, look: Look, by: str | None, panels: Mapping[Axes, str] | None = None
+) -> None:
     """On the first Axes, for all of them. With `by`, the legend's entries are groups."""
-    ax = drawn[0][0]
+    ax, names = drawn[0][0], {own: panels[own] if panels else "" for own in dict(drawn)}
     if not look.chosen["legend"]:
-        title, lines = ax.get_title(), _lines(drawn, look)
-        if lines and (above or not title):
+        title, lines = ax.get_title(), _lines(drawn, look, names)
+        lines += [own.fit.name for _, own in drawn[:1] if own.fit and by is None]
+        if lines and (panels or not title):
             ax.set_title("\n".join([*lines, title]).strip(), fontsize="small", wrap=True)
         return
-    handles, labels = ax.get_legend_handles_labels()
-    if by is None:  # so that a later plot on this Axes still says what is true of these
-        latest = dict(zip(labels, handles, strict=True))
-        for shade in drawn[0][1].shades:
+    handles: dict[tuple[str, int], tuple[Any, list[Axes]]] = {}  # by label and its repeat
+    for own, trace in dict(drawn).items():
+        artists, labels = own.get_legend_handles_labels()
+        for place, (artist, label) in enumerate(zip(artists, labels, strict=True)):
+            handles.setdefault((label, labels[:place].count(label)), (artist, []))[1].append(own)
+        latest = dict(zip(labels, artists, strict=True))
+        # So that a later plot on this Axes still says what is true of these.
+        for shade in trace.shades if by is None else ():
             vars(latest[shade.name])[_CAVEAT] = partial(_caveat, drawn, shade.name, look)
     if handles or look.rasters:
-        FittedLegend(ax, partial(_entries, drawn, look, by, handles), [*dict(drawn)] * above)
+        whose = [(artist, _whose(axes, names)) for artist, axes in handles.values()]
+        entries = partial(_entries, drawn, look, by, whose, names)
+        FittedLegend(ax, entries, [*names] if panels else [], look.legend)
 
 
-def _lines(drawn: Drawn, look: Look) -> list[str]:
-    first = drawn[0][1]
-    bands = [shade.name + _caveat(drawn, shade.name, look) for shade in first.shades]
-    return bands + [first.adjusted] * bool(first.adjusted)
+def mark_if_unseen(line: Line2D, trace: Trace) -> None:
+    vars(line)[_CAVEAT] = partial(_absence, line, trace)
 
 
-def _entries(drawn: Drawn, look: Look, by: str | None, handles: list[Any]) -> Entries:
-    """As the Axes stand now. A band that has a caveat gets no swatch."""
-    caveats = [getattr(own, _CAVEAT, str)() for own in handles]
-    labels = [own.get_label() + caveat for own, caveat in zip(handles, caveats, strict=True)]
-    handles = [Patch(visible=False) if c else own for own, c in zip(handles, caveats, strict=True)]
+def _absence(line: Any, trace: Trace) -> str:
+    if line.axes is None:
+        return ""
+    low, high = sorted(line.axes.get_xlim())
+    x = line.get_xydata()[:, 0][np.isfinite(line.get_xydata()[:, 1])]
+    if trace.extents:
+        x = np.concatenate(
+            [as_numbers(line.axes, own[trace.line.y < np.inf]) for own in trace.extents]
+        )
+    return "" if len(x) and x.min() <= high and low <= x.max() else " (no rows in view)"
+
+
+def _whose(axes: Sequence[Axes], names: Mapping[Axes, str]) -> str:
+    """What precedes words that hold for only these panels."""
+    if len(axes := [*dict.fromkeys(axes)]) == len(names):
+        return ""
+    usual = len(axes) > max(_LISTED, len(names) / 2)
+    return f"{'other panels' if usual else ', '.join(names[ax] for ax in axes)}: "
+
+
+def _lines(drawn: Drawn, look: Look, names: Mapping[Axes, str]) -> list[str]:
+    bands: dict[str, list[Axes]] = {}
+    for ax, trace in drawn:
+        for shade in trace.shades:
+            bands.setdefault(shade.name, []).append(ax)
+    lines = [_whose(axes, names) + own + _caveat(drawn, own, look) for own, axes in bands.items()]
+    return lines + [drawn[0][1].adjusted] * bool(drawn[0][1].adjusted)
+
+
+def _entries(
+    drawn: Drawn,
+    look: Look,
+    by: str | None,
+    whose: list[tuple[Any, str]],
+    names: Mapping[Axes, str],
+) -> Entries:
+    """As the Axes stand now. What has a caveat gets no swatch."""
+    handles, labels = [], []
+    for artist, panels in whose:
+        caveat = getattr(artist, _CAVEAT, str)()
+        handles.append(Patch(visible=False) if caveat else artist)
+        labels.append(panels + artist.get_label() + caveat)
     images = [image for ax in dict(drawn) for image in ax.images[-1:] if isinstance(image, Rows)]
     if images:
         handles.append(Patch(color=matplotlib.rcParams["text.color"], alpha=0.4, lw=0))
@@ -62,7 +106,7 @@ def _entries(drawn: Drawn, look: Look, by: str | None, handles: list[Any]) -> En
         return Entries(handles, labels, [])
     fitted = any(trace.fit for _, trace in drawn)
     medians = drawn[0][1].line.name.endswith("medians")
-    title = [*_lines(drawn, look), *["dashed: least squares"] * fitted]
+    title = [*_lines(drawn, look, names), *["dashed: least squares"] * fitted]
     return Entries(handles, labels, [*title, "medians " * medians + f"by {by}"])
 
 
@@ -82,7 +126,7 @@ def _shows(ax: Axes, trace: Trace, shade: Shade, look: Look) -> bool:
         ax.transData.transform(np.column_stack([x, y[known]])) * 72 / ax.figure.dpi
         for y in shade[:2]
     )
-    height, line = np.abs(upper[:, 1] - lower[:, 1]), normalize_kwargs(look.line, Line2D)
+    height, line = np.abs(upper[:, 1] - lower[:, 1]), look.line
     if dots:
         return bool(np.mean(height > line.get("markersize", DOT)) >= _SHOWING)
     run, rise = np.abs(np.gradient((lower + upper) / 2, axis=0)).T

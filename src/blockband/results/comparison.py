@@ -8,6 +8,7 @@ import numpy as np
 
 from blockband.core.blocks import Blocks
 from blockband.core.checks import choice, probability
+from blockband.core.labels import label_text
 from blockband.core.lazy import cached_property
 from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array, Floats
@@ -56,11 +57,17 @@ class Comparison(Result, Tabular):
     _means: Means
     _tested: Means
     _context: dict[str, Array]  # more columns for the table
+    _sides: str = ""  # "A − B", if they are two groups
 
     def _content(self) -> Content:
         plain = {name: getattr(self, name) for name in _PLAIN}
         means, tested = (own._replace(source=None)._asdict() for own in (self._means, self._tested))
-        return plain | {"means": means, "tested": tested, "context": self._context}
+        return plain | {
+            "means": means,
+            "tested": tested,
+            "context": self._context,
+            "sides": self._sides,
+        }
 
     @classmethod
     def _from_content(cls, content: Content) -> Self:
@@ -68,7 +75,9 @@ class Comparison(Result, Tabular):
         require(content["x_mean"].shape == both[0].value.shape)
         for own in both:
             require(own.value.shape == own.variance.shape == own.df.shape)
-        return cls(*(content[name] for name in _PLAIN), *both, content["context"])  # type: ignore[call-arg]
+        return cls(
+            *(content[name] for name in _PLAIN), *both, content["context"], content.get("sides", "")
+        )  # type: ignore[call-arg]
 
     @property
     def categories(self) -> list[Hashable] | None:
@@ -203,10 +212,12 @@ class Comparison(Result, Tabular):
         return one_zone({self.tz})
 
     def _display(self) -> Display:
-        return Display(repr(self.test), self._figures())
+        return Display(f"{self._sides}\n{self.test!r}".lstrip("\n"), self._figures())
 
 
-def compare_blocks(first: Blocks, second: Blocks, at_same_x: bool) -> Comparison:
+def compare_blocks(
+    first: Blocks, second: Blocks, at_same_x: bool, labels: Sequence[Hashable] = ()
+) -> Comparison:
     first, second = aligned(first, second, "compare")
     both = replace(first, records=first.merged(second).records)
     at_same_x = at_same_x and first.scheme.categories is None  # where all rows are at one x
@@ -221,4 +232,5 @@ def compare_blocks(first: Blocks, second: Blocks, at_same_x: bool) -> Comparison
         **category_column(first),
     }
     x = both.x_means()
-    return Comparison(x, first.x_name, first.y_name, axis.tz, notes, means, tested, context)
+    named = " − ".join(map(label_text, labels)) if len(set(labels) - {None}) == 2 else ""
+    return Comparison(x, first.x_name, first.y_name, axis.tz, notes, means, tested, context, named)

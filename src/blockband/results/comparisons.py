@@ -1,14 +1,16 @@
 """Comparisons: one Comparison for each group or each column."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
 from blockband.core.blocks import Blocks
 from blockband.core.errors import blamed_on
 from blockband.core.labels import unambiguous
+from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array
+from blockband.plotting.options import Canvas, Drawn, PlotOptions
 from blockband.results.comparison import Comparison, Kind, compare_blocks
 from blockband.results.display import Display
 from blockband.results.long_tables import label_columns, long_table
@@ -98,6 +100,39 @@ class Comparisons(Result, Tabular, Mapping[Any, Comparison]):
         names = "statistic", "pvalue"
         figures = {name: np.array([getattr(own, name) for own in self.values()]) for name in names}
         return label_columns(list(self), self.key_names, names) | figures
+
+    @lists_options
+    def plot(
+        self,
+        ax: Canvas = None,
+        band: Kind | Sequence[Kind] | None = "mean",
+        level: float | Sequence[float] = 0.95,
+        **options: Unpack[PlotOptions],
+    ) -> Drawn:
+        """Draw the differences against a line at 0: groups overlaid, and columns as panels.
+
+        Args:
+            ax: An Axes; for panels, a figure or one Axes for each.
+            band: One kind of `Comparison.band`, several, or None for only the lines.
+            level: One for all the bands, or one for each.
+            **options: The `PlotOptions`.
+
+        Returns:
+            The Axes, or for panels an array of them.
+
+        Examples:
+            >>> baseline = bb.summarize_groups(x, y, side, 2)
+            >>> today = bb.summarize_groups(x, y + 3, side, like=baseline)
+            >>> len(today.compare(baseline).plot(facet=True))
+            2
+        """
+        from blockband.results.pictures import draw_comparisons
+
+        return draw_comparisons(self, ax, band, level, options)
+
+    @property
+    def _of_columns(self) -> bool:
+        return len({(own.x_name, own.y_name) for own in self.values()}) > 1
 
     def _display(self) -> Display:
         skipped = f", {len(self.skipped):,} skipped" if self.skipped else ""

@@ -81,7 +81,8 @@ class Summaries(Result, Tabular, Mapping[Any, Summary]):
         if label not in self._made:
             place = self._places[label]
             table = bisect_right(self._firsts, place) - 1
-            self._made[label] = Summary(self._tables[table].group(place - self._firsts[table]))
+            blocks = self._tables[table].group(place - self._firsts[table])
+            self._made[label] = Summary(blocks, label)
         return self._made[label]
 
     def __iter__(self) -> Iterator[Any]:

@@ -1,6 +1,6 @@
 """Summary: the blocks of one (x, y) pair."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Literal, Self, Unpack
 
 import numpy as np
@@ -42,8 +42,8 @@ class Summary(Result, Lookup, Tabular):
     quantiles, controls and clusters do not add up, and are refused.
     """
 
-    def __init__(self, blocks: Blocks) -> None:
-        self._blocks = blocks
+    def __init__(self, blocks: Blocks, label: Hashable = None) -> None:
+        self._blocks, self._label = blocks, label
 
     def _content(self) -> Content:
         return table_content(self._blocks)
@@ -261,7 +261,7 @@ class Summary(Result, Lookup, Tabular):
         """
         if not isinstance(other, Summary):
             raise TypeError(f"compare needs another Summary, not {type(other).__name__}")
-        return compare_blocks(self._blocks, other._blocks, at_same_x)
+        return compare_blocks(self._blocks, other._blocks, at_same_x, (self._label, other._label))
 
     @lists_options
     def plot(

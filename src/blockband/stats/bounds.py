@@ -139,12 +139,6 @@ def _residual_quantile(blocks: Blocks, wanted: float) -> Floats:
     return np.where(np.isnan(blocks.scatter()), np.nan, values)
 
 
-def reaches_every_row(blocks: Blocks, level: float) -> bool:
-    """Whether the blocks are too small for these residual quantiles to leave any row out."""
-    found = blocks.figures[RESIDUALS]
-    return found.settings[list(found.headings).index(str(quantile_levels(level)[0]))] == 0
-
-
 def _prediction_width(blocks: Blocks, tail: float, local: bool) -> Floats:
     df = blocks.df - (local & (blocks.xx > 0))  # a fitted slope costs one more
     df[~(df > 0)] = np.nan

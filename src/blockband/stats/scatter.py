@@ -20,6 +20,8 @@ _MOST_KURTOSIS = 0.8
 def automatic_kind(groups: Iterable[Blocks]) -> str:
     """The one kind that serves all these groups: "mean", "residual", "spread" or "sd"."""
     groups = [own for own in groups if own.count.any()]
+    if len({end for own in groups for end in own.y_range()}) == 1:
+        return "spread"  # of no width, even for a y that is always 0 or 1
     outcomes = {own.outcomes() for own in groups}
     if len(outcomes) == 1 and None not in outcomes:
         return "mean"
