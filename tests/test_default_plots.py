@@ -51,12 +51,56 @@ def test_skewed_scatter_gets_the_quantiles_of_its_residuals(weighted):
     x = rng.random(4000)
     y, w = 30 * x + rng.exponential(size=4000), 0 * x + 3 if weighted else None
     ax = bb.plot(x, y, 4, weights=w)
-    expected = []
-    for rows in np.argsort(x).reshape(4, -1):
-        residuals = y[rows] - np.polyval(np.polyfit(x[rows], y[rows], 1), x[rows])
-        expected.append(y[rows].mean() + np.quantile(residuals, [0.025, 0.975], method="weibull"))
+    expected, blocks = [], np.argsort(x).reshape(4, -1)
+    slopes = np.gradient(y[blocks].mean(axis=1)) / np.gradient(x[blocks].mean(axis=1))
+    for rows, slope in zip(blocks, slopes, strict=True):
+        level = y[rows] - slope * (x[rows] - x[rows].mean())
+        expected.append(np.quantile(level, [0.025, 0.975], method="weibull"))
     assert_allclose(np.transpose(drawn_band(ax)), expected, rtol=5e-3 if weighted else 1e-9)
     assert "95% band of residual quantiles" in legend(ax)
+
+
+SCATTERS = {
+    "flat": lambda rng, x: rng.lognormal(0, 1.5, len(x)),
+    "in proportion": lambda rng, x: np.exp(8 * x) * rng.lognormal(0, 1.5, len(x)),
+    "steep": lambda rng, x: 1000 * x + rng.exponential(size=len(x)),
+    "zigzag": lambda rng, x: 1000 * np.abs(x % 0.1 - 0.05) + rng.exponential(size=len(x)),
+    "tied": lambda rng, x: np.round(rng.lognormal(3 + x, 1)),
+}
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("scatter", SCATTERS)
+def test_each_edge_leaves_out_its_share_of_new_rows(scatter, side):
+    rng, edges = np.random.default_rng(8), np.linspace(0, 1, 21)
+    x = rng.random(30_000)
+    ax = bb.plot(x, side * SCATTERS[scatter](rng, x), edges=edges)
+    new = side * SCATTERS[scatter](rng, ax.lines[0].get_xdata().repeat(5000)).reshape(20, -1).T
+    lower, upper = drawn_band(ax)
+    for strictly, or_equal in ((new < lower, new <= lower), (new > upper, new >= upper)):
+        assert strictly.mean() < 0.031 and or_equal.mean() > 0.019
+
+
+def test_a_far_x_leaves_the_band_about_the_line():
+    rng = np.random.default_rng(10)
+    x = np.append(rng.random(999), 1e4)
+    ax = bb.plot(x, x + rng.exponential(size=1000), 2, style="dots")
+    (_, lower), (_, upper) = ax.collections[0].get_segments()[-1]
+    assert lower < ax.lines[0].get_ydata()[-1] < upper < lower + 5
+
+
+def test_each_block_has_the_ranks_of_its_own_size():
+    x = np.repeat([0, 1, 2, 3], [20, 30, 199, 25])
+    y = np.random.default_rng(9).lognormal(size=len(x))
+    ax = bb.plot(x, y, "unique")
+    expected = [np.quantile(y[x == at], [0.025, 0.975], method="weibull") for at in range(4)]
+    assert_allclose(np.transpose(drawn_band(ax)), expected)
+    assert "(their range, in blocks under 39 rows)" in legend(ax)
+
+
+@pytest.mark.parametrize("value", [0, 1, 7])
+def test_a_constant_has_a_band_of_no_width(value):
+    assert_array_equal(drawn_band(bb.plot(np.arange(500), np.full(500, value))), value)
 
 
 @pytest.mark.parametrize("x_type", ["f8", "i8", "M8[s]"])
@@ -72,10 +116,9 @@ def test_one_pass_over_the_tails_equals_the_general_search(monkeypatch, x_type, 
         y[sample_rows(n, 2 * math.isqrt(n * 20))] *= 9
     answers = []
 
-    def both(source, view, sizes, levels):
-        answers.append(
-            (outer_quantiles(source, view, sizes, levels), quantiles_in(source, view, levels))
-        )
+    def both(source, views, sizes, levels):
+        searched = [quantiles_in(source, view, levels) for view in views]
+        answers.append((outer_quantiles(source, views, sizes, levels), searched))
 
     monkeypatch.setattr(residual_quantiles, "outer_quantiles", both)
     bb.plot(x, y, 20, by=by, level=[0.9, 0.99])
@@ -101,8 +144,8 @@ def test_the_legend_claims_only_what_holds():
     assert "range of the rows" in legend(bb.plot(x, skewed, 100))
     assert "residual quantiles" in legend(bb.plot(x, np.where(w > 0, e, skewed), 20, by=w > 0))
     panels = bb.plot(x, {"normal": e, "skewed": skewed, "either": e > 0}, 20)
-    for ax, words in zip(panels, ["spread band", "residual quantiles", "of the mean"], strict=True):
-        assert words in legend(ax)
+    for words in ("normal: 95% spread", "skewed: 95% band of residual", "either: 95% confidence"):
+        assert words in legend(panels[0])
     assert bb.summarize(x, skewed).band().lower.min() == skewed.min()
 
 

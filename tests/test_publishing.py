@@ -14,6 +14,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import blockband as bb
 from blockband.api.call import Call
 from blockband.cli import main
+from blockband.cli.arguments import parse
+from blockband.results.pictures import _rounded
 
 X, NOISE, W = np.random.default_rng(0).normal(size=(3, 3000))
 Y = np.sin(2 * X) + NOISE / 2
@@ -199,6 +201,124 @@ def test_an_automatic_curve_lies_on_many_means(controls):
     assert_allclose(y, curve.predict(x), atol=0.08)
 
 
+def test_groups_keep_their_names_and_categories_stay_unjoined():
+    ax = bb.plot((W > 0).astype(str), Y, by=GROUP, label="mine", marker=["x", "*", "+"])
+    assert [(own.get_linestyle(), own.get_marker()) for own in ax.lines] == [
+        ("None", marker) for marker in "x*+"
+    ]
+    assert words(ax).endswith("mine, 0 mine, 1 mine, 2")
+    with pytest.raises(ValueError, match="3 lines need as many markers, not 1"):
+        bb.plot(X, Y, by=GROUP, marker=["x"])
+
+
+def test_only_fits_are_dashed():
+    lines = bb.plot(X, Y, by=np.arange(3000) % 25, fit=True).lines
+    assert [line.get_linestyle() == "--" for line in lines] == [False, True] * 25
+
+
+def test_a_group_out_of_view_says_so():
+    x = X + 99 * (GROUP == 2)
+    for ax in (bb.plot(x, Y, by=GROUP, xlim=(0, 1)), bb.curve(x, Y, by=GROUP).plot(xlim=(0, 1))):
+        assert words(ax).endswith(" 0 1 2 (no rows in view)")
+
+
+def test_y_is_fitted_to_the_view():
+    assert_allclose(bb.summarize(X, 50 * X, 5).plot(xlim=(0.1, 0.2)).get_ylim(), (5, 10), atol=0.5)
+    delays = np.round(np.exp(2 * NOISE + 2)) - 9
+    assert 0.5 < bb.plot(X, delays, density=True, logy=True).get_ylim()[0] < 1
+    ax = bb.plot(X, 50 * X + Y, edges=[-9, -1, 0, 9], density=True, xlim=(-0.5, 0.5))
+    assert_allclose(ax.get_ylim(), (-28, 28), atol=4)
+
+
+def test_panels_say_once_what_they_share():
+    first, *others = bb.plot(X, Y, by=GROUP, facet=True, fit=True)
+    assert not any(ax.get_legend() for ax in others) and words(first).count("spread band") == 1
+    assert all(f"{group}: least-squares line, slope" in words(first) for group in range(3))
+
+
+@pytest.mark.parametrize("facet", [False, True])
+@pytest.mark.parametrize(
+    "x",
+    [
+        1e4 * X,
+        pd.Series(pd.date_range("2024-03-01", periods=3000, freq="2h", tz="America/New_York")),
+        np.array(["Fair", "Good", "Ideal", "Premium", "Very Good"])[np.arange(3000) % 5],
+        (np.arange(3000) % 200 + 100).astype(str),
+    ],
+    ids=["numbers", "dates", "names", "many names"],
+)
+def test_ticks_stay_apart_in_a_resized_figure(x, facet):
+    ax = np.atleast_1d(bb.plot(x, Y, by=GROUP, facet=facet))[facet * 1]
+    ax.figure.set_size_inches(COLUMN)
+    ax.figure.canvas.draw()
+    texts = [*ax.get_xticklabels(), ax.xaxis.offsetText, ax.xaxis.label]
+    boxes = [text.get_window_extent().padded(-0.5) for text in texts if text.get_text()]
+    assert len(boxes) > 1 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+    if x.dtype.kind == "U":
+        assert (len(ax.get_xticks()) < len(set(x))) == ("named" in ax.xaxis.offsetText.get_text())
+
+
+def test_every_name_shows_in_a_column_at_the_callers_angle():
+    ax = bb.plot((np.arange(3000) % 24 + 100).astype(str), Y)
+    ax.tick_params("x", labelrotation=60)
+    ax.figure.set_size_inches(COLUMN)
+    ax.figure.canvas.draw()
+    assert [label.get_rotation() for label in ax.get_xticklabels()] == [60] * 24
+
+
+def test_the_legend_takes_keywords_and_keeps_its_words():
+    look = {"by": GROUP, "density": True}
+    ax = bb.plot(X, Y, **look, legend={"fontsize": 6, "loc": "lower left"})
+    ax.figure.canvas.draw()
+    assert words(ax) == words(bb.plot(X, Y, **look))
+    assert {text.get_size() for text in ax.get_legend().get_texts()} == {6}
+    assert ax.bbox.contains(*ax.get_legend().get_window_extent().min)
+
+
+@pytest.mark.parametrize(
+    ("value", "error", "texts"),
+    [
+        (5923.4, 187, ("5,920", "190")),
+        (1.01912, 0.000996, ("1.0191", "0.0010")),
+        (-0.0001, 0.5, ("0.00", "0.50")),
+        (1.234e-9, 5.6e-11, ("1.234e-9", "0.056e-9")),
+        (2.0, 0.0, ("2", "0")),
+        (2.0, np.nan, ("2", "nan")),
+    ],
+)
+def test_a_slope_is_rounded_to_its_errors_second_digit(value, error, texts):
+    assert _rounded(value, error) == texts
+
+
+def test_the_title_names_the_fit_and_the_clusters():
+    look = {"band": "mean", "fit": True, "legend": False}
+    title = bb.plot(X, Y, 9, clusters=np.arange(3000) % 99, **look).get_title()
+    assert "mean (clustered)" in title and "(clustered s.e. " in title
+    assert "clustered" not in bb.plot(X, Y, 9, **look).get_title()
+    assert "(clustered)" in words(bb.curve(X, Y, clusters=np.arange(3000) % 99).plot())
+
+
+def test_a_log_axis_has_one_notation():
+    x = np.geomspace(1e4, 1e8, 300)
+    labels = bb.plot(x, x, logy=True).get_yticklabels()
+    assert [label.get_text() for label in labels if label.get_text()[0] == "1"][:3] == [
+        "1e4",
+        "1e5",
+        "1e6",
+    ]
+
+
+def test_comparisons_are_drawn_and_named():
+    edges = [-9, 0, 9]
+    groups, lower = (bb.summarize_groups(X, Y - lift, GROUP, edges=edges) for lift in (0, 2))
+    assert_allclose([line.get_ydata() for line in groups.compare(lower).plot().lines[1:]], 2)
+    columns = bb.summarize_columns({"a": X, "b": W}, Y, edges=edges)
+    assert [ax.get_xlabel() for ax in columns.compare(columns).plot()] == ["a", "b"]
+    pair = pickle.loads(pickle.dumps(groups[0].compare(groups[1])))
+    assert repr(pair).startswith("0 − 1\n") and pair.plot().get_ylabel() == "difference in y, 0 − 1"
+    assert groups[0].compare(lower[0]).plot().get_ylabel() == "difference in y"
+
+
 def test_every_result_shows_itself_briefly_and_as_text():
     data = {"<x>": X, "<y>": Y, "<g>": np.char.add("<g>", (np.arange(3000) % 30).astype(str))}
     named = {"x": "<x>", "y": "<y>", "data": data}
@@ -228,7 +348,9 @@ def test_every_result_shows_itself_briefly_and_as_text():
 def command(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     day = np.arange(3000).astype("M8[D]")
-    pd.DataFrame({"x": X, "y": Y, "g": GROUP, "h": GROUP, "day": day}).to_csv("rows.csv")
+    pd.DataFrame({"x": X, "y": Y, "g": GROUP, "h": GROUP, "day": day, "name": "a"}).to_csv(
+        "rows.csv"
+    )
     return lambda line: (main(line.split()), *capsys.readouterr())
 
 
@@ -244,6 +366,14 @@ def test_the_commands_picture(command, tmp_path):
     assert command("rows.csv -x day -y y --xlim 1970-01-01 1970-01-10 -k 1")[1].count("\n10,") == 1
 
 
+@pytest.mark.parametrize("flag", ["xlim", "ylim", "range"])
+def test_ends_are_written_either_way(flag):
+    forms = {" -1 2": [-1, 2], " -1,2": [-1, 2], "=-1,2": [-1, 2], " ,2": [None, 2]}
+    for text, ends in (forms | {" -1,": [-1, None]}).items():
+        options = parse(f"--{flag}{text} rows.csv -x x -y y".split())
+        assert (getattr(options, flag), options.files) == (ends, ["rows.csv"])
+
+
 @pytest.mark.parametrize(
     ("options", "fault"),
     [
@@ -253,6 +383,7 @@ def test_the_commands_picture(command, tmp_path):
             "-x x --absorb g,h",
             "no column is named 'g,h', which lists 2; repeat the option for each",
         ),
+        ("-x name --xlim a b -o a.png", "an axis of categories cannot end at 'a'"),
         ("-x x --color rouge -o a.png", "'rouge' is not a colour"),
     ],
 )

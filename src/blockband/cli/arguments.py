@@ -211,7 +211,7 @@ def _add_picture(group: argparse._ArgumentGroup) -> argparse.Action:
     add("--facet", action="store_true", help="one panel for each group")
     add("--free-y", action="store_false", dest="sharey", default=None, help="a y scale per panel")
     add("--xlim", type=_edge, nargs=2, metavar=("LOW", "HIGH"),
-        help="the x axis, whose rows are blocked afresh; LOW, or ,HIGH leaves an end open")  # fmt: skip
+        help="block only the rows in view; LOW, or ,HIGH leaves an end open")  # fmt: skip
     add("--ylim", type=_end, nargs=2, metavar=("LOW", "HIGH"), help="likewise, of the y axis")
     add("--logx", action="store_true", help="logarithmic x axis")
     add("--logy", action="store_true", help="logarithmic y axis")

@@ -34,19 +34,25 @@ class ResidualQuantiles:
         groups = map(blocks.group, range(blocks.group_count))
         if isinstance(source, Device) or source.head().controls or automatic_kind(groups) != "sd":
             return None
-        lines, asked = blocked.by_slot(), np.array(self.levels)
-        levels = _for_new_rows(asked, np.nan_to_num(lines.size)[:, None])
+        lines = blocked.by_slot()
+        levels = _for_new_rows(np.array(self.levels), np.fmax(lines.size, 2)[:, None])
         slopes = np.zeros(len(lines))
         slopes[blocked.slots] = _steady_slopes(blocks)
         view = ByResidual(
             blocked.layout, y, lines.mean_parts("x"), lines.mean_parts("y")[0], slopes
         )
-        found = []
-        for own in (view, replace(view, slopes=0 * slopes))[: 1 + int(slopes.any())]:
-            values = outer_quantiles(source, own, lines.count.copy(), levels)
-            found.append(quantiles_in(source, own, levels) if values is None else values)
-        inner = np.where(asked < 0.5, np.max(found, axis=0), np.min(found, axis=0))
-        return Figure(list(map(str, self.levels)), inner, list(self.levels))
+        views = [view, replace(view, slopes=0 * slopes)] if slopes.any() else [view]
+        found = outer_quantiles(source, views, lines.count.copy(), levels)
+        if found is None:
+            found = np.array([quantiles_in(source, own, levels) for own in views])
+        return Figure(list(map(str, self.levels)), _inner(found[0], found[-1]), list(self.levels))
+
+
+def _inner(about_line: Floats, plain: Floats) -> Floats:
+    """For levels that mirror each other. Where a far x drags the mean along the line, the plain
+    quantiles are left behind, on the wrong side of the band's middle."""
+    middle = (about_line + about_line[:, ::-1]) / 2
+    return np.where(np.sign(plain - about_line) == np.sign(middle - plain), plain, about_line)
 
 
 def _steady_slopes(blocks: Blocks) -> Floats:
@@ -65,4 +71,4 @@ def _steady_slopes(blocks: Blocks) -> Floats:
 
 def _for_new_rows(levels: Floats, rows: Floats) -> Floats:
     """A new row falls below the k-th of m with the chance k/(m + 1), and not (k − 1)/(m − 1)."""
-    return np.asarray(np.clip((levels * (rows + 1) - 1) / np.maximum(rows - 1, 1), 0, 1))
+    return np.asarray(np.clip((levels * (rows + 1) - 1) / (rows - 1), 0, 1))

@@ -37,7 +37,7 @@ def prepared(ax: Axes | None, trace: Trace, look: Look) -> Axes:
         note = trace.tz
     elif x.dtype.kind == "m":
         note = _UNITS[ax] = _duration_unit(ax, look.longest or longest(x))
-    if isinstance(locator := ax.xaxis.get_major_locator(), AutoLocator):
+    if type(locator := ax.xaxis.get_major_locator()) in (AutoLocator, Numbers):
         vars(own := Numbers()).update(vars(locator))
         own.set_params(integer=(trace.extents[0] if trace.extents else x).dtype.kind in "iu")
         ax.xaxis.set_major_locator(own)
@@ -79,7 +79,7 @@ def _use_dates(ax: Axes, tz: str | None) -> None:
 
     if not ax.xaxis.have_units():
         zone = as_zone(zone_name(tz)) if tz else None
-        locator: Any = Dates(zone)
+        locator: Any = Dates(zone)  # type: ignore[no-untyped-call]
         locator.view_limits = partial(_within_calendar, 1.0 if zone else 1e-5)
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, zone))

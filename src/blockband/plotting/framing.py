@@ -56,8 +56,8 @@ def framing(ax: Axes, traces: Sequence[Trace], look: Look, raster: Raster | None
         ax.images[-1].sticky_edges.x[:], ax.images[-1].sticky_edges.y[:] = x, y
         _scale_to(ax, before, np.column_stack([x, y]))
     elif xlim is not None and first.categories is None:
-        ends = sorted(ax.get_xlim())
-        points = [_within(own, *ends) for trace in traces for own in _points(ax, trace)]
+        view = sorted(ax.get_xlim())
+        points = [_within(own, *view) for trace in traces for own in _points(ax, trace)]
         _scale_to(ax, before, np.concatenate(points))
 
 

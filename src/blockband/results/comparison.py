@@ -176,7 +176,7 @@ class Comparison(Result, Tabular):
         Examples:
             >>> sides = bb.summarize_groups(x, y, side, edges=[0, 5, 10])
             >>> sides["left"].compare(sides["right"]).plot().get_ylabel()
-            'difference in y'
+            'difference in y, left − right'
         """
         from blockband.results.pictures import draw_comparison
 

@@ -71,7 +71,7 @@ def _reaches(seen: Seen, name: Variable, log: bool) -> Floats:
 
 def _y_in_view(blocks: Blocks, x: Floats, x_ends: Sequence[float]) -> Floats:
     """Each block's extremes; of one that the view cuts, about its line; of one beyond it, NaN."""
-    extremes, shown = np.array(blocks.y_extremes()), x.clip(*x_ends)
+    extremes, shown = np.array(blocks.y_extremes()), x.clip(x_ends[0], x_ends[1])
     line = blocks.mean("y") + np.nan_to_num(blocks.slope) * (shown - blocks.mean("x"))
     near = np.sort(line, axis=0) + np.outer([-_STRAY, _STRAY], np.sqrt(blocks.residual.clip(0)))
     extremes = np.where((shown == x).all(axis=0), extremes, near.clip(*extremes))
