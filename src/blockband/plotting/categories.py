@@ -16,6 +16,7 @@ from blockband.plotting.ticks import CHARACTER, Apart
 
 _LONGEST = 16  # characters of an upright label
 _MOST_LINES = 3  # of a level one
+_CAPITAL = 0.3  # by which one is wider than other characters
 _SMALLEST_LEVEL = 7  # points
 _SMALLEST, _LEADING = 5, 1.1  # an upright label's points, and the room that it needs in its size
 _DODGE = 0.6  # of a category's room, which overlaid traces share
@@ -71,8 +72,10 @@ class _Places(Apart):
     def __call__(self) -> Any:
         ax, names = self.axis.axes, self.names
         points = ax.bbox.width * 72 / ax.figure.dpi / np.ptp(self.axis.get_view_interval())
-        longest = max((len(word) for text in self.texts for word in text.split()), default=1)
-        size = min(self._size, points / CHARACTER / (longest + 0.5))
+        words = [word for text in self.texts for word in text.split()] or [" "]
+        longest = max(map(len, words))
+        widest = max(len(word) + _CAPITAL * sum(map(str.isupper, word)) for word in words)
+        size = min(self._size, points / CHARACTER / (widest + 0.5))
         level = size >= min(_SMALLEST_LEVEL, self._size)
         room = max(int(points / size / CHARACTER - 0.5), longest)
         names.step = 1 if level else int(_SMALLEST * _LEADING / points) + 1

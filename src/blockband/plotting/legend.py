@@ -228,7 +228,7 @@ class FittedLegend(Legend):
             if sum(map(max, np.array_split(widths, columns))) + gap * (columns - 1) <= room
         )
         if self._rebuild(next(fitting, 1), framed=False, between="; "):
-            self._wrap(renderer, room, self._texts())
+            self._wrap(renderer, (room + gap) / self._asked.get("ncols", 1) - gap, self._texts())
 
     @property
     def _em(self) -> float:
