@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
@@ -29,7 +30,9 @@ class _Once(argparse.Action):
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     """With `saved`, whether the files hold results rather than rows."""
     parser, about_rows = _parser()
-    options = parser.parse_intermixed_args(arguments)
+    options = parser.parse_intermixed_args(
+        _with_pairs(sys.argv[1:] if arguments is None else arguments)
+    )
     given = [action for action in about_rows if getattr(options, action.dest) != action.default]
     options.saved = not (options.x or options.y)
     if options.saved and given:
@@ -38,6 +41,19 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     if not (options.saved or (options.x and options.y)):
         parser.error("rows need both -x and -y")
     return options
+
+
+def _with_pairs(arguments: Sequence[str]) -> list[str]:
+    """Two ends may be written A B or A,B, whichever their flag declares."""
+    words = list(arguments)
+    for at in reversed(range(words.index("--") if "--" in words else len(words))):
+        flag, attached, value = words[at].partition("=")
+        given = [value] if attached else words[at + 1 : at + 3]
+        if flag in ("--xlim", "--ylim") and given and given[0].count(",") == 1:
+            words[at : at + 1 + (not attached)] = flag, *map(str.strip, given[0].split(","))
+        elif flag == "--range" and len(given) == 2 and "," not in given[0]:
+            words[at : at + 3] = [f"{flag}={','.join(given)}"]
+    return words
 
 
 def parse_compile(arguments: Sequence[str]) -> argparse.Namespace:
@@ -93,7 +109,8 @@ def _parser() -> tuple[argparse.ArgumentParser, list[argparse.Action]]:
     shape = _add_fits(parser.add_argument_group("curves and regressions"))
     text = parser.add_argument_group("text files")
     _add_text(text)
-    return parser, [*blocks._group_actions, *shape, density, *text._group_actions]
+    of_rows = [action for action in blocks._group_actions if action.dest != "quantiles"]
+    return parser, [*of_rows, *shape, density, *text._group_actions]
 
 
 def _add_blocks(group: argparse._ArgumentGroup) -> None:
@@ -107,6 +124,7 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
     )
     add("--edges", type=_edges, metavar="A,B,...", help="fixed edges; an empty end is open")
     add("--every", type=_edge, metavar="STEP", help="a period such as 15m, 1d or 1mo, or a width")
+    add("--tz", metavar="ZONE", help="the zone, such as Europe/Berlin, for times with an offset")
     add("--like", metavar="SAVED", help="the blocks of a saved result, with open ends")
     add("--range", type=_edges, metavar="LOW,HIGH", help="block only the rows inside")
     add("--within", metavar="COL", action="append", help="rank x within each label; repeatable")
@@ -119,7 +137,7 @@ def _add_blocks(group: argparse._ArgumentGroup) -> None:
     add("--by", metavar="COL", action="append", help="summarize each group; repeatable")
     add("--by-file", action="store_true", help="summarize each file, as a group")
     add("--weights", metavar="COL", action=_Once, help="relative weights")
-    add("--quantiles", type=_numbers, metavar="Q,...", help="exact quantiles of y in each block")
+    add("--quantiles", type=_numbers, metavar="Q,...", help="quantiles of y in each block")
     add("--controls", metavar="COL", action="append", help="adjust y for this; repeatable")
     add("--absorb", metavar="COL", action="append", help="labels, each with an effect; repeatable")
     add("--errors", choices=["auto", "robust", "classical"], default="auto",
@@ -195,8 +213,8 @@ def _add_picture(group: argparse._ArgumentGroup) -> argparse.Action:
     add("--facet", action="store_true", help="one panel for each group")
     add("--free-y", action="store_false", dest="sharey", default=None, help="a y scale per panel")
     add("--xlim", type=_edge, nargs=2, metavar=("LOW", "HIGH"),
-        help="the range of the x axis, whose rows are blocked afresh")  # fmt: skip
-    add("--ylim", type=float, nargs=2, metavar=("LOW", "HIGH"), help="the range of the y axis")
+        help="block only the rows in view; LOW, or ,HIGH leaves an end open")  # fmt: skip
+    add("--ylim", type=_end, nargs=2, metavar=("LOW", "HIGH"), help="likewise, of the y axis")
     add("--logx", action="store_true", help="logarithmic x axis")
     add("--logy", action="store_true", help="logarithmic y axis")
     add("--title", help="a title above the picture")
@@ -252,6 +270,10 @@ def _numbers(text: str) -> list[float]:
         return [float(part) for part in text.split(",")]
     except ValueError:
         raise argparse.ArgumentTypeError(f"must be numbers and commas, not {text!r}") from None
+
+
+def _end(text: str) -> float | None:
+    return _numbers(text)[0] if text else None
 
 
 def _edges(text: str) -> list[object]:

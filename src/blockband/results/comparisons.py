@@ -1,20 +1,25 @@
 """Comparisons: one Comparison for each group or each column."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
 from blockband.core.blocks import Blocks
 from blockband.core.errors import blamed_on
 from blockband.core.labels import unambiguous
+from blockband.core.options import lists_options
 from blockband.kernels.arrays import Array
+from blockband.plotting.options import Canvas, Drawn, PlotOptions
 from blockband.results.comparison import Comparison, Kind, compare_blocks
 from blockband.results.display import Display
 from blockband.results.long_tables import label_columns, long_table
 from blockband.results.merging import aligned
 from blockband.results.result import Content, Result
 from blockband.results.tabular import Tabular, one_zone
+
+_HEADINGS = "x_mean difference sem lower upper x_difference count other_count left right"
+_NO_ROWS = dict.fromkeys(_HEADINGS.split(), np.empty(0))
 
 
 class Comparisons(Result, Tabular, Mapping[Any, Comparison]):
@@ -77,7 +82,7 @@ class Comparisons(Result, Tabular, Mapping[Any, Comparison]):
             with blamed_on(label):
                 parts.append(own._figures(band, level))
         lengths = np.array([len(own.x_mean) for own in self.values()], np.int64)
-        return long_table(list(self), self.key_names, parts, lengths, {})
+        return long_table(list(self), self.key_names, parts or [_NO_ROWS], lengths, {})
 
     def _zones(self) -> Mapping[str, str | None]:
         return one_zone({own.tz for own in self.values() if own.x_mean.dtype.kind == "M"})
@@ -99,6 +104,39 @@ class Comparisons(Result, Tabular, Mapping[Any, Comparison]):
         figures = {name: np.array([getattr(own, name) for own in self.values()]) for name in names}
         return label_columns(list(self), self.key_names, names) | figures
 
+    @lists_options
+    def plot(
+        self,
+        ax: Canvas = None,
+        band: Kind | Sequence[Kind] | None = "mean",
+        level: float | Sequence[float] = 0.95,
+        **options: Unpack[PlotOptions],
+    ) -> Drawn:
+        """Draw the differences against a line at 0: groups overlaid, and columns as panels.
+
+        Args:
+            ax: An Axes; for panels, a figure or one Axes for each.
+            band: One kind of `Comparison.band`, several, or None for only the lines.
+            level: One for all the bands, or one for each.
+            **options: The `PlotOptions`.
+
+        Returns:
+            The Axes, or for panels an array of them.
+
+        Examples:
+            >>> baseline = bb.summarize_groups(x, y, side, 2)
+            >>> today = bb.summarize_groups(x, y + 3, side, like=baseline)
+            >>> len(today.compare(baseline).plot(facet=True))
+            2
+        """
+        from blockband.results.pictures import draw_comparisons
+
+        return draw_comparisons(self, ax, band, level, options)
+
+    @property
+    def _of_columns(self) -> bool:
+        return len({(own.x_name, own.y_name) for own in self.values()}) > 1
+
     def _display(self) -> Display:
         skipped = f", {len(self.skipped):,} skipped" if self.skipped else ""
         caption = f"{len(self):,} Comparisons by {', '.join(self.key_names)}{skipped}"
@@ -111,11 +149,13 @@ def compare_labels(
     key_names: Sequence[str],
     at_same_x: bool,
 ) -> Comparisons:
-    """One rare label must not stop the check of all the others, so it is only skipped."""
-    if not (mine and theirs):
-        side = "other summaries have" if mine else "summaries have"
-        raise ValueError(f"cannot compare, since the {side} no rows with a label")
-    if not mine.keys() & theirs.keys():
+    """One rare label must not stop the check of all the others, so it is only skipped.
+
+    So are all of them on a day without rows.
+    """
+    if mine and not theirs:
+        raise ValueError("cannot compare, since the other summaries have no rows with a label")
+    if mine and not mine.keys() & theirs.keys():
         raise ValueError("cannot compare summaries that have no label in common")
     items = {}
     skipped = dict.fromkeys({**mine, **theirs}, "it is in only one of the two")

@@ -20,7 +20,7 @@ from blockband.kernels.arrays import Array, Floats
 from blockband.kernels.intervals import fill_lines
 from blockband.kernels.rows import FIRST_SLOT
 from blockband.rules.edges import is_untyped, layout_on
-from blockband.rules.like import require_intervals
+from blockband.rules.like import as_baseline_compared, require_intervals
 from blockband.sources.source import CHUNK
 
 NO_BLOCK = -1
@@ -130,6 +130,7 @@ def _between_edges(table: Blocks, x: Column) -> Array:
     edges = table.own_edges()
     if table.scheme.every is not None:  # a further block takes what lies on the last edge
         edges = np.append(edges, edges[-1:])
+    edges = as_baseline_compared(edges, x) if table.scheme.like else edges
     return _places(edges, x, len(table))
 
 
