@@ -362,8 +362,10 @@ def test_small_dataframes_wait_as_arrays_do_and_are_checked_as_before(library):
     for start in (0, 30, 60):
         batch = {name: own[start : start + 30] for name, own in rows.items()}
         stream.add("x", "y", frame(batch), by="g")
-    with pytest.raises(ValueError, match="no column is named 'z'"):
-        stream.add("x", "z", frame(rows), by="g")
+    with pytest.raises(ValueError, match="no column is named 'y'"):
+        stream.add("x", "y", frame({"x": rows["x"], "g": rows["g"]}), by="g")
+    with pytest.raises(ValueError, match="earlier rows"):
+        stream.add("x", "y", frame(rows | {"h": rows["g"]}), by="h")
     with pytest.raises(ValueError, match="y is infinite"):
         stream.add("x", "y", frame(rows | {"y": np.full(90, np.inf)}), by="g")
     with pytest.raises(TypeError, match="y must hold numbers"):

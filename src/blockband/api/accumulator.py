@@ -152,7 +152,8 @@ class Accumulator(Result):
         with self._lock:
             pending = self._state.pending
             columns: Any = x, y, weights, by
-            if pending and data is not None and pending.takes_arrays:
+            is_plain = data is not None and pending and pending.takes_arrays
+            if is_plain and (form := self._state.form) and form.has_names(columns):
                 columns = [plain_column(data, own) for own in columns]
             if not (pending and pending.took_arrays(*columns)):
                 if data is not None:

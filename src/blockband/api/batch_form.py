@@ -82,6 +82,11 @@ class Form(NamedTuple):
         units, names = [own.unit for own in numbers], [own.name for own in numbers]
         return cls(groupings_of(key_names, known.labels), units, places, names)
 
+    def has_names(self, arguments: Iterable[Any]) -> bool:
+        """Whether x, y and any weights and `by` are given by just the names that it knows."""
+        given = [own if type(own) is str else None for own in arguments if own is not None]
+        return given == [*self.names, *(own.name for own in self.groupings)]
+
     def after(self, earlier: "Form | None") -> "Form":
         """That of both, if they go together."""
         if earlier is None or earlier == self:
