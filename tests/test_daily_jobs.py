@@ -189,7 +189,9 @@ def test_compare_takes_any_baseline_that_like_does():
     for baseline, own in ((whole, whole), (columns, columns["wind"]), (sites, sites["q"])):
         today = bb.summarize_groups("load", ys, "site", data=ROWS, like=baseline)
         checks = today.compare(baseline)
-        assert len(checks) == 4 and checks["wind", "q"] == today["wind", "q"].compare(own)
+        alone = today["wind", "q"].compare(own)
+        assert len(checks) == 4 and checks["wind", "q"].to_polars().equals(alone.to_polars())
+        assert checks["wind", "q"].pvalue == alone.pvalue
         table = checks.to_dict()
         assert all(np.array_equal(table[n], today.to_dict()[n]) for n in ("left", "right"))
     assert pl.DataFrame(pa.table(checks)).equals(checks.to_polars())

@@ -106,6 +106,7 @@ def test_polars_dates_may_be_missing():
 @pytest.mark.parametrize("layout", ["string", "string_view"])
 @pytest.mark.parametrize("wrong", [-5, 2**30])
 def test_damaged_text_is_refused(layout, wrong):
+    pytest.importorskip("pyarrow", "20", "it cannot make views from buffers")
     sound = pa.array(["a text too long for a view"] * 2000, layout)
     _, items, *rest = sound.buffers()
     numbers = np.frombuffer(items, np.int32).copy()

@@ -38,7 +38,7 @@ class Foreign:
 
 KINDS = {
     "polars": lambda table: pl.from_arrow(table).lazy(),
-    "duckdb": lambda table: duckdb.connect().from_arrow(table),
+    "duckdb": lambda table: duckdb.from_arrow(table),
     "dataset": lambda table: ds.dataset(table.to_batches(500)),
     "scanner": lambda table: ds.dataset(table).scanner(),
     "reader": lambda table: table.to_reader(70),

@@ -208,7 +208,7 @@ def _as_control(values: Any, name: str) -> Column:
     if isinstance(values, Column):
         return values
     objects = str(getattr(values, "dtype", "")) == "object"  # whose items alone tell their kind
-    if is_series(values) and not objects and series_codes(values[:0]):
+    if is_series(values) and not objects and series_codes(values[:1]):
         return as_labels(values, name)
     array = raw_column(values, name).values[:]
     if array.dtype.kind == "O":

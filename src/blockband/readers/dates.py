@@ -108,10 +108,16 @@ def _from_iso(entries: Any) -> Any:
     for kind in (pa.timestamp(unit, tz) for unit in ("s", "us", "ns") for tz in (None, "UTC")):
         try:
             entries[:64].cast(kind)
-            return entries.cast(kind)
+            return None if kind.unit == "ns" and _are_far(entries) else entries.cast(kind)
         except pa.ArrowInvalid:
             continue
     return None
+
+
+def _are_far(iso: Any) -> bool:
+    """Beyond the range of nanoseconds, where older releases of Arrow would wrap them."""
+    least, greatest = pc.min_max(iso).as_py().values()
+    return bool(least < "1677-09-21" or greatest >= "2262-04-12")
 
 
 def _checked(iso: Any) -> Any:
