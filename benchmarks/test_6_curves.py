@@ -1,5 +1,6 @@
 """Curves and fixed effects"""
 
+import hard_shapes
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,9 +12,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 def flights():
-    from nycflights13 import flights
-
-    rows = flights.dropna(subset=["arr_delay", "tailnum"])
+    rows = hard_shapes.flights().dropna(subset=["arr_delay", "tailnum"])
     columns = (
         rows.dep_delay,
         rows.arr_delay,

@@ -14,14 +14,12 @@ from blockband.inputs.arrays import OnGpuError, has_dimensions
 from blockband.inputs.hashing import Workers
 from blockband.inputs.lazy_tables import as_lazy, is_lazy
 from blockband.inputs.selection import Selection, is_name
-from blockband.inputs.table import Table
 from blockband.sources.memory import InMemory
 from blockband.sources.source import RefuseMissing, Source
 from blockband.sources.threads import map_in_order
 from blockband.sources.viewed import repeated
 
 _ON_GPU = "weights", "edges", "errors", "threads"
-_FEW_ROWS = 100_000
 _USUAL = defaults_of(FileOptions)
 
 
@@ -87,15 +85,7 @@ def screened(source: Source, nan_policy: str) -> Source:
     """Checked for missing values, and with its rows repeated by any counts."""
     if refuses_missing(nan_policy):
         source.fold(RefuseMissing())
-    if (whole := source.whole()) is not None and len(whole) > _FEW_ROWS and _lacks_some_y(whole):
-        source.x_alone_is_cheaper = False  # since a ranking of x alone would be in vain
     return repeated(source)
-
-
-def _lacks_some_y(table: Table) -> bool:
-    """In one stretch, which shows rarer gaps than a scattered sample, and in less time."""
-    rows = table[(start := len(table) // 2) : start + max(len(table) // 256, 2048)]
-    return len(rows.ys) == 1 and bool((rows.ys[0].missing() > rows.x.missing()).any())
 
 
 def refuses_missing(nan_policy: str) -> bool:

@@ -133,8 +133,10 @@ def _likely_complete(source: Source, ys: Sequence[int]) -> list[int]:
     """The ys for which a ranking of x alone is worth a try."""
     if len(ys) == 1 and not (source.head().x.mask is None and source.x_alone_is_cheaper):
         return []
-    sample = source.sample(256)
-    return [y for y in ys if not _lacks_more_than_x(sample, y)]
+    samples = [source.sample(256)]
+    if (whole := source.whole()) is not None:  # one stretch shows rarer gaps, in little time
+        samples.append(whole[(start := len(whole) // 2) : start + max(len(whole) // 256, 2048)])
+    return [y for y in ys if not any(_lacks_more_than_x(own, y) for own in samples)]
 
 
 def _lacks_more_than_x(sample: Table, y: int) -> bool:
