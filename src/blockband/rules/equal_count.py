@@ -28,7 +28,7 @@ from blockband.rules.counts import (
     splits_ties,
 )
 from blockband.rules.cuts import Cuts, cut_ranks, layout_at
-from blockband.sources.source import Source
+from blockband.sources.source import CHUNK, Source
 
 _Measured: TypeAlias = tuple[Layout, Array, list[int], Totals]  # with the groups' slots, and the ys
 
@@ -135,7 +135,8 @@ def _likely_complete(source: Source, ys: Sequence[int]) -> list[int]:
         return []
     samples = [source.sample(256)]
     if (whole := source.whole()) is not None:  # one stretch shows rarer gaps, in little time
-        samples.append(whole[(start := len(whole) // 2) : start + max(len(whole) // 256, 2048)])
+        start, size = len(whole) // 2, min(max(len(whole) // 256, 2048), CHUNK)
+        samples.append(whole[start : start + size])
     return [y for y in ys if not any(_lacks_more_than_x(own, y) for own in samples)]
 
 
