@@ -93,6 +93,12 @@ def _as_arrow(values: Any) -> Any:
         values = pc.run_end_decode(values)
     if pa.types.is_interval(values.type):
         return as_durations(values)
+    return _without_views(values)
+
+
+def _without_views(values: Any) -> Any:
+    import pyarrow as pa
+
     usual = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
     return next((values.cast(to) for kind, to in usual.items() if values.type == kind), values)
 
@@ -123,7 +129,7 @@ def _declared(native: Any) -> "Categories":
         native = native.cast(native.type.value_type).dictionary_encode()  # Arrow cannot unify them
     encoded = native.combine_chunks()
     codes = encoded.indices.cast("int32").fill_null(NO_LABEL).to_numpy()
-    return Categories(codes, encoded.dictionary, encoded.type.ordered)
+    return Categories(codes, _without_views(encoded.dictionary), encoded.type.ordered)
 
 
 def is_wide(values: Any) -> bool:
