@@ -80,7 +80,8 @@ def _page():
     names = "numpy", "numba", "scipy", "polars", "pandas", "pyarrow", "duckdb", "dask"
     versions = ", ".join(f"{name} {version(name)}" for name in names)
     machine = f"{get_cpu_info()['brand_raw']}, {os.cpu_count()} cores"
-    sections = (f"## {title}\n\n{HEADER}\n" + "\n".join(rows) for title, rows in SECTIONS.items())
+    filled = {title: rows for title, rows in SECTIONS.items() if rows}
+    sections = (f"## {title}\n\n{HEADER}\n" + "\n".join(rows) for title, rows in filled.items())
     return (
         "# Benchmarks\n\nWritten by `pytest benchmarks --table FILE.md`; "
         "docs/performance.md gives the method.\n\n"
