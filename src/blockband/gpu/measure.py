@@ -16,7 +16,7 @@ from blockband.kernels.rows import Columns
 from blockband.kernels.sums import W, X, Y
 
 _TRIES = 6  # each brings a pivot a dozen digits nearer to its mean
-_TAME_WEIGHT = 2.0**40  # a block's greatest weight, once scaled, is within this factor of 1
+_TAME_BITS = 40  # by which a block's greatest weight, once scaled, may differ from 1
 
 
 class Sample(NamedTuple):
@@ -35,19 +35,14 @@ def states_between(
     summer = Summer(rows, cuts, lanes_for(4 * (bounds[1:] - bounds[:-1]) + 1), refuse)
     x, y = _first_pivots(sample, cuts, bounds)
     scales = _scales_for(np.full(len(x), sample.weights.max() if len(sample.weights) else 1.0))
-    for _ in range(_TRIES):
-        sums, heaviest = summer.take(x, y, scales, None)
-        if rows.sort.weighted and _any_wild(heaviest[sums["count"] > 0], scales[sums["count"] > 0]):
-            sums = summer.take(x, y, scales := _scales_for(heaviest), None)[0]
+    for tries_left in reversed(range(_TRIES)):
+        sums, scales = _in_tame_weights(summer, x, y, scales)
         states = empty_records(len(sums))
         pivots = Columns(*_raw(x), *_raw(y), frozen(sample.weights, sample.weights.dtype))
         sound, doubtful = centre_all(states, sums, pivots)
-        if sound:
+        if sound or not tries_left:
             break
-        used = x, y
         x, y = _moved(x, sums, "x", X), _moved(y, sums, "y", Y)
-    else:
-        x, y = used
     for about_line in range(2 if doubtful else 0):
         frames = np.zeros((len(sums), FRAME))
         frame_doubtful(frames, states, sums, about_line)
@@ -73,8 +68,14 @@ def _scales_for(weights: Floats) -> Floats:
     return np.asarray(np.ldexp(1.0, np.minimum(1 - np.frexp(weights)[1], 1023)))
 
 
-def _any_wild(weights: Floats, scales: Floats) -> bool:
-    return bool((abs(np.log2(weights) + np.log2(scales)) > np.log2(_TAME_WEIGHT)).any())
+def _in_tame_weights(summer: Summer, x: Array, y: Array, scales: Floats) -> tuple[Array, Floats]:
+    """The sums and their scales, which are new if some block's weights are far from its own."""
+    sums, heaviest = summer.take(x, y, scales, None)
+    if summer.rows.sort.weighted:
+        better = _scales_for(heaviest)
+        if (abs(np.log2(better) - np.log2(scales))[sums["count"] > 0] > _TAME_BITS).any():
+            return summer.take(x, y, better, None)[0], better
+    return sums, scales
 
 
 def _moved(pivots: Array, sums: Array, side: str, first: int) -> Array:
