@@ -249,3 +249,13 @@ def test_duckdbs_intervals_and_enums():
         bb.summarize("age", "y", data=rows)
     assert bb.summarize("size", "y", data=rows).categories == ["z", "a"]
     assert list(bb.summarize_groups("y", "y", "size", data=rows)) == ["z", "a"]
+
+
+@pytest.mark.parametrize(
+    ("more", "look", "panels"), [("", "", 1), ("", "--facet", 2), ("-y wind", "", 2)]
+)
+def test_the_command_draws_every_labels_comparison(command, more, look, panels):
+    words = f"rows.csv -x load -y heat --by site {more}"
+    command(f"{words} -k 3 -o base.bb")
+    command(f"{words} --like base.bb --against base.bb {look} -o drift.svg")
+    assert Path("drift.svg").read_text("utf-8").count('<g id="axes_') == panels

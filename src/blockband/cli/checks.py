@@ -124,7 +124,9 @@ def _check_comparison(options: Namespace) -> None:
         raise ValueError("a comparison has no --overview; --stats prints its test")
     if options.compare and options.against:
         raise ValueError("give --compare or --against, not both")
-    if compares and (options.quantiles or options.facet or options.slope == "global"):
-        raise ValueError("a comparison cannot be combined with --quantiles, --facet or --slope")
+    if options.compare and options.facet:
+        raise ValueError("--compare gives one comparison, so it cannot be combined with --facet")
+    if compares and (options.quantiles or options.slope == "global"):
+        raise ValueError("a comparison cannot be combined with --quantiles or --slope")
     if compares and set(options.band or ()) & {"spread", "prediction", "quantile"}:
         raise ValueError("a comparison has only the bands mean and simultaneous")

@@ -8,6 +8,7 @@ from typing import Any
 from blockband.api.plot import require_drawable
 from blockband.inputs.table import Table
 from blockband.plotting.options import LookOptions
+from blockband.results.comparisons import Comparisons
 from blockband.results.summaries import Summaries
 
 
@@ -32,7 +33,7 @@ def picture(
     from blockband.plotting.panels import panel_shape
 
     figure = Figure((7.5, 4.8), dpi=150, layout="constrained")
-    of_columns = isinstance(result, Summaries) and result.of_columns
+    of_columns = isinstance(result, Summaries | Comparisons) and result.of_columns
     panels = of_columns or (options.facet and isinstance(result, Mapping))
     if panels:
         nested = of_columns and len(result.key_names) > 1

@@ -77,8 +77,6 @@ def run(options: Namespace) -> None:
 
     def content(suffix: str) -> bytes:
         if suffix in PICTURES:
-            if isinstance(result, Comparisons):
-                raise ValueError("a picture shows one comparison; keep one group with --only")
             return picture(result, bands, options, suffix, density=rasters)
         if suffix == SAVED:
             goes_on = isinstance(total, Accumulator) and not (compares or options.only)

@@ -134,7 +134,8 @@ class Comparisons(Result, Tabular, Mapping[Any, Comparison]):
         return draw_comparisons(self, ax, band, level, options)
 
     @property
-    def _of_columns(self) -> bool:
+    def of_columns(self) -> bool:
+        """Whether they compare different columns, and so are drawn as panels."""
         return len({(own.x_name, own.y_name) for own in self.values()}) > 1
 
     def _display(self) -> Display:

@@ -78,7 +78,7 @@ def draw_comparisons(
     def trace(label: Hashable, _: Any) -> Trace:
         return _differences(comparisons[label], band, level, look)
 
-    return _draw_many(comparisons, comparisons._of_columns, lambda _: None, trace, ax, look)
+    return _draw_many(comparisons, comparisons.of_columns, lambda _: None, trace, ax, look)
 
 
 def _comparing(options: Mapping[str, Any]) -> Look:
