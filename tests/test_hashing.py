@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from blockband.inputs import frames, hashing
+from blockband.inputs import encoded, frames, hashing
 from blockband.inputs.hashing import Workers
 from blockband.inputs.labels import as_labels
 from blockband.sources.threads import map_in_order
@@ -56,12 +56,13 @@ def in_chunks(texts, kind):
 )
 def test_text_in_arrows_layouts(words, hold):
     values = hold(texts := drawn(words))
-    assert frames.arrow_texts(values) is not None
+    assert encoded.arrow_texts(values) is not None
     assert_labelled(values, texts)
 
 
 def test_polars_text_needs_no_arrow(monkeypatch):
-    monkeypatch.setattr(frames, "_has_arrow", lambda: False)
+    for module in (encoded, frames):
+        monkeypatch.setattr(module, "has_arrow", lambda: False)
     texts = drawn([*WORDS, None])
     assert_labelled(pl.Series(texts), texts)
 

@@ -13,8 +13,8 @@ from blockband.core.limits import least_blocks
 from blockband.core.options import defaults_of
 from blockband.core.uncertainty import ErrorKind
 from blockband.inputs.by_name import column_names
-from blockband.inputs.frames import is_table, series_name
 from blockband.inputs.grids import is_grid
+from blockband.inputs.libraries import is_table, series_name
 from blockband.inputs.selection import (
     Named,
     Selection,

@@ -5,8 +5,9 @@ from functools import lru_cache
 from typing import Any
 
 from blockband.inputs.arrays import ZARR_ADVICE
-from blockband.inputs.frames import is_series, plain_numbers
+from blockband.inputs.frames import plain_numbers
 from blockband.inputs.lazy_tables import is_lazy
+from blockband.inputs.libraries import is_series
 
 _FRAMES = {("pandas", "DataFrame"), ("polars", "DataFrame"), ("pyarrow", "_Tabular")}
 

@@ -10,7 +10,8 @@ from blockband.core.axis import Axis, axis_of, exactly_as, in_one_unit, seconds_
 from blockband.core.steps import steps_in
 from blockband.inputs.arrays import array_and_mask, bare_values, require_same_unit, unit_of
 from blockband.inputs.column import Column
-from blockband.inputs.frames import is_series, series_column, series_items
+from blockband.inputs.frames import series_column, series_items
+from blockband.inputs.libraries import is_series
 from blockband.inputs.values import as_column, as_time, is_missing, zone_of
 from blockband.kernels.arrays import Array
 

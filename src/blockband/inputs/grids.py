@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from blockband.inputs.arrays import has_dimensions, require_aligned, require_on_host
-from blockband.inputs.frames import is_series, is_table
+from blockband.inputs.libraries import is_series, is_table
 
 
 def is_grid(values: Any) -> bool:

@@ -15,16 +15,10 @@ from blockband.core.axis import axis_of
 from blockband.core.labels import in_order, unambiguous
 from blockband.core.zones import as_zone
 from blockband.inputs.column import Column, Declared, Vocabulary, changed_error
-from blockband.inputs.frames import (
-    Categories,
-    arrow_texts,
-    is_series,
-    is_wide,
-    series_codes,
-    series_items,
-    series_name,
-)
+from blockband.inputs.encoded import Categories, arrow_texts, series_codes
+from blockband.inputs.frames import is_wide, series_items
 from blockband.inputs.hashing import ALONE, Workers, array_codes, arrow_codes, code_type
+from blockband.inputs.libraries import is_series, series_name
 from blockband.inputs.values import is_missing, raw_column
 from blockband.kernels.arrays import Array
 from blockband.kernels.encoding import mark_used, recode

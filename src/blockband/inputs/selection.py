@@ -11,10 +11,11 @@ import numpy as np
 from blockband.inputs.arrays import has_dimensions, require_aligned
 from blockband.inputs.by_name import column_names
 from blockband.inputs.column import Column
-from blockband.inputs.frames import is_bare_series, is_series, is_table, series_codes
+from blockband.inputs.encoded import series_codes
 from blockband.inputs.grids import flattened, is_grid
 from blockband.inputs.hashing import ALONE, Workers
 from blockband.inputs.labels import as_labels, crossed_labels
+from blockband.inputs.libraries import is_bare_series, is_series, is_table
 from blockband.inputs.names import require_column
 from blockband.inputs.table import Table
 from blockband.inputs.values import as_column, is_missing, raw_column

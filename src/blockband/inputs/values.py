@@ -19,7 +19,8 @@ from blockband.inputs.arrays import (
     unit_of,
 )
 from blockband.inputs.column import Column
-from blockband.inputs.frames import is_series, series_column, series_name
+from blockband.inputs.frames import series_column
+from blockband.inputs.libraries import is_series, series_name
 from blockband.kernels.arrays import Array
 
 _MOST_DAYS = 10**8  # that microseconds can count

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from blockband.inputs.column import Column
-from blockband.inputs.frames import has_label_type, is_series
+from blockband.inputs.frames import has_label_type
 from blockband.inputs.hashing import ALONE, Workers
 from blockband.inputs.labels import as_labels
+from blockband.inputs.libraries import is_series
 from blockband.inputs.values import as_column, is_missing, is_plain, raw_column
 
 _MEASURES = Real, Decimal, np.bool_, dt.date, dt.timedelta, np.datetime64, np.timedelta64

@@ -10,9 +10,9 @@ from blockband.core.axis import Axis
 from blockband.core.blocks import Blocks
 from blockband.inputs.column import Column
 from blockband.inputs.edges import Edges, as_compared, kind_of
-from blockband.inputs.frames import is_series
 from blockband.inputs.kinds import Scalar, Values
 from blockband.inputs.labels import as_labels
+from blockband.inputs.libraries import is_series
 from blockband.inputs.table import Table
 from blockband.inputs.values import as_column, as_time, holds_many, raw_column, zone_of
 from blockband.inputs.x_column import is_text

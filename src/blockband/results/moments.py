@@ -7,8 +7,8 @@ import numpy as np
 
 from blockband.core.checks import real_number, whole_number
 from blockband.inputs.by_name import column_names
-from blockband.inputs.frames import is_table
 from blockband.inputs.kinds import Frame, Values
+from blockband.inputs.libraries import is_table
 from blockband.inputs.values import as_column
 from blockband.kernels.arrays import Floats
 from blockband.kernels.covariance import Crossed, empty_crossed, merge_crossed
