@@ -21,8 +21,7 @@ from blockband.passes.moments import Accumulate, Totals
 from blockband.passes.totals import Describe, Pair, WholeColumns, WholePair
 from blockband.stats.weighting import write_pair
 
-_LARGEST = np.finfo(float).max
-_LARGEST_KEY = int(np.array(_LARGEST).view(np.int64))
+_LARGEST_KEY = int(np.finfo(float).max.view(np.int64))
 
 
 def _accumulate(job: Accumulate, source: Any) -> Totals:

@@ -27,7 +27,7 @@ _UNWANTED = -1  # as a cell's cursor
 def values_at(
     rows: DeviceRows, sample: Array, targets: Callable[[Array], Targets]
 ) -> tuple[Found, int]:
-    """As `Device.values_at`, with a sorted sample of x."""
+    """As `Device.values_at`, with a sorted sample of x that is not empty."""
     splitters = _splitters(sample)
     on_device, counts = cp.asarray(splitters), cp.zeros(sizes.PARTS * (len(splitters) + 1), "u8")
     _sweep(rows, on_device, counts, on_device, collects=False)
@@ -45,8 +45,6 @@ def values_at(
 
 
 def _splitters(sample: Array) -> Array:
-    if not len(sample):
-        return np.zeros(1, sample.dtype)
     chosen = sample[np.arange(1, sizes.SPLITTERS + 1) * len(sample) // (sizes.SPLITTERS + 1)]
     return np.asarray(chosen[run_bounds(chosen)[:-1]])
 

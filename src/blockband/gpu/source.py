@@ -15,7 +15,7 @@ from blockband.gpu.measure import Sample, states_between
 from blockband.gpu.ranks import values_at
 from blockband.inputs.column import Column
 from blockband.inputs.selection import Selection
-from blockband.inputs.table import NO_FLOATS, Table
+from blockband.inputs.table import NO_FLOATS, Table, usable_rows
 from blockband.kernels.arrays import Array
 from blockband.passes.device import Device
 from blockband.passes.search import Found, Targets
@@ -41,7 +41,7 @@ class OnDevice(Device):
 
     def __init__(self, columns: Sequence[tuple[Any, str]], device: int, weighted: bool) -> None:
         """The columns are x, the ys and any weights."""
-        self._device, self._weighted = device, weighted
+        self._device = device
         self._given = columns
         self.columns = [values for values, _ in columns[: len(columns) - weighted]]
         self.weights = columns[-1][0] if weighted else None
@@ -88,8 +88,9 @@ class OnDevice(Device):
         columns = self._sample.columns()
         xs = columns[x].exact()
         ys = np.zeros(len(xs)) if y is None else columns[y].exact()
-        weights = columns[-1].floats() if self._weighted else np.ones(len(xs))
-        usable = np.isfinite(xs) & np.isfinite(ys) & (weights > 0) & (weights < np.inf)
+        given = self._sample.weights
+        weights = np.ones(len(xs)) if given is None else given.floats()
+        usable = usable_rows(Table(columns[x], [Column("", ys)], given).rows())
         order = self._order if x == 0 else xs.argsort()
         order = order if usable.all() else order[usable[order]]
         if not len(order):
@@ -104,7 +105,7 @@ class OnDevice(Device):
         x, *ys = (
             Column(name, own.get()) for own, (_, name) in zip(taken, self._given, strict=True)
         )
-        weights = ys.pop() if self._weighted else None
+        weights = None if self.weights is None else ys.pop()
         return Table(x, ys, weights, numbers=rows)
 
     def _refuse(self, row: int) -> NoReturn:
